@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Values reach the commands through the environment, so the shell never parses a path.
+export SUBMISSION DATA COMPETITION OUT
+OPTIONS = $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT")
+
+.PHONY: score test lint bundle image bench
+
+score: .venv/.installed
+	@$(BIN)/asr-challenge run $(if $(SUBMISSION),"$$SUBMISSION") $(OPTIONS)
+
+bundle: .venv/.installed
+	@$(BIN)/asr-challenge bundle $(OPTIONS)
+
+image: .venv/.installed
+	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION")
+
+test: .venv/.installed-test
+	$(BIN)/pytest -n 2
+
+lint: .venv/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy asr_challenge ingestion_program/asr_ingestion scoring_program/asr_scoring benchmarks reference_data
+	for kit in starting_kit/*/model.py; do $(BIN)/mypy $$kit || exit 1; done
+
+bench: .venv/.installed-test
+	$(BIN)/python benchmarks/scoring_speed.py
+	$(BIN)/python benchmarks/harness_cost.py
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.installed-%: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

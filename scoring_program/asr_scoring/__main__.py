@@ -1,0 +1,24 @@
+"""python -m asr_scoring INPUT OUTPUT WORKER_DATA"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .program import score_submission
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="asr_scoring", description="Codabench's scoring program.")
+    parser.add_argument("input", type=Path, help="holds ref/ and res/")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("worker_data", type=Path)
+    arguments = parser.parse_args()
+    document = score_submission(arguments.input, arguments.output, arguments.worker_data)
+    causes = [reason.get("rule") or reason["stage"] for reason in document["reasons"]]
+    print(f"Verdict: {document['verdict']}", *causes, "See the detailed results.", sep="\n")
+    # A non-zero exit marks the submission Failed, which does not count against its limits.
+    return 0 if document["verdict"] in ("accepted", "rejected") else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

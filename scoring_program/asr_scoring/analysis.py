@@ -1,0 +1,113 @@
+"""What report.html adds to the public figures. All of it is private, and all of it is bounded in size."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from . import groups, latency
+from .evaluation import Evaluation, Scored
+from .intervals import rates
+from .rules import Streamed
+
+MAX_WORST = 50
+MAX_ALIGNED_WORDS = 150
+MAX_CONFUSIONS = 25
+MAX_SPEAKERS = 1000
+MAX_MISMATCHES = 200
+MAX_TIMELINES = 200
+MAX_TIMELINE_EVENTS = 24
+
+
+class Pair(NamedTuple):
+    tag: str
+    said: str
+    heard: str
+
+
+class Mark(NamedTuple):
+    """A change of the visible text, in seconds from the start of the audio."""
+
+    time: float
+    text: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    row: Streamed
+    marks: list[Mark]
+    left_out: int
+    audio_end: float
+    end: float
+
+
+def align(said: str, heard: str) -> Iterator[Pair]:
+    reference, hypothesis = said.split(), heard.split()
+    for tag, i, i_end, j, j_end in Levenshtein.opcodes(reference, hypothesis).as_list():
+        for words in zip_longest(reference[i:i_end], hypothesis[j:j_end], fillvalue=""):
+            yield Pair(tag, *words)
+
+
+def private_figures(evaluation: Evaluation) -> dict[str, Any]:
+    wrong = [row for row in evaluation.rows if row.comparison.counts.char_errors]
+    worst = heapq.nlargest(MAX_WORST, wrong, key=lambda row: row.comparison.counts.char_errors)
+    mismatches = [row for row in evaluation.streamed if not row.consistent]
+    speakers = _speakers(evaluation)
+    return {
+        "by_etiology": {
+            label: groups.figures(evaluation, rows) for label, rows in groups.by_etiology(evaluation).items()
+        },
+        "speakers": speakers[:MAX_SPEAKERS],
+        "speaker_count": len(speakers),
+        "worst": [(row, _shown_alignment(row)) for row in worst],
+        "confusions": _confusions(wrong),
+        "mismatches": mismatches[:MAX_MISMATCHES],
+        "mismatch_count": len(mismatches),
+        "timelines": [_timeline(row, row.stream) for row in evaluation.streamed[:MAX_TIMELINES] if row.stream],
+    }
+
+
+def _shown_alignment(row: Scored) -> list[Pair]:
+    return list(islice(align(row.comparison.reference, row.comparison.hypothesis), MAX_ALIGNED_WORDS + 1))
+
+
+def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
+    speakers: list[dict[str, Any]] = []
+    for speaker, rows in groups.by_speaker(evaluation).items():
+        cer, wer = rates(evaluation.terms[rows])
+        etiology = evaluation.rows[rows[0]].utterance.etiology
+        speakers.append({"speaker": speaker, "etiology": etiology, "utterances": len(rows), "cer": cer, "wer": wer})
+    return sorted(speakers, key=lambda figures: -(figures["cer"] or 0))
+
+
+def _confusions(rows: list[Scored]) -> list[tuple[tuple[str, str], int]]:
+    confusions: Counter[tuple[str, str]] = Counter()
+    for row in rows:
+        said, heard = row.comparison.reference.split(), row.comparison.hypothesis.split()
+        confusions.update(
+            [(said[i], heard[j]) for tag, i, j in Levenshtein.editops(said, heard).as_list() if tag == "replace"]
+        )
+    return confusions.most_common(MAX_CONFUSIONS)
+
+
+def _timeline(row: Streamed, stream: latency.Stream) -> Timeline:
+    marks, shown = [], ""
+    for event in latency.changes(stream):
+        if event is not stream.events[-1]:
+            marks.append(
+                Mark(event.time - stream.start, event.text, "revises" if latency.revises(shown, event.text) else "adds")
+            )
+        shown = event.text
+    final = Mark(stream.events[-1].time - stream.start, stream.final, "final")
+    audio_end = stream.audio_end - stream.start
+    # The first changes decide TTFT-stable, so they are all kept; the later ones are thinned evenly.
+    half = MAX_TIMELINE_EVENTS // 2
+    kept = marks[:half] + marks[half :: len(marks[half:]) // (half + 1) + 1]
+    return Timeline(
+        row, [*kept, final], len(marks) - len(kept), audio_end, max(audio_end, final.time, row.speech_start, 0.1)
+    )

@@ -1,0 +1,87 @@
+"""The Python API. It gives the numbers that the command and the hosted program give."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from warnings import catch_warnings
+
+from .accuracy import Counts, compare_sapc2
+from .errors import InputError, InputWarning
+from .evaluation import Split, Tracker, evaluate, untracked
+from .inputs import Manifest, Utterance, read_manifest, read_onsets, read_predictions
+from .metrics import Json, Notice, Result, metrics
+from .normalizers import normalize, normalize_reference
+from .partials import read_partials
+from .settings import Settings
+
+SAPC2 = Settings()
+TRANSCRIPTS = Settings(kind="transcripts", normalizer="plain", averaging="mean")
+
+AnyPath = str | PathLike[str]
+
+
+def count_errors(reference: str, hypothesis: str) -> Counts:
+    """SAPC2's counts for one marked-up reference and one raw hypothesis."""
+    return compare_sapc2(normalize_reference(reference), normalize(hypothesis)).counts
+
+
+def cer(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings = SAPC2) -> float:
+    """Character error rate, in percent."""
+    return _rates(references, hypotheses, settings)[0]
+
+
+def wer(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings = SAPC2) -> float:
+    """Word error rate, in percent."""
+    return _rates(references, hypotheses, settings)[1]
+
+
+def score_files(
+    manifest: AnyPath,
+    predictions: AnyPath,
+    partials: AnyPath | None = None,
+    streaming_manifest: AnyPath | None = None,
+    settings: Settings = SAPC2,
+) -> Json:
+    """What `asr-challenge score` writes to metrics.json."""
+    if (partials is None) != (streaming_manifest is None):
+        raise InputError("Give both the partials and the streaming manifest, or neither.")
+    streaming = (Path(partials), Path(streaming_manifest)) if partials and streaming_manifest else None
+    return metrics(evaluate_files(Path(manifest), Path(predictions), streaming, settings))
+
+
+def evaluate_files(
+    manifest_path: Path,
+    predictions: Path,
+    streaming: tuple[Path, Path] | None,
+    settings: Settings,
+    track: Tracker = untracked,
+) -> Result:
+    """One split, named after its manifest. `streaming` is the partials and the streaming manifest."""
+    with noting_assumptions() as notices:
+        manifest = read_manifest(manifest_path, settings.normalizer)
+        hypotheses = read_predictions(predictions, manifest, by_line=settings.kind == "transcripts")
+        onsets = read_onsets(streaming[1], manifest) if streaming else {}
+        streams = read_partials(streaming[0], onsets) if streaming else {}
+    evaluation = evaluate(Split(manifest_path.stem, manifest, hypotheses, onsets, streams), settings, track)
+    return Result(settings, [evaluation], notices=notices)
+
+
+@contextmanager
+def noting_assumptions() -> Iterator[list[Notice]]:
+    """Collects what the readers assumed, for the results to show."""
+    notices: list[Notice] = []
+    with catch_warnings(record=True, action="always", category=InputWarning) as caught:
+        yield notices
+    notices += [Notice(str(each.message)) for each in caught if each.category is InputWarning]
+
+
+def _rates(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings) -> tuple[float, float]:
+    said, heard = ([texts] if isinstance(texts, str) else list(texts) for texts in (references, hypotheses))
+    if len(said) != len(heard):
+        raise InputError(f"There are {len(said):,} references but {len(heard):,} hypotheses.")
+    utterances = {
+        str(index): Utterance(str(index), index + 1, "", "", "", text, None) for index, text in enumerate(said)
+    }
+    split = Split("texts", Manifest(Path("references"), utterances), dict(zip(utterances, heard, strict=True)))
+    return evaluate(split, settings).rates()

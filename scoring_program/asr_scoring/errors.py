@@ -1,0 +1,22 @@
+"""What is said about a user's files."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file cannot be scored as it is. The message names the file, the row and the likely cause."""
+
+
+class InputWarning(UserWarning):
+    """A file was read, on an assumption that its owner should know of."""
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    text = str(value)
+    return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def first_few(names: Iterable[str]) -> str:
+    listed = list(names)
+    shown = ", ".join(map(quoted, listed[:5]))
+    return shown if len(listed) <= 5 else f"{shown} and {len(listed) - 5:,} more"

@@ -1,0 +1,100 @@
+"""CER and WER by etiology, utterance length and speaker."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .evaluation import Evaluation
+from .intervals import intervals, rates
+
+MIN_SPEAKERS = 3
+MIN_UTTERANCES = 20
+OTHERS = "All others"
+_LENGTHS = {
+    3: "Up to 3 words",
+    9: "4 to 9 words",
+    19: "10 to 19 words",
+    49: "20 to 49 words",
+    math.inf: "50 or more words",
+}
+
+Groups = dict[str, list[int]]
+
+
+def resampling_unit(name: str, speaker: str) -> str:
+    return speaker or "\0" + name
+
+
+def group(labels: Iterable[str]) -> Groups:
+    """Row numbers by label. Labels that differ only in case or spacing are one, under the first in sorted order."""
+    exact: Groups = defaultdict(list)
+    for number, label in enumerate(labels):
+        exact[label].append(number)
+    names: dict[str, str] = {}
+    groups: Groups = defaultdict(list)
+    for label in sorted(exact):
+        groups[names.setdefault(" ".join(label.casefold().split()), label or "Not given")] += exact[label]
+    return groups
+
+
+def by_etiology(evaluation: Evaluation) -> Groups:
+    labels = [row.utterance.etiology for row in evaluation.rows]
+    return group(labels) if any(labels) else {}
+
+
+def by_speaker(evaluation: Evaluation) -> Groups:
+    groups: Groups = defaultdict(list)
+    for number, row in enumerate(evaluation.rows):
+        if row.utterance.speaker:
+            groups[row.utterance.speaker].append(number)
+    return groups
+
+
+def by_length(evaluation: Evaluation) -> Groups:
+    """By the reference without disfluencies, so that every system gets the same groups."""
+    groups: Groups = {label: [] for label in _LENGTHS.values()}
+    for number, row in enumerate(evaluation.rows):
+        words = row.references.without_disfluency.count(" ") + 1
+        groups[next(label for most, label in _LENGTHS.items() if words <= most)].append(number)
+    return {label: rows for label, rows in groups.items() if rows}
+
+
+def speaker_count(evaluation: Evaluation, rows: Iterable[int]) -> int:
+    return len({evaluation.rows[number].utterance.speaker for number in rows} - {""})
+
+
+def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Groups:
+    """Groups that cannot show one person.
+
+    Small ones are pooled, not left out, since the total minus the others would give them back. Without speakers,
+    a `personal` trait might be one person's whatever the group's size.
+    """
+    has_speakers = any(row.utterance.speaker for row in evaluation.rows)
+
+    def large(rows: list[int]) -> bool:
+        if has_speakers:
+            return speaker_count(evaluation, rows) >= MIN_SPEAKERS
+        return not personal and len(rows) >= MIN_UTTERANCES
+
+    shown = {label: rows for label, rows in groups.items() if label != OTHERS and large(rows)}
+    pooled = [number for label, rows in groups.items() if label not in shown for number in rows]
+    while pooled and shown and not large(pooled):
+        pooled += shown.pop(min(shown, key=lambda label: len(shown[label])))
+    return {**shown, OTHERS: pooled} if shown and pooled else shown
+
+
+def figures(evaluation: Evaluation, rows: Sequence[int]) -> dict[str, Any]:
+    terms = evaluation.terms[rows]
+    utterances = [evaluation.rows[number].utterance for number in rows]
+    units = [resampling_unit(utterance.id, utterance.speaker) for utterance in utterances]
+    cer, wer = rates(terms)
+    cer_interval, wer_interval = intervals(terms, units, 100 if evaluation.settings.normalizer == "sapc2" else math.inf)
+    return {
+        "utterances": len(rows),
+        "speakers": speaker_count(evaluation, rows),
+        "cer": cer,
+        "cer_interval": cer_interval,
+        "wer": wer,
+        "wer_interval": wer_interval,
+    }

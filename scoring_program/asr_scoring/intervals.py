@@ -1,0 +1,113 @@
+"""95% intervals and paired tests, from a bootstrap over speakers.
+
+The interval is the estimate ± t × the bootstrap's standard error, corrected for the number of speakers. Plain
+percentiles of the resamples are far too narrow with the five or ten speakers that one etiology may have.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+RESAMPLES = 2000
+SEED = 0
+MAX_UNITS = 2000
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """B's rate minus A's, in percentage points. One speaker gives neither an interval nor a p-value."""
+
+    a: float
+    b: float
+    difference: float
+    interval: tuple[float, float] | None
+    p: float | None
+
+
+def rate_terms(counts: Array, averaging: str) -> Array:
+    """From rows of (char_errors, chars, word_errors, words), the numerators and denominators of CER and WER."""
+    if averaging == "pooled":
+        return counts
+    terms = np.ones_like(counts)
+    terms[:, 0::2] = counts[:, 0::2] / np.maximum(counts[:, 1::2], 1)
+    return terms
+
+
+def rates(terms: Array) -> list[float | None]:
+    """A percentage for each pair of columns; None where there is nothing to divide by."""
+    sums = [math.fsum(column) for column in terms.T.tolist()]
+    return [100 * errors / length if length else None for errors, length in zip(sums[0::2], sums[1::2], strict=True)]
+
+
+def intervals(terms: Array, units: Sequence[str], ceiling: float = math.inf) -> list[tuple[float, float] | None]:
+    """An interval for each pair of columns. `units` names each row's speaker, or the row itself."""
+    resampled, count = _resample(terms, units)
+    found: list[tuple[float, float] | None] = []
+    for rate, column in zip(rates(terms), resampled.T, strict=True):
+        if rate is None or count < 2:
+            found.append(None)
+        else:
+            margin = _t_critical(count - 1) * _standard_error(column, count)
+            found.append((max(0.0, rate - margin), min(max(ceiling, rate), rate + margin)))
+    return found
+
+
+def paired(a: Array, b: Array, units: Sequence[str]) -> list[Difference | None]:
+    """A difference for each pair of columns, with the same speakers drawn for both systems."""
+    resampled, count = _resample(np.hstack([a, b]), units)
+    on_a, on_b = np.hsplit(resampled, 2)
+    return [
+        None if rate_a is None or rate_b is None else _difference(rate_a, rate_b, column, count)
+        for rate_a, rate_b, column in zip(rates(a), rates(b), (on_b - on_a).T, strict=True)
+    ]
+
+
+def _difference(a: float, b: float, resampled: Array, count: int) -> Difference:
+    if count < 2:
+        return Difference(a, b, b - a, None, 1.0 if a == b else None)
+    error = _standard_error(resampled, count)
+    margin = _t_critical(count - 1) * error
+    p = 1.0 if a == b else _t_tail(abs(b - a) / error, count - 1) if error else 0.0
+    return Difference(a, b, b - a, (b - a - margin, b - a + margin), p)
+
+
+def _resample(terms: Array, units: Sequence[str]) -> tuple[Array, int]:
+    """The rates of each resample, and how many units a resample draws."""
+    numbers = {unit: number for number, unit in enumerate(sorted(set(units)))}
+    unit_of_row = np.array([numbers[unit] for unit in units])
+    random = np.random.default_rng(SEED)
+    count = min(len(numbers), MAX_UNITS)
+    if count < len(numbers):  # Random batches of independent units have the same standard error, and cost less.
+        unit_of_row = random.permutation(len(numbers))[unit_of_row] % count
+    totals = [np.bincount(unit_of_row, column) for column in terms.T]
+    draws = random.integers(count, size=(RESAMPLES, count))
+    sums = np.column_stack([total[draws].sum(axis=1) for total in totals])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 100 * sums[:, 0::2] / sums[:, 1::2], count
+
+
+def _standard_error(resampled: Array, count: int) -> float:
+    return float(resampled[np.isfinite(resampled)].std()) * math.sqrt(count / (count - 1))
+
+
+@lru_cache(maxsize=64)
+def _t_table(freedom: int) -> tuple[Array, Array]:
+    """Student's two-sided tail against the angle atan(t ÷ √freedom), over which the density is cos^(freedom − 1)."""
+    angles = np.linspace(0, math.pi / 2, 20_001)
+    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
+    return angles, np.append(np.cumsum(density[::-1])[::-1], 0) / density.sum()
+
+
+def _t_tail(t: float, freedom: int) -> float:
+    return min(1.0, float(np.interp(math.atan(t / math.sqrt(freedom)), *_t_table(freedom))))
+
+
+def _t_critical(freedom: int) -> float:
+    angles, tails = _t_table(freedom)
+    return math.sqrt(freedom) * math.tan(np.interp(0.05, tails[::-1], angles[::-1]))

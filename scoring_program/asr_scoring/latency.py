@@ -1,0 +1,67 @@
+"""Latency of one streamed utterance. Times are in seconds, on the clock of its record."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    time: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One utterance's Pass 2 record. The last event is the final."""
+
+    events: list[Event]
+    start: float
+    audio_end: float
+    final_time: float
+    input_finished: float | None = None
+
+    @property
+    def final(self) -> str:
+        return self.events[-1].text
+
+
+@dataclass(frozen=True)
+class Latency:
+    ttft: float
+    ttft_stable: float
+    ttlt: float
+    ttlt_model: float | None
+
+
+def first_word(text: str) -> str:
+    return text.split(maxsplit=1)[0] if text.strip() else ""
+
+
+def measure(stream: Stream, speech_start: float) -> Latency:
+    """With onset = start + speech_start:
+
+    TTFT = the first non-blank event (or the last) − onset
+    TTFT-stable = the earliest event from which the first word is always the final's − onset
+    TTLT = the final − the end of the audio; the model's own part of it begins at the end of input
+    """
+    onset = stream.start + speech_start
+    first = next((event for event in stream.events if event.text.strip()), stream.events[-1])
+    stable = stream.events[-1]
+    if word := first_word(stream.final):
+        for event in reversed(stream.events):
+            if first_word(event.text) != word:
+                break
+            stable = event
+    own = None if stream.input_finished is None else stream.final_time - stream.input_finished
+    return Latency(first.time - onset, stable.time - onset, stream.final_time - stream.audio_end, own)
+
+
+def changes(stream: Stream) -> list[Event]:
+    """The events at which the visible text changed."""
+    events = [Event(stream.start, ""), *stream.events]
+    return [later for earlier, later in pairwise(events) if later.text.split() != earlier.text.split()]
+
+
+def revises(earlier: str, later: str) -> bool:
+    """Whether `later` takes back something shown, rather than only adding to it."""
+    return not " ".join(later.split()).startswith(" ".join(earlier.split()))

@@ -1,0 +1,59 @@
+"""The transcribers' markup in a lower-cased reference: [comments], {uncertain words} and (disfluencies)."""
+
+import re
+from collections.abc import Callable
+
+from .errors import InputError, quoted
+
+MAX_UNKNOWN_WORDS = 1000
+
+# The closer is optional so that an unclosed bracket is passed once, not once for each opener after it.
+_SQUARE = re.compile(r"\[([^\]\n]*)(\])?")
+_CURLY = re.compile(r"\{([^}\n]*)(\})?")
+_ROUND = re.compile(r"\(([^)\n]*)(\))?")
+_UP_TO_STRAY_CLOSER = re.compile(r"^.*\]", re.MULTILINE)
+
+
+def expand(text: str) -> tuple[str, str]:
+    """The reference with disfluencies, and the one without."""
+    if "]" in text:
+        text = _rewrite(_SQUARE, lambda content: " ", text)
+    if "]" in text:
+        text = _UP_TO_STRAY_CLOSER.sub(" ", text)
+    if "{" in text:
+        text = _rewrite(_CURLY, lambda content: "{" + _uncertain(content) + "}", text)
+    if "(" not in text:
+        return text, text
+    return _rewrite(_ROUND, _keep_disfluency, text), _rewrite(_ROUND, _drop_disfluency, text)
+
+
+def _rewrite(group: re.Pattern[str], replacement: Callable[[str], str], text: str) -> str:
+    return group.sub(lambda match: replacement(match[1]) if match[2] else match[0], text)
+
+
+def _uncertain(content: str) -> str:
+    tag, colon, words = content.rpartition(":")
+    if tag == "w":
+        return " ".join(["UNK"] * _word_count(words))
+    if tag == "u" or content == " ":
+        return "UNK"
+    return " " + words if colon else words
+
+
+def _word_count(content: str) -> int:
+    numbers = re.findall(r"\d+", content)
+    if len(numbers) > 1:
+        raise InputError(f"{quoted('{w:' + content + '}')} holds several numbers; write one count, as in {{w:2}}")
+    if numbers and float(numbers[0]) > MAX_UNKNOWN_WORDS:
+        raise InputError(f"{quoted('{w:' + content + '}')} counts more than {MAX_UNKNOWN_WORDS:,} words")
+    return int(float(numbers[0])) if numbers else 0
+
+
+def _keep_disfluency(content: str) -> str:
+    _, colon, words = content.rpartition(":")
+    return f"( :{words})" if colon else f"({words})"
+
+
+def _drop_disfluency(content: str) -> str:
+    _, colon, words = content.rpartition(":")
+    return " " + words if colon else ""

@@ -1,0 +1,172 @@
+"""The `sapc2` and `plain` normalizers. Step numbers are those of docs/scoring.md.
+
+Most patterns cannot match most texts, so each runs only when a literal that it needs is present.
+tests/plain_normalizer.py has the same steps without the shortcuts.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+
+import regex
+from whisper_normalizer.basic import remove_symbols_and_diacritics
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from . import markup
+from .numerals import to_digits
+
+MAX_WORDS = 512
+MAX_WORD_LENGTH = 64
+
+
+class References(NamedTuple):
+    with_disfluency: str
+    without_disfluency: str
+
+
+class _Rewrite(NamedTuple):
+    literal: str
+    pattern: re.Pattern[str]
+    replacement: str
+
+
+def _rewrite(pattern: str, replacement: str) -> _Rewrite:
+    """For a literal between optional word boundaries. Put first, the literal lets the engine skip ahead to it."""
+    literal = pattern.replace(r"\b", "")
+    if pattern.startswith(r"\b"):
+        pattern = rf"{literal}(?<!\w{literal})\b"
+    return _Rewrite(literal, re.compile(pattern), replacement)
+
+
+class _Stripper(dict[int, str]):
+    """Whisper's symbol stripper as a translate table that fills as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        stripped: str = remove_symbols_and_diacritics(chr(code), keep=".'%$¢€£")
+        self[code] = stripped
+        return stripped
+
+
+_WHISPER = EnglishTextNormalizer()
+_LEFT_OUT = {r"\bkinda\b", r"\bsorta\b", r"\bdunno\b", r"\bcause\b", r"\bst\b", r"'s\b"}
+_CONTRACTIONS = [
+    *(_rewrite(*entry) for entry in _WHISPER.replacers.items() if entry[0] not in _LEFT_OUT),
+    _rewrite(r"'em\b", " them"),
+]
+_WITHOUT_APOSTROPHE = [rewrite for rewrite in _CONTRACTIONS if "'" not in rewrite.literal]
+_FILLERS = [_rewrite(rf"\b{word}\b", "") for word in ("hmm", "mm", "mhm", "mmm", "uh", "um")]
+_AMERICAN = {"archeological", "cancelation", "cancelations", "travelog", "travelogs"}
+_SPELLINGS: dict[str, str] = {
+    **{old: new for old, new in _WHISPER.standardize_spellings.mapping.items() if old not in _AMERICAN},
+    "archaeological": "archeological",
+    "archaeology": "archeology",
+    "cancellation": "cancelation",
+    "cancellations": "cancelations",
+    "travelogue": "travelog",
+    "travelogues": "travelogs",
+    "pummelled": "pummeled",
+    "pummelling": "pummeling",
+    "snowploughs": "snowplows",
+    "mm": "hmm",
+}
+_STRIPPER = _Stripper()
+
+_TWO_LONE_LETTERS = re.compile(r"[\s.-](?<=\b[A-Za-z][\s.-])\s*[A-Za-z]\b")
+_SPELLED = [
+    re.compile(r"(?<!')\b[A-Z](?:\s+[A-Z]\b)+"),
+    re.compile(r"(?<!')\b[a-z](?:\s+[a-z]\b)+"),
+    re.compile(r"\b[A-Za-z](?:\.[A-Za-z]\b)+"),
+    re.compile(r"\b[A-Za-z](?:-[A-Za-z]\b)+"),
+]
+_SPELLED_WITH_TILDES = re.compile(r"~[A-Za-z](?:\s+~[A-Za-z])+")
+_SAINT_OR_STREET = re.compile(r"\bSt\.(\s*([A-Z])?\S*)")
+_IS = re.compile(r"\b(it|what|where|when|why|how|who|that|there|here|she|he|let|coffee)'s\b")
+_QUOTE = re.compile(r"'(?:(?<!\w')|(?!\w))")
+_DOTS = re.compile(r"\.\.+")
+_COMMA_IN_NUMBER = re.compile(r"(\d),(\d)")
+_COMMA_BEFORE_DIGIT = re.compile(r",\d")
+_DOT = re.compile(r"\.(?!\d)")
+_SYMBOL = re.compile(r"[.$¢€£%]")
+_STRAY_PREFIX = re.compile(r"[.$¢€£]([^0-9])")
+_STRAY_PERCENT = re.compile(r"([^0-9])%")
+_PILE_OF_MARKS = regex.compile(r"(\p{M}{255})\p{M}+")
+
+
+def normalize(hypothesis: str) -> str:
+    """A hypothesis as SAPC2 scores it."""
+    words = _after_markup(_before_markup(hypothesis)).split()[:MAX_WORDS]
+    if words and max(map(len, words)) > MAX_WORD_LENGTH:
+        words = [word[:MAX_WORD_LENGTH] for word in words]
+    return " ".join(words)
+
+
+def normalize_reference(text: str) -> References:
+    """The two references that SAPC2 makes from a marked-up transcript."""
+    kept, dropped = markup.expand(_before_markup(text))
+    normalized = _after_markup(kept)
+    return References(normalized, normalized if dropped == kept else _after_markup(dropped))
+
+
+def normalize_plain(text: str) -> str:
+    """Lower case, NFC and single spaces; accents and punctuation count."""
+    if len(text) > 255:  # NFC takes quadratic time over one letter's marks.
+        text = _PILE_OF_MARKS.sub(r"\1", text)
+    return " ".join(unicodedata.normalize("NFC", text.lower()).split())
+
+
+def _plain_reference(text: str) -> References:
+    normalized = normalize_plain(text)
+    return References(normalized, normalized)
+
+
+class Normalizer(NamedTuple):
+    hypothesis: Callable[[str], str]
+    reference: Callable[[str], References]
+
+
+NORMALIZERS = {
+    "sapc2": Normalizer(normalize, normalize_reference),
+    "plain": Normalizer(normalize_plain, _plain_reference),
+}
+
+
+def _before_markup(text: str) -> str:
+    """Steps 1 to 5."""
+    text = text.replace("’", "'").replace("‘", "'")
+    if _TWO_LONE_LETTERS.search(text):
+        for form in _SPELLED:
+            text = form.sub(_letters, text)
+    if "~" in text:
+        text = _SPELLED_WITH_TILDES.sub(_letters, text)
+    if "St." in text:
+        text = _SAINT_OR_STREET.sub(lambda match: ("saint " if match[2] else "street ") + match[1], text)
+    text = text.lower()
+    return _IS.sub(r"\1 is", text) if "'s" in text else text
+
+
+def _letters(match: re.Match[str]) -> str:
+    return "".join(filter(str.isalpha, match[0]))
+
+
+def _after_markup(text: str) -> str:
+    """Steps 7 to 14."""
+    text = _apply(_FILLERS, text).replace('"', " ")
+    text = _apply(_CONTRACTIONS, _QUOTE.sub(" ", text)) if "'" in text else _apply(_WITHOUT_APOSTROPHE, text)
+    if ".." in text:
+        text = _DOTS.sub(" ", text)
+    if _COMMA_BEFORE_DIGIT.search(text):
+        text = _COMMA_IN_NUMBER.sub(r"\1\2", text)
+    words = to_digits(_DOT.sub(" ", text).translate(_STRIPPER))
+    text = " ".join(map(_SPELLINGS.get, words, words))
+    if _SYMBOL.search(text):
+        text = _STRAY_PERCENT.sub(r"\1 ", _STRAY_PREFIX.sub(r" \1", _DOT.sub(" ", text)))
+        text = " ".join(text.split())
+    return text
+
+
+def _apply(rewrites: list[_Rewrite], text: str) -> str:
+    for literal, pattern, replacement in rewrites:
+        if literal in text:
+            text = pattern.sub(replacement, text)
+    return text

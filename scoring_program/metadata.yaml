@@ -1,0 +1,1 @@
+command: python3 -m asr_scoring /app/input /app/output /app/data
