@@ -89,9 +89,7 @@ def _confusions(rows: list[Scored]) -> list[tuple[tuple[str, str], int]]:
     confusions: Counter[tuple[str, str]] = Counter()
     for row in rows:
         said, heard = row.comparison.reference.split(), row.comparison.hypothesis.split()
-        confusions.update(
-            [(said[i], heard[j]) for tag, i, j in Levenshtein.editops(said, heard).as_list() if tag == "replace"]
-        )
+        confusions.update([(said[i], heard[j]) for tag, i, j in row.edits if tag == "replace"])
     return confusions.most_common(MAX_CONFUSIONS)
 
 

@@ -1,6 +1,6 @@
 """What is said about a user's files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class InputError(ValueError):
@@ -9,6 +9,14 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """A file was read, on an assumption that its owner should know of."""
+
+
+Report = Callable[[str], None]
+
+
+def refuse(problem: str) -> None:
+    """The usual `Report`. A caller that wants every bad row at once passes a list's `append` instead."""
+    raise InputError(problem)
 
 
 def quoted(value: object, limit: int = 60) -> str:

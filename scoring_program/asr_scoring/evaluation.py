@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from . import latency, rules
 from .accuracy import COMPARERS, Comparison
@@ -28,6 +29,14 @@ class Scored(NamedTuple):
     references: References
     hypothesis: str | None
     comparison: Comparison
+
+    @property
+    def edits(self) -> list[tuple[str, int, int]]:
+        """Each word edit's kind, and its place in the reference and in the hypothesis."""
+        if not self.comparison.counts.word_errors:
+            return []
+        edits = Levenshtein.editops(self.comparison.reference.split(), self.comparison.hypothesis.split())
+        return cast(list[tuple[str, int, int]], edits.as_list())
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
-from .errors import InputError, quoted
+from .errors import InputError, Report, quoted, refuse
 from .tables import (
     Row,
     check_length,
@@ -21,7 +21,9 @@ _TRN_ID = re.compile(r"\(([^()]+)\)\s*$")
 _ID_COLUMNS = ("id", "utt_id", "utterance_id")
 
 
-def read_rows(path: Path, text: str, columns: Sequence[str], text_column: str) -> dict[str, Row]:
+def read_rows(
+    path: Path, text: str, columns: Sequence[str], text_column: str, report: Report = refuse
+) -> dict[str, Row]:
     """Rows by id, in the file's order, with those of `columns` that it has.
 
     Formats without column names put their one text under `text_column`.
@@ -42,21 +44,22 @@ def read_rows(path: Path, text: str, columns: Sequence[str], text_column: str) -
             len(lines) > 1 and path.name != "text" and all(map(_TRN_ID.search, lines.values()))
         )
         rows = (_trn if is_trn else _kaldi)(path, lines, text_column)
-    return _by_id(path, rows)
+    return _by_id(path, rows, report)
 
 
-def _by_id(path: Path, rows: Iterable[Row]) -> dict[str, Row]:
+def _by_id(path: Path, rows: Iterable[Row], report: Report) -> dict[str, Row]:
     found: dict[str, Row] = {}
     for row in rows:
         name = row.cells["id"].strip()
         if not name:
-            raise InputError(f"{path}, row {row.line}: the id is empty.")
-        if name in found:
-            raise InputError(
+            report(f"{path}, row {row.line}: the id is empty.")
+        elif name in found:
+            report(
                 f"{path}, row {row.line}: duplicate id {quoted(name)}, first seen in row {found[name].line}. "
                 "Two files may have been joined, or the lines may not start with their ids."
             )
-        found[name] = row
+        else:
+            found[name] = row
     if not found:
         raise InputError(f"{path} has no rows.")
     return found

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from .errors import InputError, InputWarning, first_few, quoted
+from .errors import InputError, InputWarning, Report, first_few, quoted, refuse
 from .formats import read_rows
 from .normalizers import NORMALIZERS, References
 from .tables import Row, check_length, parse_number, read_text, split_lines
@@ -42,8 +42,10 @@ class Manifest:
             raise InputError(f"{self.where(utterance)}: {error}.") from None
 
 
-def read_manifest(path: Path, normalizer: str = "sapc2") -> Manifest:
-    rows = read_rows(path, read_text(path), ("text", *NORMALIZED, "speaker", "etiology", "audio_filepath"), "text")
+def read_manifest(path: Path, normalizer: str = "sapc2", report: Report = refuse) -> Manifest:
+    rows = read_rows(
+        path, read_text(path), ("text", *NORMALIZED, "speaker", "etiology", "audio_filepath"), "text", report
+    )
     return Manifest(path, {name: _utterance(path, name, row, normalizer) for name, row in rows.items()})
 
 
@@ -64,23 +66,24 @@ def _utterance(path: Path, name: str, row: Row, normalizer: str) -> Utterance:
     )
 
 
-def read_onsets(path: Path, manifest: Manifest) -> dict[str, float]:
-    """Seconds from the start of each streaming utterance to its speech. Every bad row is named."""
-    onsets, problems = {}, []
-    for name, row in read_rows(path, read_text(path), [ONSET], ONSET).items():
+def read_onsets(path: Path, manifest: Manifest, report: Report = refuse) -> dict[str, float]:
+    """Seconds from the start of each streaming utterance to its speech."""
+    onsets = {}
+    for name, row in read_rows(path, read_text(path), [ONSET], ONSET, report).items():
         where = f"{path}, row {row.line} (id {quoted(name)})"
         if ONSET not in row.cells:
             raise InputError(f"{path}, row {row.line}: there is no column {ONSET!r}. Is this the streaming manifest?")
         try:
-            onsets[name] = parse_number(where, ONSET, row.cells[ONSET])
-            if name not in manifest.utterances:
-                raise InputError(f"{where}: this id is not in {manifest.path.name}. Are both of the same split?")
-            if onsets[name] < 0:
-                raise InputError(f"{where}: {ONSET} is negative, so it lies outside the clip.")
+            onset = parse_number(where, ONSET, row.cells[ONSET])
         except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems[:20] + [f"… and {len(problems) - 20:,} more rows."] * (len(problems) > 20)))
+            report(str(error))
+            continue
+        if name not in manifest.utterances:
+            report(f"{where}: this id is not in {manifest.path.name}. Are both of the same split?")
+        elif onset < 0:
+            report(f"{where}: {ONSET} is negative, so it lies outside the clip.")
+        else:
+            onsets[name] = onset
     return onsets
 
 

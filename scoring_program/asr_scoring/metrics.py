@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from . import groups, latency
 from .errors import InputError, first_few
@@ -121,14 +120,7 @@ def split_figures(evaluation: Evaluation, run: Mapping[str, Any]) -> Json:
 
 def _edits(evaluation: Evaluation) -> Json:
     """Word edits before capping, against the reference that counted."""
-    tags = Counter(
-        tag
-        for row in evaluation.rows
-        if row.comparison.counts.word_errors
-        for tag, _, _ in Levenshtein.editops(
-            row.comparison.reference.split(), row.comparison.hypothesis.split()
-        ).as_list()
-    )
+    tags = Counter(tag for row in evaluation.rows for tag, _, _ in row.edits)
     return {"substitutions": tags["replace"], "deletions": tags["delete"], "insertions": tags["insert"]}
 
 

@@ -27,8 +27,9 @@ def to_digits(text: str) -> list[str]:
     if not has_digit and _TELLING_WORDS.isdisjoint(words):
         return words
     parsed: list[str] = []
-    for numeric, run in groupby(words, _is_numeric if has_digit else _NUMBER_WORDS.__contains__):
-        parsed += _parse(tuple(run)) if numeric else run
+    for numeric, group in groupby(words, _is_numeric if has_digit else _NUMBER_WORDS.__contains__):
+        run = tuple(group)
+        parsed += _parse(run) if numeric else run
     text = " ".join(parsed)
     if "¢" in text:
         text = _UNITS_AND_CENTS.sub(lambda match: f"{match[1]}.{int(match[2]):02d}", text)

@@ -1,0 +1,30 @@
+"""The two ways in which something goes wrong: one process's fault, and the end of the run."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Failure(Exception):
+    """Ends the run. `message` is public; `detail` is not, unless `publish_detail` says so."""
+
+    stage: str
+    message: str
+    detail: str = ""
+    publish_detail: bool = False
+
+
+class OrganizerError(Failure):
+    """Ends the run, and is not the submission's fault."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why one of the submission's processes is of no more use.
+
+    `cause` is one of our fixed phrases. The submission can choose the words of `summary` (an exception's type and line,
+    an exit status) and of `detail`, so they could spell out test audio.
+    """
+
+    cause: str
+    summary: str = ""
+    detail: str = ""

@@ -1,0 +1,146 @@
+"""The model's process, and the frames that it exchanges with the supervisor.
+
+It runs as a script in the submission's own interpreter, so it imports nothing from its package, and nothing
+third-party before `model`. The supervisor trusts none of what it sends.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import struct
+import sys
+import threading
+import traceback
+import wave
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+SAMPLE_RATE = 16_000
+CHUNK_BYTES = 2 * 1600
+MAX_TEXT = 20_000  # Characters. A longer text is cut.
+
+HEADER = struct.Struct("<cI")  # A frame's kind and the length of its payload.
+RESET, CHUNK, END, WHOLE = b"R", b"C", b"E", b"W"  # To the model.
+READY, PARTIAL, FINAL, ERROR, NOT_TEXT = b"r", b"p", b"f", b"x", b"t"  # From it.
+
+
+def frame(kind: bytes, payload: bytes = b"") -> bytes:
+    return HEADER.pack(kind, len(payload)) + payload
+
+
+class Channel:
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        for descriptor in incoming, outgoing:
+            os.set_inheritable(descriptor, False)
+        self._incoming, self._outgoing = os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb")
+        self._lock = threading.RLock()  # Models call back from threads of their own.
+        self.streaming = False
+
+    def frames(self) -> Iterator[tuple[bytes, bytes]]:
+        while header := self._incoming.read(HEADER.size):
+            kind, length = HEADER.unpack(header)
+            yield kind, self._incoming.read(length)
+
+    def send(self, kind: bytes, text: str = "") -> None:
+        with self._lock:
+            self._outgoing.write(frame(kind, text[:MAX_TEXT].encode("utf-8", "replace")))
+            self._outgoing.flush()
+
+    def send_text(self, kind: bytes, text: object) -> None:
+        if text is None or isinstance(text, str):
+            self.send(kind, text or "")
+        else:
+            self.send(NOT_TEXT, type(text).__name__)
+
+    def callback(self, text: object) -> None:
+        if self.streaming:
+            self.send_text(PARTIAL, text)
+
+
+def serve_streaming(model: Any, channel: Channel) -> None:
+    import numpy
+
+    def accept(pcm: bytes) -> None:
+        model.accept_chunk(numpy.frombuffer(pcm, "<i2").astype(numpy.float32) / numpy.float32(32768))
+
+    model.set_partial_callback(channel.callback)
+    channel.send(READY)
+    for kind, pcm in channel.frames():
+        if kind == RESET:
+            model.reset()
+            channel.streaming = True
+            channel.send(READY)
+        elif kind == CHUNK:
+            accept(pcm)
+        else:
+            if kind == WHOLE:
+                model.reset()
+                for start in range(0, len(pcm), CHUNK_BYTES):
+                    accept(pcm[start : start + CHUNK_BYTES])
+            final = model.input_finished()
+            channel.streaming = False
+            channel.send_text(FINAL, final)
+
+
+def serve_batch(model: Any, channel: Channel, folder: str) -> None:
+    channel.send(READY)
+    for number, (_, pcm) in enumerate(channel.frames()):
+        path = os.path.join(folder, f"utterance-{os.getpid()}-{number}.wav")
+        with wave.open(path, "wb") as audio:
+            audio.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+            audio.writeframes(pcm)
+        text = model.predict(path)
+        if os.path.exists(path):
+            os.remove(path)
+        channel.send_text(FINAL, text)
+
+
+def load(track: str) -> Any:
+    module = importlib.import_module("model")
+    if not hasattr(module, "Model"):
+        raise MissingClassModel("model.py must define a class named Model.")
+    methods = ["predict"] if track == "1" else ["set_partial_callback", "reset", "accept_chunk", "input_finished"]
+    model = module.Model()
+    if missing := [name for name in methods if not hasattr(model, name)]:
+        raise MissingMethod(f"Model lacks {', '.join(missing)}. Is it for Track {track}? See --competition.")
+    return model
+
+
+class MissingClassModel(Exception):
+    """Named for the public results page, which shows only an exception's type."""
+
+
+class MissingMethod(Exception):
+    """Likewise."""
+
+
+def report(error: BaseException, channel: Channel, folder: str) -> NoReturn:
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(each.filename, each.lineno) for each in frames]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [f"{os.path.relpath(path, folder)} line {line}" for path, line in places if path.startswith(folder + os.sep)]
+    described = traceback.format_exception(type(error), error, error.__traceback__)
+    text = "".join(part for part in described if not part.startswith((f'  File "{__file__}"', '  File "<frozen')))
+    channel.send(ERROR, json.dumps([type(error).__name__, own[-1] if own else "", text[-3000:]], ensure_ascii=False))
+    os._exit(1)
+
+
+def main() -> None:
+    track, incoming, outgoing = sys.argv[1:]
+    channel, folder, scratch = Channel(int(incoming), int(outgoing)), os.getcwd(), os.environ["TMPDIR"]
+    sys.argv[:] = [os.path.join(folder, "model.py")]
+    sys.path[:] = [folder, *(entry for entry in sys.path if entry != os.path.dirname(__file__))]
+    try:
+        if track == "1":
+            serve_batch(load(track), channel, scratch)
+        else:
+            serve_streaming(load(track), channel)
+    except BaseException as error:
+        report(error, channel, folder)
+
+
+if __name__ == "__main__":
+    main()

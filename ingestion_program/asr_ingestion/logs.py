@@ -1,0 +1,75 @@
+"""What is printed during a run: the submission's own output, and our progress."""
+
+import json
+import time
+from pathlib import Path
+
+MAX_LOG_BYTES = 2**20
+TAIL_BYTES = 4000
+
+
+def printable(data: bytes) -> str:
+    """ASCII only: one broken character loses the rest of a Codabench log."""
+    return data.decode("ascii", "backslashreplace")
+
+
+class Log:
+    """The submission's output: its start and its end. On Codabench, only until it has been sent test audio."""
+
+    def __init__(self, path: Path, hosted: bool) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._room = MAX_LOG_BYTES
+        self._tail = b""
+        self.hosted = hosted
+        self.heard_test_audio = False
+
+    @property
+    def sealed(self) -> bool:
+        return self.hosted and self.heard_test_audio
+
+    def write(self, data: bytes) -> None:
+        if self.sealed:
+            return
+        room, self._room = max(self._room, 0), self._room - len(data)
+        self._keep(data[:room])
+        self._tail = (self._tail + data[room:])[-TAIL_BYTES:]
+
+    def close(self) -> None:
+        if self._tail:
+            self._keep(f"\n[The log passed {MAX_LOG_BYTES // 2**20} MB. Its end follows.]\n".encode() + self._tail)
+        self._file.close()
+
+    def _keep(self, data: bytes) -> None:
+        if data:
+            self._file.write(data)
+            if self.hosted:
+                print(printable(data), end="", flush=True)
+
+
+class Progress:
+    """Stages and counts, and nothing else: lines of JSON for `asr-challenge run`, or a line a minute for people."""
+
+    def __init__(self, rehearsal: bool) -> None:
+        self._rehearsal = rehearsal
+        self._due = 0.0
+        self.stage, self.done, self.total = "submission", 0, 0
+
+    def begin(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self.stage, self.done, self.total = stage, done, total
+        self._show()
+
+    def advance(self) -> None:
+        self.done += 1
+        if self.done == self.total or time.monotonic() > self._due:
+            self._show()
+
+    def __str__(self) -> str:
+        return f"{self.stage}, after {self.done:,} of {self.total:,} utterances" if self.total else self.stage
+
+    def _show(self) -> None:
+        self._due = time.monotonic() + (0.2 if self._rehearsal else 60)
+        state = {"stage": self.stage, "done": self.done, "total": self.total}
+        try:
+            print(json.dumps(state) if self._rehearsal else f"Stage: {self}", flush=True)
+        except BrokenPipeError:  # The command that started this run has been killed.
+            raise KeyboardInterrupt from None

@@ -1,0 +1,153 @@
+"""Starts the submission's processes, waits on them within the time limit, and words their faults."""
+
+import os
+import select
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from . import host, leftovers, warden
+from .clips import Clip, public_clip
+from .confinement import Confinement, Stage
+from .failures import Failure, Fault
+from .job import Job
+from .logs import Log, Progress
+from .machine import MEMORY_SHARE, Machine
+from .process import BROKE_PROTOCOL, ModelProcess, Process, Reply
+from .workspace import environment
+
+SHOW_LOG = "show_log"
+FIRST_CLIP_PATIENCE = 3  # Models compile and fill caches on their first clip.
+
+P = TypeVar("P", bound=Process)
+
+
+class Runner:
+    def __init__(
+        self, job: Job, machine: Machine, confinement: Confinement, workspace: Path, log: Log, started: float
+    ) -> None:
+        self.job, self.machine, self.log = job, machine, log
+        self.folder = workspace / "submission"
+        self.progress = Progress(job.rehearsal)
+        self.bash = shutil.which("bash") or "/bin/bash"
+        self.public_clip = public_clip()
+        self.public_pcm = self.public_clip.pcm()
+        self._confinement, self._workspace = confinement, workspace
+        self._limit_s = job.time_limit_s * len(job.splits)
+        self._deadline = started + self._limit_s
+        self._shows_log = any((self.folder / name).exists() for name in (SHOW_LOG, f"{SHOW_LOG}.txt"))
+        self._shared_memory_before = leftovers.shared_memory()
+        self._parent = os.getppid()
+        self._running: list[Process] = []
+        self._stage: Stage = "setup"
+        self._clean = True
+
+    @contextmanager
+    def stage(self, stage: Stage) -> Iterator[None]:
+        """Nothing that runs in a stage outlives it."""
+        self._stage, self._clean = stage, True
+        try:
+            yield
+        finally:
+            for process in self._running[:]:
+                self.stop(process)
+            leftovers.end_descendants()
+            self._clean &= leftovers.clear_shared_memory(self._shared_memory_before)
+        if stage == "pass2" and not self._clean:
+            raise Failure(stage, "What the model left in $TMPDIR or /dev/shm could not be removed before Pass 1.")
+
+    def start(self, command: Sequence[str]) -> Process:
+        return self._started(Process(self._order(command, 0), self.log))
+
+    def start_model(self, worker: int = 0) -> ModelProcess:
+        command = [self.job.python, host.__file__, str(self.job.track)]
+        return self._started(ModelProcess(self._order(command, worker), self.log))
+
+    def stop(self, process: Process) -> None:
+        self._running.remove(process)
+        self._clean &= process.stop()
+
+    def wait(self, until: float) -> None:
+        """Returns at `until` on the monotonic clock, or as soon as some process has been heard from."""
+        now = time.monotonic()
+        if now > self._deadline:
+            raise Failure(
+                self._stage,
+                f"The time limit of {self._limit_s:,g} s passed during {self.progress}. "
+                "`asr-challenge check` projects a submission's time.",
+            )
+        if self.job.computer and os.getppid() != self._parent:
+            raise KeyboardInterrupt
+        poll, owners = select.poll(), {}
+        for process in self._running:
+            for descriptor, events in process.interests().items():
+                poll.register(descriptor, events)
+                owners[descriptor] = process
+        # Rounded down: callers come straight back, and so meet a deadline to within microseconds.
+        for descriptor, _ in poll.poll(int(1000 * max(0, min(until - now, 0.25)))):
+            if owners[descriptor].exit_code is None:
+                owners[descriptor].handle(descriptor)
+
+    def expect(self, model: ModelProcess, kind: bytes, patience: float) -> Reply | None:
+        """The next reply other than a partial. None means that the model's `fault` is set."""
+        until = time.monotonic() + patience
+        while True:
+            while model.replies:
+                if (reply := model.replies.popleft()).kind == kind:
+                    return reply
+                if reply.kind != host.PARTIAL:
+                    model.fault = BROKE_PROTOCOL
+            if not model.fault and time.monotonic() > until:
+                model.fault = hung(patience)
+            if model.fault:
+                return None
+            self.wait(until)
+
+    def first_clip_patience(self) -> float:
+        return FIRST_CLIP_PATIENCE * self.job.patience(self.public_clip.seconds)
+
+    def describe(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> Failure:
+        """A process's fault as the run would report it. Call it once the process has been stopped."""
+        assert process.fault
+        fault, heard = process.fault, self.log.heard_test_audio
+        output = "\n".join(filter(None, (process.tail.decode(errors="replace").strip(), fault.detail.strip())))
+        summary = f" ({fault.summary})" if fault.summary else ""
+        message = f"{subject} {fault.cause}{'' if heard else summary} {when}".strip() + "."
+        advice = self._confinement.explain(self._stage, fault.detail or output[-1000:])
+        if self.log.sealed:
+            output = ""
+            advice = advice or "Its output is withheld, since it has heard test audio; `asr-challenge run` shows it."
+        elif heard:
+            output = f"{f'Utterance {clip.id!r} of {clip.split}' if clip else subject}{summary}.\n{output}".strip()
+        elif self.log.hosted and not self._shows_log:
+            advice += f" To see the log's end on this public page, add an empty file named {SHOW_LOG} beside model.py."
+        return Failure(self._stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
+
+    def fail(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> Failure:
+        self.stop(process)
+        return self.describe(process, subject, when, clip)
+
+    def _started(self, process: P) -> P:
+        self._running.append(process)
+        return process
+
+    def _order(self, command: Sequence[str], worker: int) -> warden.Order:
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="asr-"))
+        gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
+        return warden.Order(
+            command,
+            environment(self._workspace, self.job, scratch, gpu, offline=self._stage in ("pass2", "pass1")),
+            self.folder,
+            Path(scratch),
+            self._confinement.prepare(self._stage, scratch),
+            self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
+            self._shared_memory_before,
+        )
+
+
+def hung(patience: float) -> Fault:
+    return Fault("hung", f"no answer in {patience:,.0f} s")

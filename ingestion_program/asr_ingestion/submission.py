@@ -1,0 +1,108 @@
+"""Makes the run's own copy of a submitted folder or zip."""
+
+import os
+import re
+import shutil
+import stat
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+
+from .failures import Failure
+
+MAX_FILES = 200_000
+MAX_BYTES = 50 * 2**30
+MAX_EXPANSION = 100  # Times the zip's own size, once past ALWAYS_ALLOWED_BYTES.
+ALWAYS_ALLOWED_BYTES = 100 * 2**20
+_CLUTTER = {"__MACOSX", "__pycache__", ".git", ".DS_Store"}
+
+
+def unpack(source: Path, target: Path, left_out: Collection[Path] = ()) -> None:
+    target.mkdir(parents=True)
+    try:
+        if source.is_dir():
+            _copy(source, target, left_out)
+        else:
+            _unzip(source, target)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise _refusal("It is neither a folder nor a whole zip without a password.", str(error)) from None
+    except OSError as error:
+        raise _refusal(f"It cannot be copied: {error.strerror}.", str(error)) from None
+    for name in "metadata", "metadata.yaml":
+        if (path := target / name).is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                if re.search(rb"\bcommand\W*:", file.read(2**20)):
+                    raise _refusal(f"It has its own command, which is not allowed. Remove the file {name}.")
+
+
+def prepare_code(folder: Path) -> None:
+    """Brings model.py to the top, and rids setup.sh of Notepad's line ends, which bash would take for commands."""
+    entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    if len(entries) == 1 and not entries[0].is_symlink() and (entries[0] / "model.py").is_file():
+        wrapper = folder.rename(folder.with_name("wrapper"))
+        (wrapper / entries[0].name).rename(folder)
+    if not (folder / "model.py").is_file():
+        raise _refusal("It has no model.py at its top. Zip the folder's contents, or that one folder alone.")
+    script = folder / "setup.sh"
+    if script.is_file() and not script.is_symlink():
+        data = script.read_bytes()
+        if data.startswith(b"\xef\xbb\xbf") or data.partition(b"\n")[0].endswith(b"\r"):
+            script.write_bytes(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+
+
+def files(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
+    """Everything in a submitted folder, parents first. Links are not followed."""
+    for path in sorted(folder.iterdir()):
+        if path.name not in _CLUTTER and path not in left_out:
+            yield path
+            if path.is_dir() and not path.is_symlink():
+                yield from files(path, left_out)
+
+
+def _refusal(cause: str, detail: str = "") -> Failure:
+    return Failure("submission", f"The submission was refused. {cause}", detail)
+
+
+def _copy(source: Path, target: Path, left_out: Collection[Path]) -> None:
+    for path in files(source, left_out):
+        copy = target / path.relative_to(source)
+        if path.is_symlink():  # Following it here, unconfined, could fetch the references.
+            destination = Path(os.path.normpath(path.parent / os.readlink(path)))
+            inside = destination.is_relative_to(source)
+            copy.symlink_to(os.path.relpath(destination, path.parent) if inside else destination)
+        elif path.is_dir():
+            copy.mkdir()
+        elif path.is_file():
+            shutil.copyfile(path, copy)
+            copy.chmod(0o755)  # Codabench forgets which files were executable.
+
+
+def _unzip(source: Path, target: Path) -> None:
+    with zipfile.ZipFile(source) as archive:
+        members = archive.infolist()
+        size = sum(member.file_size for member in members)
+        if len(members) > MAX_FILES:
+            raise _refusal(f"The zip has more than {MAX_FILES:,} files.")
+        if size > min(MAX_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * source.stat().st_size)):
+            raise _refusal(
+                f"The zip expands to {size / 2**20:,.0f} MB; the limit is {MAX_EXPANSION} times its own size, "
+                f"and {MAX_BYTES // 2**30} GB."
+            )
+        for member, name in [(member, _safe_name(member)) for member in members]:
+            if _CLUTTER.isdisjoint(name.parts):
+                is_folder = member.filename.endswith(("/", "\\"))
+                (target / name if is_folder else target / name.parent).mkdir(parents=True, exist_ok=True)
+                if not is_folder:
+                    with archive.open(member) as packed, (target / name).open("wb") as copy:
+                        shutil.copyfileobj(packed, copy)
+                    (target / name).chmod(0o755)
+
+
+def _safe_name(member: zipfile.ZipInfo) -> PurePosixPath:
+    name = PurePosixPath(member.filename.replace("\\", "/"))
+    if name.is_absolute() or ".." in name.parts:
+        raise _refusal("The zip has a path that leads outside its folder.", member.filename)
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise _refusal("The zip has a symbolic link. Put the file itself there.", member.filename)
+    return name
