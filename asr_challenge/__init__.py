@@ -1,0 +1,1 @@
+"""The asr-challenge command: local runs, bundles, the image, comparison and ranking."""

@@ -1,0 +1,178 @@
+"""The command line. Each command imports what it needs, so that --help and `score` start quickly."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Run and score speech-recognition challenges. Exit status: 0 accepted, 1 rejected or failed, 2 bad input.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+EXIT_STATUS = {"accepted": 0, "rejected": 1, "failed": 1, "organizer_error": 2}
+
+Named = Annotated[str, typer.Option("--competition", metavar="C", help="track2, track1, transcripts, or your own file.")]
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. Default: the demo data.")]
+Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model with this Python and its packages.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a folder under runs/.")]
+
+
+@app.command()
+def run(
+    submission: Annotated[Path | None, typer.Argument(help="A folder or zip. Default: the starting kit.")] = None,
+    name: Named = "track2",
+    data: Data = None,
+    splits: Annotated[str | None, typer.Option(metavar="A,B", help="Default: the last phase's.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="For Pass 1. Default: as many as fit.")] = None,
+    time_limit: Annotated[float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="For each split.")] = None,
+    python: Python = None,
+    docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
+    out: Out = None,
+) -> None:
+    """Run a submission through both programs and score it."""
+    from . import assets, competition, display
+    from .rehearsal import Rehearsal
+
+    if python and docker:
+        raise typer.BadParameter("Give --python or --docker, not both.")
+    chosen = competition.load(name)
+    changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
+    submission = submission or assets.STARTING_KITS / chosen.options.kind
+    out = out or Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
+    image = chosen.image if docker else None
+    rehearsal = Rehearsal(submission, chosen.options.model_copy(update=changes), out, python, image)
+    names = chosen.phase_splits[-1] if splits is None else competition.parse_splits(splits)
+    with display.Display() as shown:
+        document, _ = rehearsal.run(rehearsal.read_data(data or assets.DEMO_DATA, names, shown), shown)
+    display.print_result(document, out)
+    raise typer.Exit(EXIT_STATUS[document["verdict"]])
+
+
+@app.command()
+def score(
+    manifest: Annotated[Path, typer.Argument(help="References: CSV, Kaldi text, .trn or NeMo JSON Lines.")],
+    predictions: Annotated[Path, typer.Argument(help="In any of those formats, or a transcripts.txt.")],
+    name: Named = "track2",
+    partials: Annotated[Path | None, typer.Option(metavar="JSON", help="Pass 2's partial_results.json.")] = None,
+    streaming_manifest: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids and speech onsets.")] = None,
+    out: Out = None,
+) -> None:
+    """Score predictions that you already have."""
+    from asr_scoring import outputs
+    from asr_scoring.api import evaluate_files
+
+    from . import competition, display, run_folder
+
+    settings = competition.load(name).options.scoring
+    streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
+    if (partials or streaming_manifest) and not (streaming and settings.kind == "track2"):
+        raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
+    out = out or Path("runs", predictions.stem + "-scored")
+    with display.Display() as shown:
+        result = evaluate_files(manifest, predictions, streaming, settings, shown.track)
+        result.evaluations[0].rates()  # References without words are refused before anything is replaced.
+        run_folder.clear_results(out, raw=False)
+        document = outputs.write(result, out, local=True)
+    display.print_result(document, out)
+    raise typer.Exit(EXIT_STATUS[document["verdict"]])
+
+
+@app.command()
+def check(
+    submission: Annotated[Path, typer.Argument(help="A folder or zip.")],
+    name: Named = "track2",
+    data: Data = None,
+    python: Python = None,
+) -> None:
+    """Try a submission in about a minute, and project its time and memory."""
+    from . import assets, competition, preflight
+
+    passed = preflight.check(submission, competition.load(name), data or assets.DEMO_DATA, python)
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
+def bundle(
+    name: Named = "track2",
+    data: Data = None,
+    public_data: Annotated[bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("dist"),
+) -> None:
+    """Build the zip to upload to Codabench, and the workers' private data."""
+    from . import assets, bundling, display
+
+    data = data or assets.DEMO_DATA
+    with display.Display() as shown:
+        lines = bundling.build(name, data, public_data or data.resolve() == assets.DEMO_DATA, out, shown)
+    print(display.plain("\n".join(lines)))
+
+
+@app.command()
+def image(
+    name: Named = "track2",
+    base: Annotated[str | None, typer.Option(metavar="IMAGE", help="Default: torch 2.5.0 for CUDA 12.4.")] = None,
+) -> None:
+    """Build the workers' image, under the competition's docker_image name."""
+    from . import competition, display
+    from .container import Engine
+
+    tag = competition.load(name).image
+    Engine(tag).build(base, display.Display())
+    print(f"Built {tag}. Push it to a registry that the workers can pull from.")
+
+
+@app.command()
+def compare(
+    run_a: Annotated[Path, typer.Argument(help="A folder written by run or score.")],
+    run_b: Annotated[Path, typer.Argument(help="Another, on the same data.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write compare.json and compare.html.")] = None,
+) -> None:
+    """Say whether B is really better than A."""
+    from . import comparison
+
+    document = comparison.compare(run_a, run_b)
+    comparison.show(document)
+    if out:
+        print(f"Page: {comparison.write(document, out)}")
+
+
+@app.command()
+def rank(
+    results: Annotated[list[Path], typer.Argument(help="Codabench exports, run folders, or tables.")],
+    teams: Annotated[Path | None, typer.Option(metavar="CSV", help="A table of user,team.")] = None,
+    waive: Annotated[list[str] | None, typer.Option(metavar="SYSTEM", help="Admit this rejected system. Repeatable.")] = None,
+    prize: Annotated[str, typer.Option(metavar="AMOUNT", help="Shared equally by the winning teams.")] = "10000",
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("runs/ranking"),
+) -> None:
+    """Name the winners and draw the Pareto frontier."""
+    from . import entries, ranking, standings
+
+    found, notes = entries.read(results, teams)
+    standings.publish(ranking.rank(found, waive or [], ranking.parse_prize(prize)), notes, out, inputs=results)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("ASR_CHALLENGE_DEBUG"):
+            raise
+        from asr_scoring.errors import InputError
+
+        from .display import plain
+
+        message = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        elif not isinstance(error, InputError):
+            message = f"{error!r}. This is a fault in asr-challenge; ASR_CHALLENGE_DEBUG=1 shows where, for a report."
+        print(plain(f"Error: {message}"), file=sys.stderr)
+        sys.exit(2)

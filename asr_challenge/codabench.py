@@ -1,0 +1,186 @@
+"""What Codabench requires of a competition.yaml, and the ways in which it would quietly do something else."""
+
+import re
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from asr_scoring.settings import COLUMNS
+
+from .competition import Competition, validated
+from .problems import Problems
+
+MARGIN_S = 60  # At least this much lies between ingestion's own time limit and Codabench's.
+
+
+def _moment(value: object) -> datetime:
+    if not isinstance(value, str):
+        raise ValueError('put the date in quotes, as in "2030-01-31 12:00:00", or Codabench loses its time')
+    moment = datetime.fromisoformat(value)
+    if moment.utcoffset():
+        raise ValueError("give the time in UTC; Codabench drops offsets")
+    return moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Text = Annotated[str, Field(min_length=1)]
+Short = Annotated[str, Field(min_length=1, max_length=36)]
+Whole = Annotated[int, Field(ge=0, strict=True)]
+InnerZip = Annotated[str, Field(pattern=r"^\w[\w.-]*\.zip$")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class Page(_Section):
+    title: Text
+    file: Text
+
+
+class Task(_Section):
+    index: Whole
+    name: Text
+    scoring_program: InnerZip
+    reference_data: InnerZip
+    # An empty name stands for an absent key; Codabench refuses a null.
+    ingestion_program: InnerZip = ""
+    input_data: InnerZip = ""
+    ingestion_only_during_scoring: Literal[False] = False
+
+
+class Phase(_Section):
+    index: Whole
+    name: Text
+    start: Moment
+    end: Moment | None = None
+    tasks: Annotated[list[Whole], Field(min_length=1, max_length=1)]
+    max_submissions: Whole = 0
+    max_submissions_per_day: Whole = 0
+    execution_time_limit: Whole = 600
+    hide_output: bool = False
+    auto_migrate_to_this_phase: bool = False
+    starting_kit: InnerZip = ""
+    public_data: InnerZip = ""
+
+
+class Column(_Section):
+    title: Short
+    key: Short
+    index: Whole
+    sorting: Literal["asc", "desc"] = "desc"
+    precision: Whole = 2
+    hidden: bool = False
+
+
+class Leaderboard(_Section):
+    title: Annotated[str, Field(min_length=1, max_length=64)]
+    key: Short
+    primary_index: Whole = 0
+    submission_rule: Literal[
+        "Add", "Add_And_Delete", "Add_And_Delete_Multiple", "Force_Last", "Force_Latest_Multiple", "Force_Best"
+    ] = "Add"
+    columns: list[Column]
+
+
+class Document(_Section):
+    version: Literal[2]
+    title: Annotated[str, Field(min_length=1, max_length=256)]
+    image: Text
+    terms: Text
+    docker_image: Annotated[str, Field(min_length=1, max_length=128, pattern=r"^\S+$")]
+    queue: UUID | None = None
+    enable_detailed_results: Literal[True]
+    pages: Annotated[list[Page], Field(min_length=1)]
+    tasks: list[Task]
+    phases: list[Phase]
+    leaderboards: Annotated[list[Leaderboard], Field(min_length=1, max_length=1)]
+
+
+def check(competition: Competition, problems: Problems) -> Document | None:
+    """Each section is checked as far as it can be, whatever is wrong with the others."""
+    where, given = f"{competition.path}: ", competition.document
+    document = validated(Document, given, where, problems)
+    phases = [validated(Phase, phase, "", Problems()) for phase in given["phases"]]
+    found = [problem for number, phase in enumerate(phases) if phase for problem in _phase(competition, number, phase)]
+    for earlier, later in pairwise(phases):
+        if earlier and later and not (earlier.end and earlier.end < later.start):
+            found.append(f"phase {earlier.name!r} needs an end that is strictly before the next phase's start")
+    boards = given.get("leaderboards")
+    if isinstance(boards, list) and boards and (board := validated(Leaderboard, boards[0], "", Problems())):
+        found += _leaderboard(competition, board)
+    if document:
+        found += _tasks(competition, document)
+        for section in (document, *document.phases, *document.tasks, *document.leaderboards):
+            for key in section.model_extra or ():
+                if close := get_close_matches(key, type(section).model_fields, 1, cutoff=0.85):
+                    found.append(f"Codabench would ignore the key {key}; did you mean {close[0]}")
+    for problem in found:
+        problems.add(f"{where}{problem}.")
+    return document
+
+
+def _phase(competition: Competition, number: int, phase: Phase) -> list[str]:
+    splits = competition.phase_splits[number]
+    needed = round(competition.options.seconds_a_split * len(splits) + MARGIN_S)
+    problems = {
+        "it ends before it starts": phase.end and phase.end <= phase.start,
+        "it is already over; set later dates, or remove it": phase.end and phase.end < datetime.now(UTC),
+        f"its index must be {number}, its place in the list": phase.index != number,
+        "it needs hide_output: true, or the logs and code of every leaderboard entry are public": not phase.hide_output,
+        "the first phase cannot have auto_migrate_to_this_phase": phase.auto_migrate_to_this_phase and not number,
+        f"its execution_time_limit must be at least {needed}, a little above time_limit times its splits": (
+            phase.execution_time_limit < needed
+        ),
+        "a transcripts phase has one split": competition.options.kind == "transcripts" and len(splits) > 1,
+    }
+    return [f"phase {phase.name!r}: {problem}" for problem, present in problems.items() if present]
+
+
+def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
+    kind = competition.options.kind
+    columns = sorted(board.columns, key=lambda column: column.index)
+    found = []
+    if [(column.index, column.key) for column in columns] != list(enumerate(COLUMNS[kind])) or board.primary_index:
+        found.append(f"the columns must be {', '.join(COLUMNS[kind])}, indexed from 0, with primary_index 0")
+    for column in columns:
+        if column.sorting != (sorting := "desc" if column.key == "eligible" else "asc"):
+            found.append(f"column {column.key} needs sorting: {sorting}, or the worst entry ranks first")
+        if column.hidden:
+            found.append(f"column {column.key} is hidden, which keeps it out of the order but not out of public view")
+        if column_key(column.title) != column.key:
+            found.append(f"column {column.key} needs a title that `rank` will know it by, such as {column.key.upper()}")
+    if kind == "track2" and "Multiple" not in board.submission_rule:
+        found.append(f"{board.submission_rule} keeps one entry a user, hiding frontier points; use Add_And_Delete_Multiple")
+    return found
+
+
+def _tasks(competition: Competition, document: Document) -> list[str]:
+    found = []
+    if sorted(phase.tasks[0] for phase in document.phases) != sorted({task.index for task in document.tasks}) or len(
+        document.tasks
+    ) != len(document.phases):
+        found.append("each phase needs a task of its own, and each task a phase")
+    runs_code = competition.options.kind != "transcripts"
+    for task in document.tasks:
+        if {bool(task.ingestion_program), bool(task.input_data)} != {runs_code}:
+            found.append(f"task {task.name!r} {'needs' if runs_code else 'must not have'} ingestion_program and input_data")
+    names = [name for task in document.tasks for name in (task.input_data, task.reference_data)]
+    names += [phase.public_data for phase in document.phases]
+    names += {task.scoring_program for task in document.tasks}
+    names += {task.ingestion_program for task in document.tasks}
+    names += {phase.starting_kit for phase in document.phases}
+    found += [f"{name} names two different zips" for name in sorted(set(names)) if name and names.count(name) > 1]
+    if runs_code and any(phase.public_data for phase in document.phases):
+        found.append("public_data is for transcripts; add a track's training data in Codabench's phase editor")
+    return found
+
+
+def column_key(title: str) -> str:
+    """`TTFT-stable (ms)` is ttft_stable_ms, and `CER (%)` is cer."""
+    key = "_".join(re.findall(r"[a-z0-9]+", title.lower()))
+    return f"{key}_ms" if key in ("latency", "ttft_stable", "ttlt") else key

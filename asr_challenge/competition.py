@@ -1,0 +1,161 @@
+"""A competition file: Codabench's competition.yaml, with our settings under `asr_challenge` and each phase's `splits`."""
+
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+
+from asr_scoring.errors import InputError, quoted
+from asr_scoring.settings import Kind, Rules, Settings, Strict
+from asr_scoring.tables import read_text
+
+from . import assets
+from .problems import Problems
+
+KEY = "asr_challenge"
+NAME = r"^\w[\w.-]{0,63}$"
+TIME_LIMITS: dict[Kind, int] = {"track2": 15_000, "track1": 21_600, "transcripts": 0}
+
+Seconds = Annotated[float, Field(gt=0, lt=1e8, strict=True)]
+Count = Annotated[int, Field(gt=0, strict=True)]
+M = TypeVar("M", bound=BaseModel)
+
+
+class Options(Settings):
+    """Everything under `asr_challenge`. See docs/competition-file.md."""
+
+    time_limit: Seconds | None = None
+    hang_seconds: Seconds = 60
+    load_seconds: Seconds = 1800
+    workers: Count | None = None
+    memory_mb: Count | None = None
+    allow_network: bool = False
+    data_folder: Annotated[str, Field(pattern=NAME)] | None = None
+    prize: str = "USD 10,000"
+
+    @property
+    def scoring(self) -> Settings:
+        return Settings(kind=self.kind, normalizer=self.normalizer, averaging=self.averaging, rules=self.rules)
+
+    @property
+    def seconds_a_split(self) -> float:
+        return self.time_limit or TIME_LIMITS[self.kind]
+
+
+class _Splits(Strict):
+    splits: Annotated[list[Annotated[str, Field(pattern=NAME)]], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Competition:
+    name: str
+    path: Path
+    document: dict[str, Any]
+    options: Options
+    phase_splits: list[list[str]]
+
+    @property
+    def splits(self) -> list[str]:
+        """Those of every phase, ending with the one that the last phase ranks on."""
+        latest_first = dict.fromkeys(split for splits in self.phase_splits[::-1] for split in splits[::-1])
+        return list(latest_first)[::-1]
+
+    @property
+    def image(self) -> str:
+        if not isinstance(self.document.get("docker_image"), str):
+            raise InputError(f"{self.path} has no docker_image.")
+        return str(self.document["docker_image"])
+
+    def find(self, name: str) -> Path | None:
+        """A page or logo: beside the competition file, or else one of ours."""
+        folders = (self.path.parent, assets.ROOT, assets.ROOT / "competitions")
+        return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML lets the later of two equal keys win in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key for key, _ in node.value]
+        for index, key in enumerate(keys):
+            if any(key.value == earlier.value for earlier in keys[:index]):
+                raise yaml.MarkedYAMLError(problem=f"the key {quoted(key.value)} appears twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def load(name: str) -> Competition:
+    problems = Problems()
+    competition = read(name, problems)
+    problems.refuse()
+    return competition
+
+
+def read(name: str, problems: Problems) -> Competition:
+    """Mistaken settings are noted and left at their defaults, so that other checks can go on."""
+    path = assets.COMPETITIONS.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"--competition takes {', '.join(assets.COMPETITIONS)} or a file; there is no {quoted(name)}.")
+    document = _parse(path)
+    given = document.get(KEY)
+    if not isinstance(given, dict) or "kind" not in given:
+        raise InputError(f"{path} needs a section `{KEY}:` with a `kind`. Start from a copy of our competition.yaml.")
+    if given["kind"] == "transcripts":
+        given = {"normalizer": "plain", "averaging": "mean", **given}
+    fallback = Options(kind=next((kind for kind in TIME_LIMITS if kind == given["kind"]), "track1"))
+    options = validated(Options, given, f"{path}: {KEY}.", problems) or fallback
+    for key in document:
+        if key in {*Options.model_fields, *Rules.model_fields, "splits"}:
+            problems.add(f"{path}: {key} has no effect here. It belongs under {'a phase' if key == 'splits' else KEY}.")
+    phases = document.get("phases")
+    if not isinstance(phases, list) or not phases or not all(isinstance(phase, dict) for phase in phases):
+        raise InputError(f"{path} needs a list of `phases`, each with its `splits`.")
+    splits = [_phase_splits(phase, f"{path}: phases.{number}.", problems) for number, phase in enumerate(phases)]
+    return Competition(name if name in assets.COMPETITIONS else path.stem, path, document, options, splits)
+
+
+def parse_splits(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if not all(re.match(NAME, name) for name in names) or len({name.lower() for name in names}) < len(names):
+        raise InputError(f"--splits takes different names with commas between, as in test1,test2; not {quoted(text)}.")
+    return names
+
+
+def validated(model: type[M], values: object, where: str, problems: Problems) -> M | None:
+    try:
+        return model.model_validate(values)
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            message = error["msg"].removeprefix("Value error, ")
+            if error["type"] == "extra_forbidden":
+                close = get_close_matches(str(error["loc"][-1]), [*Options.model_fields, *Rules.model_fields], 1)
+                message = "there is no such setting here" + (f"; did you mean {close[0]}" if close else "")
+            elif error["type"] != "missing":
+                message += f" (it is {quoted(error['input'])})"
+            problems.add(f"{where}{'.'.join(map(str, error['loc']))}: {message}.")
+        return None
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.load(read_text(path), _Loader)
+    except InputError:
+        raise
+    except yaml.MarkedYAMLError as error:
+        row = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, row {row}: this is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}.") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path} is not a competition file: it has no keys such as `title` and `phases`.")
+    return document
+
+
+def _phase_splits(phase: dict[str, Any], where: str, problems: Problems) -> list[str]:
+    found = validated(_Splits, {key: phase[key] for key in phase if key == "splits"}, where, problems)
+    if found and len({name.lower() for name in found.splits}) < len(found.splits):
+        problems.add(f"{where}splits: a split is named twice.")
+    return found.splits if found else []

@@ -1,0 +1,130 @@
+"""A user's data folder: checked, then written out clean as what ingestion gets and what scoring gets."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from asr_ingestion.clips import COLUMNS
+from asr_ingestion.host import SAMPLE_RATE
+from asr_scoring.api import noting_assumptions
+from asr_scoring.errors import InputError, first_few, quoted
+from asr_scoring.evaluation import Tracker
+from asr_scoring.inputs import NORMALIZED, ONSET, Manifest, Utterance, read_manifest, read_onsets
+from asr_scoring.program import digest
+from asr_scoring.settings import Settings
+
+from . import audio
+from .problems import Problems
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    folder: Path
+    manifest: Manifest
+    onsets: dict[str, float]
+    seconds: dict[str, float]
+    wordless: list[Utterance]
+
+    def audio(self, utterance: Utterance) -> Path:
+        return self.folder / utterance.audio.replace("\\", "/")
+
+
+def read(
+    folder: Path, names: Sequence[str], settings: Settings, problems: Problems, track: Tracker, with_audio: bool = True
+) -> list[Split]:
+    splits = []
+    with noting_assumptions() as notices:
+        if not (folder / "manifest").is_dir():
+            problems.add(f"{folder} is not a data folder: it has no folder named manifest.")
+            return []
+        for name in names:
+            with problems.noting():
+                splits.append(_read_split(folder, name, settings, problems, track, with_audio))
+    problems.warnings += map(str, notices)
+    return splits
+
+
+def split_names(folder: Path) -> list[str]:
+    stems = {path.stem for path in (folder / "manifest").glob("[!.]*") if path.suffix.lower() in _SUFFIXES}
+    return sorted(stem for stem in stems if not stem.lower().endswith("_streaming"))
+
+
+def _find(folder: Path, name: str) -> Path:
+    paths = sorted((folder / "manifest").iterdir())
+    for suffix in _SUFFIXES:
+        found = [path for path in paths if path.name.lower() == name.lower() + suffix]
+        if len(found) > 1:
+            raise InputError(f"{folder / 'manifest'} has both {first_few(path.name for path in found)}. Keep one.")
+        if found:
+            return found[0]
+    advice = f"Its splits are: {first_few(split_names(folder)) or 'none'}; choose with --splits, or in the competition file."
+    if name.endswith("_streaming"):
+        advice = f"Track 2 needs it, with the columns id and {ONSET}."
+    raise InputError(f"{folder / 'manifest'} has no {name}.csv. {advice}")
+
+
+def _read_split(folder: Path, name: str, settings: Settings, problems: Problems, track: Tracker, with_audio: bool) -> Split:
+    manifest = read_manifest(_find(folder, name), settings.normalizer, problems.of_kind(f"bad ids in {name}"))
+    split = Split(name, folder, manifest, {}, {}, [])
+    for utterance in track(manifest.utterances.values(), f"Checking {name}"):
+        with problems.noting(f"rows of {name} with bad markup"):
+            if not any(manifest.references(utterance, settings.normalizer)):
+                split.wordless.append(utterance)
+        with problems.noting(f"rows of {name} with bad audio", prefix=f"{manifest.where(utterance)}: "):
+            if with_audio and not utterance.audio:
+                raise InputError("it has no audio_filepath.")
+            if with_audio:
+                split.seconds[utterance.id] = audio.seconds(split.audio(utterance))
+    if len(split.wordless) == len(manifest.utterances):
+        problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
+    if settings.kind == "track2":
+        path, report = _find(folder, f"{name}_streaming"), problems.of_kind(f"bad streaming rows of {name}")
+        split.onsets.update(read_onsets(path, manifest, report))
+        for id_, onset in split.onsets.items():
+            if id_ in split.seconds and onset >= split.seconds[id_]:
+                report(f"{path}, id {quoted(id_)}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s.")
+    return split
+
+
+def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
+    """Audio and ids, with no text, speaker or onset. Returns the manifest's digest.
+
+    Without `copy`, audio that is in the right format already stays where it is.
+    """
+    (folder / "audio" / split.name).mkdir(parents=True, exist_ok=True)
+    rows = []
+    for number, utterance in enumerate(track(split.manifest.utterances.values(), f"Preparing {split.name}"), 1):
+        source, samples = split.audio(utterance), round(split.seconds[utterance.id] * SAMPLE_RATE)
+        path = str(source.resolve())
+        if copy or not audio.is_ready(source, samples):
+            path = f"audio/{split.name}/{number:06d}.wav"
+            samples = audio.write(folder / path, audio.pcm_blocks(source))
+        rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
+    return digest([_write_manifest(folder, split.name, COLUMNS, rows)])
+
+
+def write_references(split: Split, folder: Path) -> str:
+    """Returns their digest."""
+    utterances = split.manifest.utterances.values()
+    normalized = all(each.normalized for each in utterances)
+    header = ("id", "speaker", "etiology", *(NORMALIZED if normalized else ["text"]))
+    rows = [
+        (each.id, each.speaker, each.etiology, *(each.normalized if normalized and each.normalized else [each.text]))
+        for each in utterances
+    ]
+    paths = [_write_manifest(folder, split.name, header, rows)]
+    if split.onsets:
+        paths.append(_write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))
+    return digest(paths)
+
+
+def _write_manifest(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
+    path = folder / "manifest" / f"{name}.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path

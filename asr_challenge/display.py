@@ -1,0 +1,127 @@
+"""The terminal: progress on stderr, results on stdout. Users' text is never taken for markup or control codes."""
+
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from asr_scoring.metrics import Json
+from asr_scoring.pages import number, span
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+T = TypeVar("T")
+
+_STAGES = {
+    "environment": "Preparing the environment",
+    "setup": "Setup",
+    "trial": "Trial on the public clip",
+    "pass2": "Pass 2, streaming in real time",
+    "pass1": "Pass 1, batch",
+}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub("?", str(text))
+
+
+class Display:
+    """Progress bars on a terminal; elsewhere, a line for each stage of a run."""
+
+    def __init__(self) -> None:
+        self._bars: Progress | None = None
+        self._stage = ""
+
+    def __enter__(self) -> "Display":
+        if sys.stderr.isatty():
+            from rich import progress
+
+            self._bars = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.TextColumn("{task.fields[count]}"),
+                progress.TimeElapsedColumn(),
+                progress.TimeRemainingColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                refresh_per_second=4,
+            )
+            self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bars:
+            self._bars.stop()
+
+    def say(self, text: str) -> None:
+        print(plain(text), file=sys.stderr)
+
+    def stage(self, stage: str, done: int = 0, total: int = 0) -> None:
+        if stage != self._stage and not self._bars:
+            self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
+        self._draw(stage, done, total)
+
+    def track(self, items: Collection[T], label: str) -> Iterator[T]:
+        for done, item in enumerate(items):
+            if not done % 50:
+                self._draw(label, done, len(items))
+            yield item
+
+    def _draw(self, stage: str, done: int, total: int) -> None:
+        if self._bars:
+            if stage != self._stage:
+                for task in self._bars.task_ids:
+                    self._bars.remove_task(task)
+                self._bars.add_task(plain(_STAGES.get(stage, stage)), total=total or None, completed=done, count="")
+            self._bars.update(self._bars.task_ids[0], completed=done, count=f"{done:,}/{total:,}" if total else "")
+        self._stage = stage
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Collection[int] = (0,)) -> None:
+    columns = [
+        Column(Text(plain(name)), justify="left" if index in left else "right", overflow="fold")
+        for index, name in enumerate(header)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(plain(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_result(document: Json, out: Path) -> None:
+    splits = document["splits"]
+    if splits:
+        rows = [["Utterances", *(number(split["utterances"], 0) for split in splits.values())]]
+        for key in ("wer",) if document["settings"]["kind"] == "transcripts" else ("cer", "wer"):
+            rows.append([f"{key.upper()} %", *(number(split[key]) for split in splits.values())])
+            rows.append(["  95% interval", *(span(split[f"{key}_interval"], 1) for split in splits.values())])
+        for key, label, digits in (
+            ("latency_ms", "Latency ms", 1),
+            ("ttft_stable_ms", "  TTFT-stable P50", 1),
+            ("ttlt_ms", "  TTLT P50", 1),
+            ("real_time_factor", "Real-time factor", 3),
+        ):
+            if all(key in split for split in splits.values()):
+                rows.append([label, *(number(split[key], digits) for split in splits.values())])
+        print_table(["", *splits], rows)
+    for notice in document["notices"]:
+        print(plain(f"Note: {notice}"))
+    print(f"Verdict: {document['verdict']}")
+    print_reasons(document)
+    print(plain(f"Report: {out / 'report.html'}"))
+
+
+def print_reasons(document: Json) -> None:
+    for reason in document["reasons"]:
+        label = f"Rule {reason['rule']} on {reason['split']}" if "rule" in reason else f"Stage {reason['stage']}"
+        print(plain(f"{label}: {reason['message']}"))
+        if re.search(r"No module named '(torch|torchaudio|torchvision)'", reason["message"]):
+            print("The workers' image has torch. Here, use --docker, or --python with an environment that has it.")

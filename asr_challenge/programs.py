@@ -1,0 +1,46 @@
+"""The two programs as Codabench gets them: their files, and the settings.json that each reads."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+import asr_ingestion
+import asr_scoring
+from asr_ingestion.job import Job
+from asr_ingestion.submission import files
+
+from . import assets
+from .competition import Options
+
+Program = Literal["ingestion", "scoring"]
+
+
+def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
+    """A folder's files by their names in an archive."""
+    return {prefix + path.relative_to(folder).as_posix(): path for path in files(folder) if path.is_file()}
+
+
+def program_files(program: Program) -> dict[str, Path]:
+    package = Path((asr_ingestion if program == "ingestion" else asr_scoring).__file__).parent
+    return {"metadata.yaml": assets.ROOT / f"{program}_program/metadata.yaml", **contents(package, f"{package.name}/")}
+
+
+def ingestion_job(options: Options, digests: Mapping[str, str], **placement: Any) -> Job:
+    return Job(
+        track=1 if options.kind == "track1" else 2,
+        splits=list(digests),
+        digests=dict(digests),
+        time_limit_s=options.seconds_a_split,
+        hang_s=options.hang_seconds,
+        load_s=options.load_seconds,
+        workers=options.workers,
+        memory_mb=options.memory_mb,
+        allow_network=options.allow_network,
+        **placement,
+    )
+
+
+def job_json(job: Job) -> bytes:
+    return json.dumps(asdict(job), indent=2).encode()

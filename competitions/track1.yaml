@@ -1,0 +1,78 @@
+# Track 1: batch recognition. `asr-challenge bundle` turns this file into a Codabench bundle.
+# docs/competition-file.md describes every setting.
+version: 2
+title: "Dysarthric Speech Recognition, Track 1: Batch"
+description: Recognize dysarthric speech from whole recordings, on a GPU. Ranked on accuracy.
+image: logo.png
+terms: pages/terms.md
+docker_image: asr-challenge:0.1.0 # Put your registry before the name; the workers pull it.
+# queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id.
+enable_detailed_results: true
+registration_auto_approve: false
+
+# Our settings. Codabench ignores them.
+asr_challenge:
+  kind: track1
+  normalizer: sapc2
+  averaging: pooled
+  time_limit: 21600 # Seconds for each split, setup included.
+  allow_network: false
+  data_folder: track1 # Within each worker's data folder.
+  prize: USD 10,000
+
+pages:
+  - { title: Overview, file: pages/overview.md.jinja }
+  - { title: How to submit, file: pages/submitting.md.jinja }
+  - { title: Metrics and rules, file: pages/metrics.md.jinja }
+  - { title: Prize, file: pages/prize.md.jinja }
+
+# Dates are quoted and in UTC. The end of a day anywhere on Earth is 12:00 UTC on the next.
+phases:
+  - index: 0
+    name: Feedback
+    description: Scores on test1.
+    splits: [test1]
+    start: "2026-01-01 00:00:00"
+    end: "2030-10-31 11:59:59"
+    max_submissions: 68
+    max_submissions_per_day: 3
+    execution_time_limit: 22200
+    hide_output: true
+    starting_kit: starting_kit.zip
+    tasks: [0]
+  - index: 1
+    name: Final
+    description: The leaderboard's entries run again on test1 and test2, and are ranked on test2.
+    splits: [test1, test2]
+    start: "2030-10-31 12:00:00"
+    end: "2030-12-31 12:00:00"
+    max_submissions: 68
+    max_submissions_per_day: 3
+    execution_time_limit: 43800
+    hide_output: true
+    auto_migrate_to_this_phase: true
+    tasks: [1]
+
+# `bundle` makes these zips.
+tasks:
+  - index: 0
+    name: Feedback
+    ingestion_program: ingestion_program.zip
+    scoring_program: scoring_program.zip
+    input_data: feedback_input.zip
+    reference_data: feedback_reference.zip
+  - index: 1
+    name: Final
+    ingestion_program: ingestion_program.zip
+    scoring_program: scoring_program.zip
+    input_data: final_input.zip
+    reference_data: final_reference.zip
+
+leaderboards:
+  - title: Results
+    key: results
+    primary_index: 0
+    submission_rule: Force_Best
+    columns:
+      - { index: 0, key: cer, title: CER, sorting: asc, precision: 2 }
+      - { index: 1, key: wer, title: WER, sorting: asc, precision: 2 }
