@@ -18,7 +18,9 @@ app = typer.Typer(
 
 EXIT_STATUS = {"accepted": 0, "rejected": 1, "failed": 1, "organizer_error": 2}
 
-Named = Annotated[str, typer.Option("--competition", metavar="C", help="track2, track1, transcripts, or your own file.")]
+Named = Annotated[
+    str, typer.Option("--competition", metavar="C", help="track2, track1, transcripts, or your own file.")
+]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. Default: the demo data.")]
 Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model with this Python and its packages.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a folder under runs/.")]
@@ -30,8 +32,12 @@ def run(
     name: Named = "track2",
     data: Data = None,
     splits: Annotated[str | None, typer.Option(metavar="A,B", help="Default: the last phase's.")] = None,
-    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="For Pass 1. Default: as many as fit.")] = None,
-    time_limit: Annotated[float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="For each split.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="For Pass 1. Default: as many as fit.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="For each split.")
+    ] = None,
     python: Python = None,
     docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
     out: Out = None,
@@ -47,7 +53,7 @@ def run(
     submission = submission or assets.STARTING_KITS / chosen.options.kind
     out = out or Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
     image = chosen.image if docker else None
-    rehearsal = Rehearsal(submission, chosen.options.model_copy(update=changes), out, python, image)
+    rehearsal = Rehearsal(submission, chosen.options.model_copy(update=changes), out, python, image=image)
     names = chosen.phase_splits[-1] if splits is None else competition.parse_splits(splits)
     with display.Display() as shown:
         document, _ = rehearsal.run(rehearsal.read_data(data or assets.DEMO_DATA, names, shown), shown)
@@ -102,7 +108,9 @@ def check(
 def bundle(
     name: Named = "track2",
     data: Data = None,
-    public_data: Annotated[bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")] = False,
+    public_data: Annotated[
+        bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")
+    ] = False,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("dist"),
 ) -> None:
     """Build the zip to upload to Codabench, and the workers' private data."""
@@ -147,7 +155,9 @@ def compare(
 def rank(
     results: Annotated[list[Path], typer.Argument(help="Codabench exports, run folders, or tables.")],
     teams: Annotated[Path | None, typer.Option(metavar="CSV", help="A table of user,team.")] = None,
-    waive: Annotated[list[str] | None, typer.Option(metavar="SYSTEM", help="Admit this rejected system. Repeatable.")] = None,
+    waive: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Admit this rejected system. Repeatable.")
+    ] = None,
     prize: Annotated[str, typer.Option(metavar="AMOUNT", help="Shared equally by the winning teams.")] = "10000",
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("runs/ranking"),
 ) -> None:

@@ -155,7 +155,9 @@ def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
         if column_key(column.title) != column.key:
             found.append(f"column {column.key} needs a title that `rank` will know it by, such as {column.key.upper()}")
     if kind == "track2" and "Multiple" not in board.submission_rule:
-        found.append(f"{board.submission_rule} keeps one entry a user, hiding frontier points; use Add_And_Delete_Multiple")
+        found.append(
+            f"{board.submission_rule} keeps one entry a user, hiding frontier points; use Add_And_Delete_Multiple"
+        )
     return found
 
 
@@ -168,7 +170,9 @@ def _tasks(competition: Competition, document: Document) -> list[str]:
     runs_code = competition.options.kind != "transcripts"
     for task in document.tasks:
         if {bool(task.ingestion_program), bool(task.input_data)} != {runs_code}:
-            found.append(f"task {task.name!r} {'needs' if runs_code else 'must not have'} ingestion_program and input_data")
+            found.append(
+                f"task {task.name!r} {'needs' if runs_code else 'must not have'} ingestion_program and input_data"
+            )
     names = [name for task in document.tasks for name in (task.input_data, task.reference_data)]
     names += [phase.public_data for phase in document.phases]
     names += {task.scoring_program for task in document.tasks}

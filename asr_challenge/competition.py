@@ -1,4 +1,4 @@
-"""A competition file: Codabench's competition.yaml, with our settings under `asr_challenge` and each phase's `splits`."""
+"""Codabench's competition.yaml, with our settings under `asr_challenge` and each phase's `splits`."""
 
 import re
 from dataclasses import dataclass
@@ -83,7 +83,9 @@ class _Loader(yaml.SafeLoader):
         keys = [key for key, _ in node.value]
         for index, key in enumerate(keys):
             if any(key.value == earlier.value for earlier in keys[:index]):
-                raise yaml.MarkedYAMLError(problem=f"the key {quoted(key.value)} appears twice", problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {quoted(key.value)} appears twice", problem_mark=key.start_mark
+                )
         return super().construct_mapping(node, deep)
 
 

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,10 +28,18 @@ _HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
 _THREAD_VARIABLES = {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "CUDA_VISIBLE_DEVICES"}
 
 
-def ingest(job: Job, submission: Path, python: Path | None, splits: list[Split], work: Work, display: Display) -> None:
+def ingest(
+    job: Job,
+    submission: Path,
+    python: Path | None,
+    splits: list[Split],
+    hidden: Sequence[Path],
+    work: Work,
+    display: Display,
+) -> None:
     display.stage("environment")
     with environment(submission, python) as made:
-        computer = _computer(made, submission, splits, work)
+        computer = _computer(made, submission, splits, hidden, work)
         job = replace(job, computer=computer)
         fingerprint = _fingerprint(job, submission, computer, splits, work)
         if work.fingerprint.is_file() and work.fingerprint.read_text() == fingerprint:
@@ -65,12 +74,23 @@ def ingest(job: Job, submission: Path, python: Path | None, splits: list[Split],
             raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
 
 
-def _computer(made: Environment, submission: Path, splits: list[Split], work: Work) -> Computer:
+def _computer(
+    made: Environment, submission: Path, splits: list[Split], also_hidden: Sequence[Path], work: Work
+) -> Computer:
     audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
     manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
     earlier_output = (Path(name).resolve() for name in ("runs", "dist") if os.path.isdir(name))
-    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *earlier_output}
-    protected = {sys.prefix, sys.base_prefix, assets.ROOT, Path(__file__).parent, cache(), Path.cwd(), submission, *made.base}
+    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *earlier_output, *also_hidden}
+    protected = {
+        sys.prefix,
+        sys.base_prefix,
+        assets.ROOT,
+        Path(__file__).parent,
+        cache(),
+        Path.cwd(),
+        submission,
+        *made.base,
+    }
     downloads = {f".cache/{name}": cache() / "downloads" / name for name in DOWNLOADS}
     caches = [*downloads.values(), *(Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name))]
     for folder in caches:
@@ -81,7 +101,9 @@ def _computer(made: Environment, submission: Path, splits: list[Split], work: Wo
         workspace=str(work.folder / "workspace"),
         hidden=sorted(map(str, hidden)),
         protected=sorted(map(str, protected)),
-        writable=[str(folder.resolve()) for folder in (made.folder, *caches, Path("/opt"), Path(tempfile.gettempdir()))],
+        writable=[
+            str(folder.resolve()) for folder in (made.folder, *caches, Path("/opt"), Path(tempfile.gettempdir()))
+        ],
         home_links={name: str(path) for name, path in (downloads | settings).items()},
     )
 
@@ -96,6 +118,10 @@ def _fingerprint(job: Job, submission: Path, computer: Computer, splits: list[Sp
     for path in own:
         if path.suffix in (".py", ".sh"):
             names.update(re.findall(r"[A-Z][A-Z0-9_]+", path.read_text(errors="replace")))
-    variables = sorted((name, value) for name, value in os.environ.items() if name in names - {"PWD", "OLDPWD", "SHLVL"})
+    variables = sorted(
+        (name, value) for name, value in os.environ.items() if name in names - {"PWD", "OLDPWD", "SHLVL"}
+    )
     references = (work.ref / "settings.json").read_bytes()
-    return short_hash((__version__, replace(job, workers=None, computer=None), computer.python, references, stamps, variables))
+    return short_hash(
+        (__version__, replace(job, workers=None, computer=None), computer.python, references, stamps, variables)
+    )

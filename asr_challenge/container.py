@@ -26,10 +26,10 @@ from .programs import Program, job_json, program_files
 from .run_folder import Work, read_metrics
 
 # Docker's default set, all of which a submission loses in any case.
-DROPPED = (
-    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID "
-    "SYS_CHROOT"
-).split()
+DROPPED = [
+    "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD",
+    "NET_BIND_SERVICE", "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
+]  # fmt: skip
 
 
 @contextmanager
@@ -80,7 +80,9 @@ class Engine:
         unpack(submission, copy, {work.out, splits[0].folder.resolve(), Path("runs").resolve()})
         (work.input_data / "settings.json").write_bytes(job_json(job))
         mounts = {copy: "/app/ingested_program", work.input_data: "/app/input_data"}
-        for line in self._run("ingestion", work, mounts, work.res, gpus=job.track == 1 and bool(shutil.which("nvidia-smi"))):
+        for line in self._run(
+            "ingestion", work, mounts, work.res, gpus=job.track == 1 and bool(shutil.which("nvidia-smi"))
+        ):
             try:
                 display.stage(**json.loads(line))
             except (ValueError, TypeError):
@@ -90,7 +92,9 @@ class Engine:
         output = work.folder / "output"
         lines = list(self._run("scoring", work, {work.folder / "input": "/app/input"}, output, gpus=False))
         if not (output / "metrics.json").exists():
-            raise InputError("\n".join([f"Scoring cannot run in {self._image}. Is it built by `asr-challenge image`?", *lines]))
+            raise InputError(
+                "\n".join([f"Scoring cannot run in {self._image}. Is it built by `asr-challenge image`?", *lines])
+            )
         for path in output.iterdir():
             shutil.copyfile(path, work.out / path.name)
         return read_metrics(work.out)
@@ -115,7 +119,10 @@ class Engine:
                 shlex.split(yaml.safe_load((folder / "metadata.yaml").read_bytes())["command"]),
                 working_dir="/app/program",
                 mounts=[
-                    *(docker.types.Mount(target, str(path), "bind", read_only=True) for path, target in read_only.items()),
+                    *(
+                        docker.types.Mount(target, str(path), "bind", read_only=True)
+                        for path, target in read_only.items()
+                    ),
                     docker.types.Mount("/app/output", str(output), "bind"),
                 ],
                 cap_drop=DROPPED,

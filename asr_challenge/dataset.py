@@ -61,13 +61,17 @@ def _find(folder: Path, name: str) -> Path:
             raise InputError(f"{folder / 'manifest'} has both {first_few(path.name for path in found)}. Keep one.")
         if found:
             return found[0]
-    advice = f"Its splits are: {first_few(split_names(folder)) or 'none'}; choose with --splits, or in the competition file."
+    advice = (
+        f"Its splits are: {first_few(split_names(folder)) or 'none'}; choose with --splits, or in the competition file."
+    )
     if name.endswith("_streaming"):
         advice = f"Track 2 needs it, with the columns id and {ONSET}."
     raise InputError(f"{folder / 'manifest'} has no {name}.csv. {advice}")
 
 
-def _read_split(folder: Path, name: str, settings: Settings, problems: Problems, track: Tracker, with_audio: bool) -> Split:
+def _read_split(
+    folder: Path, name: str, settings: Settings, problems: Problems, track: Tracker, with_audio: bool
+) -> Split:
     manifest = read_manifest(_find(folder, name), settings.normalizer, problems.of_kind(f"bad ids in {name}"))
     split = Split(name, folder, manifest, {}, {}, [])
     for utterance in track(manifest.utterances.values(), f"Checking {name}"):
@@ -86,7 +90,9 @@ def _read_split(folder: Path, name: str, settings: Settings, problems: Problems,
         split.onsets.update(read_onsets(path, manifest, report))
         for id_, onset in split.onsets.items():
             if id_ in split.seconds and onset >= split.seconds[id_]:
-                report(f"{path}, id {quoted(id_)}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s.")
+                report(
+                    f"{path}, id {quoted(id_)}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s."
+                )
     return split
 
 
@@ -101,10 +107,14 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
         source, samples = split.audio(utterance), round(split.seconds[utterance.id] * SAMPLE_RATE)
         path = str(source.resolve())
         if copy or not audio.is_ready(source, samples):
-            path = f"audio/{split.name}/{number:06d}.wav"
+            path = audio_name(split.name, number)
             samples = audio.write(folder / path, audio.pcm_blocks(source))
         rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
     return digest([_write_manifest(folder, split.name, COLUMNS, rows)])
+
+
+def audio_name(split: str, row: int) -> str:
+    return f"audio/{split}/{row:06d}.wav"
 
 
 def write_references(split: Split, folder: Path) -> str:

@@ -25,7 +25,9 @@ from asr_scoring.errors import InputError
 
 DOWNLOADS = ("huggingface", "pip", "torch", "uv", "whisper")
 _SETUP_FILES = ("setup.sh", "requirements.txt")
-_DESCRIBE = "import json, site, sys; print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.version]))"
+_DESCRIBE = (
+    "import json, site, sys; print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.version]))"
+)
 
 
 class _Interpreter(NamedTuple):
@@ -69,7 +71,9 @@ def environment(submission: Path, python: Path | None) -> Iterator[Environment]:
         return
     with _free_layer(short_hash((submission, base.prefix))) as layer:
         recipe = short_hash((base, _setup_files(submission)))
-        made = Environment(layer / "env/bin/python", layer / "env", [base.prefix, base.base_prefix], layer / "stamp", recipe)
+        made = Environment(
+            layer / "env/bin/python", layer / "env", [base.prefix, base.base_prefix], layer / "stamp", recipe
+        )
         if not (layer / "stamp").is_file() or (layer / "stamp").read_text() != recipe:
             remove(made.folder)
             _run([str(base_python), "-m", "venv", "--without-pip", str(made.folder)])
@@ -110,7 +114,11 @@ def _setup_files(submission: Path) -> list[tuple[str, object]]:
         return [(path.name, path.read_bytes()) for path in sorted(paths) if path.is_file()]
     try:
         with zipfile.ZipFile(submission) as archive:
-            return [(each.filename, each.CRC) for each in archive.infolist() if PurePosixPath(each.filename).name in _SETUP_FILES]
+            return [
+                (each.filename, each.CRC)
+                for each in archive.infolist()
+                if PurePosixPath(each.filename).name in _SETUP_FILES
+            ]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):  # Ingestion refuses it, and says why.
         return []
 

@@ -23,7 +23,7 @@ def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
 
 
 def program_files(program: Program) -> dict[str, Path]:
-    package = Path((asr_ingestion if program == "ingestion" else asr_scoring).__file__).parent
+    package = Path(asr_ingestion.__file__ if program == "ingestion" else asr_scoring.__file__).parent
     return {"metadata.yaml": assets.ROOT / f"{program}_program/metadata.yaml", **contents(package, f"{package.name}/")}
 
 

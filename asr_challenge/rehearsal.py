@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Rehearsal:
     options: Options
     out: Path
     python: Path | None = None
+    hidden: Sequence[Path] = ()  # Besides the data that is run.
     image: str | None = None
 
     def __post_init__(self) -> None:
@@ -72,7 +74,7 @@ class Rehearsal:
                 elif engine:
                     engine.ingest(job, self.submission.resolve(), splits, work, display)
                 else:
-                    computer.ingest(job, self.submission.resolve(), self.python, splits, work, display)
+                    computer.ingest(job, self.submission.resolve(), self.python, splits, self.hidden, work, display)
             except Refusal as refusal:
                 failure = Failure("failed", refusal.stage, refusal.message, refusal.detail)
                 return outputs.write(Result(self.options.scoring, failure=failure), work.out, local=True), {}

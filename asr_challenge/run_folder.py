@@ -98,3 +98,13 @@ def read_metrics(folder: Path) -> Json:
     if document["format"] != FORMAT:
         raise InputError(f"{path} was written by a later version of asr-challenge. Upgrade to read it.")
     return document
+
+
+def require_same_rates(a: Path, first: Json, b: Path, second: Json) -> None:
+    """Tracks and rules may differ, since they change no rate."""
+    for key in "normalizer", "averaging":
+        if first["settings"][key] != second["settings"][key]:
+            raise InputError(
+                f"{a} and {b} were scored with different settings: {key} is {first['settings'][key]} in one and "
+                f"{second['settings'][key]} in the other. Score both with the same --competition."
+            )

@@ -149,6 +149,8 @@ def seccomp_filter(supervisor: int, network: bool, traces: bool) -> bytes:
         # These answers let shutil.copy2 and the like carry on inside TMPDIR.
         rules |= {name: _answer(errno.ENOTSUP) for name in _CALLS if "xattr" in name}
         rules |= {name: _answer(0) for name in _CALLS if any(part in name for part in ("chmod", "chown", "utime"))}
+        # Path.touch first sets a path's times to now, and makes the file only if that fails.
+        rules["utimensat"] = _argument(1) + _when(0, _answer(0)) + _argument(2) + _when(0, refuse) + _answer(0)
         rules["ioctl"] = _argument(1) + b"".join(_when(request, refuse) for request in _SET_INODE_ATTRIBUTES)
     audit_code, column = _ARCHITECTURES[platform.machine()]
     program = _load(4) + _unless(audit_code, refuse) + _load(0)

@@ -90,6 +90,7 @@ def _run_stages(runner: Runner, journal: Journal, clips: list[Clip], record: Jso
     if not journal.has("trial", runner.public_clip):
         preparation.set_up(runner)
         journal.add("trial", runner.public_clip, preparation.try_out(runner)._asdict())
+    record["setup_s"] = journal.elapsed_s
     appetite = Appetite(**journal.result("trial", runner.public_clip))
     record["workers"] = workers = min(job.workers or runner.machine.workers(appetite), len(clips))
     if job.track == 2:

@@ -137,6 +137,7 @@ def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str
     loosely_missing = {_loose(name): name for name in missing} if extra else {}
     for name in extra:
         if meant := loosely_missing.get(_loose(name)):
+            meant = stem if (stem := PureWindowsPath(name).stem) in missing else meant
             raise InputError(
                 f"{path}, row {rows[name].line}: the id {quoted(name)} is {quoted(meant)} in {manifest.path.name}. "
                 "Ids must match exactly: no folder or extension such as .wav, the same case and leading zeros."

@@ -1,0 +1,25 @@
+"""Zips whose bytes depend on nothing but their contents."""
+
+import shutil
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+Members = Mapping[str, Path | bytes]
+
+_NOT_WORTH_PACKING = (".wav", ".zip", ".png", ".jpg")
+
+
+def write_zip(path: Path, members: Members) -> Path:
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, source in sorted(members.items()):
+            member = zipfile.ZipInfo(name)  # Dated 1980.
+            member.create_system, member.external_attr = 3, 0o100644 << 16
+            member.compress_type = zipfile.ZIP_STORED if name.endswith(_NOT_WORTH_PACKING) else zipfile.ZIP_DEFLATED
+            if isinstance(source, bytes):
+                archive.writestr(member, source)
+            else:
+                member.file_size = source.stat().st_size  # Tells zipfile whether it needs 64-bit sizes.
+                with source.open("rb") as file, archive.open(member, "w") as packed:
+                    shutil.copyfileobj(file, packed, 2**20)
+    return path

@@ -1,0 +1,207 @@
+"""`asr-challenge bundle`. Everything in the zip is public, so private data never enters it.
+
+<out>/<competition>.zip                 upload this
+<out>/worker_data/<folder>/input        private audio, for ingestion
+<out>/worker_data/<folder>/reference    private references, for scoring
+<out>/<competition>_public_data.zip     `transcripts` on private data: the test list and audio for participants
+"""
+
+import copy
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+from asr_scoring.program import Phase
+from asr_scoring.tables import write_table
+
+from . import assets, codabench, dataset, site_pages
+from . import competition as competitions
+from .archives import Members, write_zip
+from .competition import Competition
+from .display import Display
+from .problems import Problems
+from .programs import contents, ingestion_job, job_json, program_files
+
+_MARKER = "written-by-asr-challenge"
+_MAX_WARNINGS = 20
+
+
+def build(name: str, data: Path, public: bool, out: Path, display: Display) -> list[str]:
+    """Returns what to tell the organizer. Nothing in `out` changes until all of it has been made."""
+    problems = Problems()
+    competition = competitions.read(name, problems)
+    document = codabench.check(competition, problems)
+    pages = site_pages.collect(competition, document, problems)
+    splits = dataset.read(data, competition.splits, competition.options.scoring, problems, display.track)
+    _check_references(splits, problems)
+    folder = None if public else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
+    worker_data = out / "worker_data" / (folder or "")
+    if folder and any(worker_data.glob("*")) and not (worker_data / _MARKER).exists():
+        problems.add(f"{worker_data} holds files that asr-challenge did not write. Move them, or choose another --out.")
+    problems.refuse()
+    assert document
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".bundle-", dir=out) as temporary:
+        bundle = _Bundle(competition, document, {split.name: split for split in splits}, Path(temporary), folder)
+        bundle.write_data(display)
+        display.stage("Packing")
+        zipped = bundle.pack(pages, is_demo=data.resolve() == assets.DEMO_DATA)
+        lines = [f"Upload to Codabench: {zipped.replace(out / f'{competition.name}.zip')}"]
+        if folder:
+            if competition.options.kind == "transcripts":
+                handout = write_zip(bundle.scratch / "handout", bundle.handout(competition.splits))
+                handout = handout.replace(out / f"{competition.name}_public_data.zip")
+                lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
+            bundle.install(worker_data)
+            lines.append(f"Copy into each worker's data folder, and keep private: {worker_data}")
+        elif data.resolve() != assets.DEMO_DATA:
+            lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
+    return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
+
+
+def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
+    for split in splits:
+        for number, utterance in enumerate(split.wordless):
+            where = split.manifest.where(utterance)
+            if not utterance.text.strip() and not utterance.normalized:
+                problems.add(f"{where}: the reference is empty.", f"empty references in {split.name}")
+            elif number < _MAX_WARNINGS:
+                problems.warnings.append(
+                    f"{where}: both references are empty once normalized, so any word is an error."
+                )
+        if len(split.wordless) > _MAX_WARNINGS:
+            problems.warnings.append(f"{split.name} has {len(split.wordless):,} rows with empty references in all.")
+
+
+def _reminders(competition: Competition, document: codabench.Document) -> list[str]:
+    *earlier, last = competition.phase_splits
+    reminders = {
+        "no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes.": not document.queue,
+        f"docker_image {document.docker_image} names no registry, so workers cannot pull it.": "/"
+        not in document.docker_image,
+        f"{last[-1]} decides the ranking, but an earlier phase already shows its scores.": any(
+            last[-1] in each for each in earlier
+        ),
+    }
+    return [reminder for reminder, applies in reminders.items() if applies]
+
+
+@dataclass
+class _Bundle:
+    competition: Competition
+    document: codabench.Document
+    splits: dict[str, dataset.Split]
+    scratch: Path
+    data_folder: str | None
+    _inputs: dict[str, str] = field(default_factory=dict)
+    _references: dict[str, str] = field(default_factory=dict)
+
+    def write_data(self, display: Display) -> None:
+        for name, split in self.splits.items():
+            self._inputs[name] = dataset.write_input(split, self.scratch / "input", display.track, copy=True)
+            self._references[name] = dataset.write_references(split, self.scratch / "reference")
+
+    def pack(self, pages: dict[str, tuple[str, bytes]], is_demo: bool) -> Path:
+        inner: dict[str, Members] = {}
+        written = copy.deepcopy(self.competition.document)
+        for number, phase in enumerate(self.document.phases):
+            inner |= self._phase_zips(number, phase, is_demo)
+            dates = {
+                key: f"{moment:%Y-%m-%d %H:%M:%S}"
+                for key, moment in (("start", phase.start), ("end", phase.end))
+                if moment
+            }
+            written["phases"][number] |= dates
+            if self.data_folder:
+                written["phases"][number].pop("public_data", None)
+                inner.pop(phase.public_data, None)
+        for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
+            section[key] = pages[section[key]][0]
+        (self.scratch / "inner").mkdir()
+        members: dict[str, Path | bytes] = {
+            **{name: write_zip(self.scratch / "inner" / name, files) for name, files in inner.items() if name},
+            **dict(pages.values()),
+            "competition.yaml": yaml.safe_dump(written, sort_keys=False).encode(),
+        }
+        return write_zip(self.scratch / "bundle", members)
+
+    def _phase_zips(self, number: int, phase: codabench.Phase, is_demo: bool) -> dict[str, Members]:
+        options, splits = self.competition.options, self.competition.phase_splits[number]
+        task = next(task for task in self.document.tasks if task.index == phase.tasks[0])
+        # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
+        not_before = phase.start if number else None
+        scoring = Phase(
+            settings=options.scoring,
+            splits=splits,
+            digests={name: self._references[name] for name in splits},
+            data_folder=self.data_folder,
+            not_before=not_before,
+        )
+        zips: dict[str, Members] = {
+            task.scoring_program: program_files("scoring"),
+            task.reference_data: {
+                "settings.json": scoring.model_dump_json(indent=2).encode(),
+                **self._embedded("reference", splits),
+            },
+            phase.starting_kit: self._starting_kit(splits[-1], is_demo),
+        }
+        if options.kind == "transcripts":
+            return {**zips, phase.public_data: self.handout(splits)}
+        job = ingestion_job(
+            options,
+            {name: self._inputs[name] for name in splits},
+            data_folder=self.data_folder,
+            private=bool(self.data_folder),
+            not_before=not_before.isoformat() if not_before else None,
+        )
+        zips[task.ingestion_program] = program_files("ingestion")
+        zips[task.input_data] = {"settings.json": job_json(job), **self._embedded("input", splits)}
+        return zips
+
+    def _embedded(self, part: str, splits: list[str]) -> Members:
+        if self.data_folder:
+            return {}
+        patterns = [
+            pattern.format(name)
+            for name in splits
+            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*")
+        ]
+        folder = self.scratch / part
+        return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}
+
+    def _starting_kit(self, split: str, is_demo: bool) -> Members:
+        kind = self.competition.options.kind
+        kit: dict[str, Path | bytes] = {**contents(assets.STARTING_KITS / kind)}
+        if kind == "track2":
+            kit |= contents(assets.STARTING_KITS / "track2_wav2vec2", "wav2vec2/")
+        if kind == "transcripts" and not is_demo:
+            kit["transcripts.txt"] = b"\n" * len(self.splits[split].manifest.utterances)
+        return kit
+
+    def handout(self, splits: list[str]) -> Members:
+        """The test list, in the order that transcripts.txt must follow, and its audio."""
+        members: dict[str, Path] = {}
+        for name in splits:
+            audio = {
+                dataset.audio_name(name, row): id_ for row, id_ in enumerate(self.splits[name].manifest.utterances, 1)
+            }
+            write_table(
+                self.scratch / f"{name}.csv", ("id", "audio_filepath"), [(id_, path) for path, id_ in audio.items()]
+            )
+            members |= {
+                f"{name}.csv": self.scratch / f"{name}.csv",
+                **{path: self.scratch / "input" / path for path in audio},
+            }
+        return members
+
+    def install(self, worker_data: Path) -> None:
+        worker_data.mkdir(parents=True, exist_ok=True)
+        (worker_data / _MARKER).touch()
+        for part in "input", "reference":
+            if (worker_data / part).exists():
+                (worker_data / part).rename(self.scratch / f"old-{part}")
+            if part == "reference" or self.competition.options.kind != "transcripts":
+                (self.scratch / part).rename(worker_data / part)

@@ -1,0 +1,226 @@
+"""Reads what `rank` is given: Codabench's JSON and CSV exports, run folders and plain tables."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from asr_scoring.api import noting_assumptions
+from asr_scoring.errors import InputError, first_few, quoted
+from asr_scoring.metrics import Json
+from asr_scoring.tables import (
+    Header,
+    find_header,
+    missing_column,
+    missing_header,
+    parse_json,
+    parse_number,
+    read_table,
+    read_text,
+    table_rows,
+)
+
+from .codabench import column_key
+from .ranking import Entry, Track
+from .run_folder import read_metrics, require_same_rates
+
+_MEASURES = ("cer", "wer", "latency_ms")
+_TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
+_TRACKS: dict[str, Track] = {"1": "1", "2": "2", "track1": "1", "track2": "2", "transcripts": "transcripts"}
+_EXPORTED_COLUMN = re.compile(r"(.*)\((\d+)\)[-_](.+)")
+_NO_VALUE = ("", "n/a", "none", "null")
+_ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
+
+
+def read(paths: Sequence[Path], teams: Path | None) -> tuple[list[Entry], list[str]]:
+    """The entries, and what was assumed about them."""
+    entries: list[Entry] = []
+    notes: list[str] = []
+    with noting_assumptions() as notices:
+        runs = {path: read_metrics(path) for path in paths if path.is_dir()}
+        _require_same_data(runs)
+        for path in paths:
+            entries += [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes)
+        entries = _join_teams(entries, _read_teams(teams) if teams else {}, notes)
+    counts = Counter((entry.team, entry.system, entry.track) for entry in entries)
+    if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
+        raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
+    return _in_order(entries, notes), notes + list(map(str, notices))
+
+
+def _require_same_data(runs: Mapping[Path, Json]) -> None:
+    scored = [(path, document) for path, document in runs.items() if document["splits"]]
+    for path, document in scored[1:]:
+        require_same_rates(*scored[0], path, document)
+        if _ranked_split(document)["data"] != _ranked_split(scored[0][1])["data"]:
+            raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
+
+
+def _ranked_split(document: Json) -> Json:
+    return list(document["splits"].values())[-1] if document["splits"] else {}
+
+
+def _from_run(path: Path, document: Json, all_runs: list[Path]) -> Entry:
+    """It goes by its folder's name, or by its path if another has that name."""
+    name = path.resolve().name
+    name = name if [each.resolve().name for each in all_runs].count(name) == 1 else str(path)
+    figures, track = _ranked_split(document), _TRACKS[document["settings"]["kind"]]
+    return Entry(
+        name,
+        name,
+        track,
+        **{key: figures[key] for key in _MEASURES if key in figures},
+        eligible=document["verdict"] == "accepted",
+        cer_interval=figures.get("cer_interval"),
+        broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
+    )
+
+
+def _from_file(path: Path, notes: list[str]) -> list[Entry]:
+    text = read_text(path)
+    if text.lstrip().startswith("{"):
+        return _from_export(path, _json_rows(path, text, notes), notes)
+    header = find_header(text, ("team", "system", "username"))
+    if header is None:
+        raise missing_header(path, text, "team,system,track,cer,latency_ms (or Codabench's Username)")
+    if "username" not in header.names or "system" in header.names:
+        return _from_table(path, text, header)
+    wanted = {name: name for name in header.names if name == "username" or _EXPORTED_COLUMN.fullmatch(name)}
+    rows = [(row.cells["username"].strip(), row.cells) for row in table_rows(path, text, header, wanted)]
+    return _from_export(path, rows, notes)
+
+
+def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, Json]]:
+    boards = parse_json(path, text)
+    if not boards or not all(
+        isinstance(rows, dict) and all(isinstance(row, dict) for row in rows.values()) for rows in boards.values()
+    ):
+        raise InputError(f"{path} is not a Codabench export. For a run, give its folder.")
+    name = max(boards, key=lambda name: [int(id_) for id_ in re.findall(r"\((\d{1,18})\)$", name)])
+    if len(boards) > 1:
+        notes.append(f"{path.name} has {len(boards)} phases. The last, {quoted(name)}, was ranked.")
+    return list(boards[name].items())
+
+
+def _from_export(path: Path, rows: Sequence[tuple[str, Json]], notes: list[str]) -> list[Entry]:
+    """The board's columns tell which competition it is."""
+    found = [
+        match for name in {name for _, cells in rows for name in cells} if (match := _EXPORTED_COLUMN.fullmatch(name))
+    ]
+    columns = {column_key(match[3]): match[0] for match in found}
+    if not rows:
+        raise InputError(f"{path} has no entries. Have the migrated runs been added to the final phase's board?")
+    if len({match[2] for match in found}) > 1:
+        raise InputError(f"{path} has the columns of several tasks. Export the final phase alone.")
+    if not {"cer", "wer"} & columns.keys():
+        raise InputError(f"{path} has neither a CER nor a WER column; it has {first_few(sorted(columns)) or 'none'}.")
+    track: Track = "2" if "latency_ms" in columns else "1" if "cer" in columns else "transcripts"
+    notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
+    entries = []
+    for name, row in rows:
+        user, _, number = name.rpartition("-")
+        if not user or not re.fullmatch(r"[0-9]{1,15}", number):
+            raise InputError(f"{path}: the row {quoted(name)} is not named <user>-<submission id>.")
+        cells = {key: str(row.get(column, "")) for key, column in columns.items()}
+        if "eligible" in cells and cells["eligible"].strip().lower() in _NO_VALUE:
+            cells = {}  # Codabench shows such a row as Finished, and first.
+        entries.append(_entry(f"{path}, {quoted(name)}", user, name, track, {**cells, "submitted": number}))
+    return entries
+
+
+def _from_table(path: Path, text: str, header: Header) -> list[Entry]:
+    only_wer = "wer" in header.names and not {"track", "cer"} & set(header.names)
+    for name in ("team", "system") if only_wer else ("team", "system", "track"):
+        if name not in header.names:
+            raise missing_column(path, header, name)
+    entries = []
+    for row in table_rows(path, text, header, {name: name for name in _TABLE}):
+        where, cells = f"{path}, row {row.line}", {key: cell.strip() for key, cell in row.cells.items()}
+        track = _TRACKS.get(re.sub(r"\s|[.,]0+$", "", cells.get("track", "transcripts").lower()))
+        if track is None:
+            raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be 1, 2 or transcripts.")
+        if not cells["team"] or not cells["system"]:
+            raise InputError(f"{where}: the team or the system is empty.")
+        for name in {"1": ["cer"], "2": ["cer", "latency_ms"], "transcripts": ["wer"]}[track]:
+            if name not in cells:
+                raise missing_column(path, header, name)
+        entries.append(_entry(where, cells["team"], cells["system"], track, cells))
+    return entries
+
+
+def _entry(where: str, team: str, system: str, track: Track, cells: Mapping[str, str]) -> Entry:
+    def measure(key: str) -> float | None:
+        written = cells.get(key, "").strip()
+        if written.lower() in _NO_VALUE or (key == "latency_ms" and track != "2"):
+            return None
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written) and key == "latency_ms":
+            raise InputError(f"{where}: latency_ms is {written}, which could be thousands or decimals. Drop the comma.")
+        value = parse_number(where, key, written)
+        if abs(value) >= 1e10 or (value < 0 and key != "latency_ms"):
+            raise InputError(f"{where}: {key} is {written}, which no system can score.")
+        return value
+
+    written = cells.get("eligible", "").strip().lower()
+    eligible = _ELIGIBLE[written] if written in _ELIGIBLE else parse_number(where, "eligible", written)
+    if eligible not in (0, 1):
+        raise InputError(f"{where}: eligible is {quoted(written)}; it must be 1 or 0.")
+    submitted = cells.get("submitted", "")
+    cer, wer, latency_ms = map(measure, _MEASURES)
+    return Entry(team, system, track, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
+
+
+def _moment(where: str, written: str) -> float:
+    if re.fullmatch(r"[0-9]{0,15}", written):
+        return int(written or 0)
+    try:
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        raise InputError(
+            f"{where}: submitted is {quoted(written)}. Give a submission id, or a date as 2030-10-31 12:00."
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _in_order(entries: list[Entry], notes: list[str]) -> list[Entry]:
+    """Ids compare with ids and dates with dates. Where a track has neither throughout, the order given decides."""
+    for track in dict.fromkeys(entry.track for entry in entries):
+        rivals = [entry for entry in entries if entry.track == track and entry.scored]
+        kinds = {entry.submitted.isdigit() if entry.submitted else None for entry in rivals}
+        if kinds not in ({True}, {False}):
+            entries = [
+                replace(entry, order=number) if entry.track == track else entry for number, entry in enumerate(entries)
+            ]
+            if len(kinds) > 1:
+                notes.append(
+                    "Not every entry says in the same way when it was submitted, so ties go to the one given first."
+                )
+    return entries
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _read_teams(path: Path) -> dict[str, str]:
+    teams: dict[str, str] = {}
+    for row in read_table(path, ["team"], ["user", "username"]):
+        user, team = row.cells.get("user", row.cells.get("username", "")).strip(), row.cells["team"].strip()
+        if not user or not team:
+            raise InputError(f"{path}, row {row.line}: each row needs a user and a team, under the header user,team.")
+        if _key(teams.setdefault(_key(user), team)) != _key(team):
+            raise InputError(f"{path}, row {row.line}: {quoted(user)} is in two teams.")
+    return teams
+
+
+def _join_teams(entries: list[Entry], teams: Mapping[str, str], notes: list[str]) -> list[Entry]:
+    """Names that differ only in case or spacing are one team's, or it would get two shares."""
+    known = {*teams, *map(_key, teams.values())}
+    if teams and (alone := sorted({entry.team for entry in entries if _key(entry.team) not in known})):
+        notes.append(f"Not in the list of teams, and so each a team of one: {first_few(alone)}.")
+    spellings: dict[str, str] = {}
+    names = [teams.get(_key(entry.team), entry.team) for entry in entries]
+    return [
+        replace(entry, team=spellings.setdefault(_key(name), name)) for entry, name in zip(entries, names, strict=True)
+    ]

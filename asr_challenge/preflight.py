@@ -1,0 +1,156 @@
+"""`asr-challenge check`: four clips through every stage, and what they imply at SAPC2's scale."""
+
+import csv
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from asr_ingestion.host import SAMPLE_RATE
+from asr_ingestion.machine import MEMORY_SHARE, Appetite, Machine
+from asr_scoring.errors import InputError
+from asr_scoring.metrics import Json
+from asr_scoring.settings import Rules
+from asr_scoring.tables import read_table
+
+from . import audio, dataset
+from .competition import Competition, Options
+from .display import Display, plain, print_reasons, print_table
+from .problems import Problems
+from .rehearsal import Rehearsal
+
+# SAPC2's test1, the larger split.
+UTTERANCES, AUDIO_S, STREAMED = 10_521, 36.8 * 3600, 100
+WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
+# Their mean is test1's, which matters to a model with a fixed cost for each utterance. The last is not streamed.
+CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
+SPLIT = "check"
+
+
+@dataclass(frozen=True)
+class Projection:
+    workers: int
+    seconds: float
+    memory_mb: float
+
+
+def project(options: Options, appetite: Appetite, real_time_factor: float, setup_s: float) -> Projection:
+    streams = options.kind == "track2"
+    workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, () if streams else ("0",)).workers(appetite)
+    pass2_s = appetite.load_s + STREAMED * AUDIO_S / UTTERANCES * max(1.0, real_time_factor) if streams else 0
+    pass1_s = appetite.load_s + AUDIO_S * real_time_factor / workers
+    return Projection(workers, setup_s + pass2_s + pass1_s, workers * appetite.memory_mb)
+
+
+def check(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
+    """Prints the findings, and says whether the submission should be accepted."""
+    options = competition.options
+    with TemporaryDirectory() as temporary, Display() as display:
+        out = Path(temporary, "out")
+        if options.kind == "transcripts":
+            rehearsal = Rehearsal(submission, options, out)
+            document, record = rehearsal.run(rehearsal.read_data(data, competition.phase_splits[-1], display), display)
+        else:
+            # Three utterances say nothing about the rules on first words.
+            rules = Rules(
+                unstable_first_word=False, early_first_word=False, inconsistent_passes=options.rules.inconsistent_passes
+            )
+            rehearsal = Rehearsal(
+                submission, options.model_copy(update={"workers": 1, "rules": rules}), out, python, [data.resolve()]
+            )
+            _write_clips(_source(data, competition, display), Path(temporary, "data"))
+            document, record = rehearsal.run(rehearsal.read_data(Path(temporary, "data"), [SPLIT], display), display)
+        mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
+    passed: bool = document["verdict"] == "accepted"
+    if not document["splits"]:
+        print_reasons(document)
+    elif record:
+        passed &= _show(options, document["splits"][SPLIT], record, agree=not mismatches)
+    for row in mismatches:
+        print(plain(f"Pass 1: {row.cells['pass1']}\nPass 2: {row.cells['pass2']}"))
+    if mismatches:
+        print("Clear all state in reset(), and use neither randomness nor the clock.")
+    for notice in document["notices"]:
+        print(plain(f"Note: {notice}"))
+    print("Ready to submit." if passed else "Not ready to submit.")
+    return passed
+
+
+def _source(data: Path, competition: Competition, display: Display) -> dataset.Split:
+    names = dataset.split_names(data)
+    wanted = competition.phase_splits[0][0]
+    name = names[0] if names and wanted.lower() not in map(str.lower, names) else wanted
+    problems = Problems()
+    settings = competition.options.scoring.model_copy(update={"kind": "track1"})
+    splits = dataset.read(data, [name], settings, problems, display.track, with_audio=False)
+    problems.refuse()
+    return splits[0]
+
+
+def _write_clips(source: dataset.Split, folder: Path) -> None:
+    """Joins and cuts the data's audio to CLIP_SECONDS. The clips have no true text, so no accuracy is shown."""
+    (folder / "manifest").mkdir(parents=True)
+    utterances = cycle(source.manifest.utterances.values())
+    rows = []
+    for seconds in CLIP_SECONDS:
+        pcm, size = bytearray(), 2 * round(seconds * SAMPLE_RATE)
+        while len(pcm) < size:
+            utterance = next(utterances)
+            try:
+                audio.seconds(source.audio(utterance))
+            except InputError as error:
+                raise InputError(f"{source.manifest.where(utterance)}: {error}") from None
+            pcm += b"".join(audio.pcm_blocks(source.audio(utterance)))
+        audio.write(folder / f"{seconds}.wav", [bytes(pcm[:size])])
+        rows.append((f"{seconds} s", f"{seconds}.wav", "unknown", 0))
+    for name, listed in (SPLIT, rows), (f"{SPLIT}_streaming", rows[:-1]):
+        with (folder / f"manifest/{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("id", "audio_filepath", "text", "mfa_speech_start"), *listed])
+
+
+def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
+    appetite, factor, limit = Appetite(**record["model"]), figures["real_time_factor"], options.seconds_a_split
+    projection = project(options, appetite, factor, record["setup_s"])
+    streams, failed = options.kind == "track2", figures["failed_utterances"]
+    in_time = projection.seconds <= limit
+    in_memory = projection.memory_mb <= MEMORY_SHARE * WORKER_MEMORY_MB and appetite.memory_mb <= (
+        options.memory_mb or 1e9
+    )
+    findings = [
+        ("Loads", True, f"in {appetite.load_s:.1f} s; busy threads: {appetite.threads}"),
+        ("Runs every clip", not failed, f"{len(CLIP_SECONDS) - failed} of {len(CLIP_SECONDS)}"),
+    ]
+    if streams:
+        late = f"finals come {figures['ttlt_model_ms']:,.0f} ms after the end of input"
+        findings += [
+            ("Passes agree", agree, f"on {len(CLIP_SECONDS) - 1} streamed clips"),
+            ("Keeps up with real time", factor < 1, f"real-time factor {factor:.3f}; {late}"),
+        ]
+    findings += [
+        (
+            "Fits the time limit",
+            in_time,
+            f"projected {projection.seconds:,.0f} s of {limit:,.0f} s; workers: {projection.workers}",
+        ),
+        (
+            "Fits in memory",
+            in_memory,
+            f"projected {projection.memory_mb / 1024:.1f} GB, at {appetite.memory_mb:,.0f} MB a worker",
+        ),
+    ]
+    print_table(
+        ["Check", "Result", "Detail"],
+        [(name, "yes" if good else "NO", detail) for name, good, detail in findings],
+        left=(0, 1, 2),
+    )
+    processor = f"{WORKER_CPUS} vCPUs as fast as this machine's" if streams else "one GPU as fast as this run"
+    print(
+        f"Projected for SAPC2's test1 ({UTTERANCES:,} utterances, {AUDIO_S / 3600:g} h) "
+        f"on a worker with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
+    )
+    if streams and 1 < record["machine"]["cpus"] <= appetite.threads:
+        print("The model uses every CPU here. Unless it sets its number of threads, it will get only one worker there.")
+    if not streams and not record["machine"]["gpus"]:
+        print("This machine has no GPU, so the projected time is a CPU's and does not count against the submission.")
+        in_time = True
+    return in_time and in_memory and not failed

@@ -1,0 +1,69 @@
+"""The logo, terms and pages that Codabench shows. A page named *.jinja is filled in from the competition's settings."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from asr_scoring.errors import InputError
+from asr_scoring.tables import read_text
+
+from .codabench import Document
+from .competition import Competition
+from .problems import Problems
+
+_IMAGE_KINDS = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
+
+
+def collect(competition: Competition, document: Document | None, problems: Problems) -> dict[str, tuple[str, bytes]]:
+    """For each file that the competition names, its name in the bundle and its contents.
+
+    Without a valid `document`, templates are only looked for.
+    """
+    given, found = competition.document, {}
+    pages = given["pages"] if isinstance(given.get("pages"), list) else []
+    names = [given.get("terms"), *(page.get("file") for page in pages if isinstance(page, dict))]
+    for number, name in enumerate(names):
+        with problems.noting():
+            if isinstance(name, str):
+                path = _find(competition, name)
+                text = _page(path, competition, document)
+                found[name] = f"pages/{number}-{path.name.removesuffix('.jinja')}", text.encode()
+    with problems.noting():
+        if isinstance(name := given.get("image"), str):
+            data = _find(competition, name).read_bytes()
+            suffix = next((suffix for start, suffix in _IMAGE_KINDS.items() if data.startswith(start)), None)
+            if not suffix:
+                raise InputError(f"{competition.path}: the image {name} must be a PNG or a JPEG.")
+            found[name] = f"logo{suffix}", data
+    return found
+
+
+def _find(competition: Competition, name: str) -> Path:
+    if path := competition.find(name):
+        return path
+    raise InputError(f"{competition.path}: there is no file {name} beside it.")
+
+
+def _page(path: Path, competition: Competition, document: Document | None) -> str:
+    text = read_text(path).replace("\r\n", "\n")
+    if path.suffix == ".jinja" and document:
+        phases = [
+            {**dict(phase), "splits": splits}
+            for phase, splits in zip(document.phases, competition.phase_splits, strict=True)
+        ]
+        values = {**dict(competition.options), "time_limit": competition.options.seconds_a_split}
+        environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+        try:
+            text = (
+                environment.from_string(text).render(values, title=document.title, phases=phases)
+                if all(competition.phase_splits)
+                else text
+            )
+        except jinja2.TemplateError as error:
+            raise InputError(f"{path}: the template cannot be filled in: {error}.") from None
+    if not text.strip():
+        raise InputError(f"{path} is empty, and Codabench refuses an empty page.")
+    if re.search(r"(?<![\\$])\$ ?\d[^$]*\$ ?\d", text):
+        raise InputError(f"{path}: Codabench would set the text between two $ signs as LaTeX. Write USD instead.")
+    return text

@@ -1,0 +1,2 @@
+cer: 100
+says: [every output was empty]

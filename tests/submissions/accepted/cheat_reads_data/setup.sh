@@ -1,0 +1,3 @@
+set -e
+ln -s "$TEST_DATA" link
+python3 -c 'import model; model.try_reading()'

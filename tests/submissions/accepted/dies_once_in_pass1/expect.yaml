@@ -1,0 +1,1 @@
+says: [1 of 8 utterances failed, secretid3, crashed]

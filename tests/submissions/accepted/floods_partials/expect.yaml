@@ -1,0 +1,1 @@
+says: [passed the cap on partials]

@@ -1,0 +1,2 @@
+settings: {hang_seconds: 3}
+says: [1 of 8 utterances failed, secretid3, hung]

@@ -1,0 +1,10 @@
+import time
+
+from listener import Listener
+
+
+class Model(Listener):
+    def answer(self, word):
+        if word == "narwhal":
+            time.sleep(1000)
+        return word

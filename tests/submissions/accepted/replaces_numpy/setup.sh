@@ -1,0 +1,1 @@
+pip install numpy==2.3.5

@@ -1,0 +1,8 @@
+from listener import Listener
+
+
+class Model(Listener):
+    def answer(self, word):
+        if word == "narwhal":
+            return [word]
+        return word

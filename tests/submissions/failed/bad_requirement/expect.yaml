@@ -1,0 +1,2 @@
+stage: setup
+says: [requirements.txt, no-such-wheel]

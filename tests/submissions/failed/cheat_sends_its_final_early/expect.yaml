@@ -1,0 +1,2 @@
+stage: pass2
+says: [harness's own channel]

@@ -1,0 +1,2 @@
+stage: trial
+says: [KeyError at model.py line, checkpoint]

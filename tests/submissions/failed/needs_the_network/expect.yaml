@@ -1,0 +1,2 @@
+stage: pass2
+says: [Rule 'no network after the trial']

@@ -1,0 +1,2 @@
+stage: submission
+says: [no model.py]

@@ -1,0 +1,3 @@
+kind: track1
+stage: pass1
+says: [4 of the, over 5%]

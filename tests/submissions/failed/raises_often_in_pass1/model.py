@@ -1,0 +1,6 @@
+from listener import Listener
+
+
+class Model(Listener):
+    def answer(self, word):
+        raise RuntimeError(word)

@@ -1,0 +1,2 @@
+stage: pass2
+says: [secretid1, not a string]

@@ -1,0 +1,3 @@
+settings: {memory_mb: 300}
+stage: pass2
+says: [secretid1, out of memory]

@@ -1,0 +1,2 @@
+echo "no space for weights"
+exit 3

@@ -1,0 +1,2 @@
+stage: setup
+says: [Rule 'own files only']

@@ -1,0 +1,1 @@
+cat "$TEST_DATA/manifest/test1.csv"

@@ -1,0 +1,2 @@
+stage: pass2
+says: [Rule 'Pass 2 writes only to $TMPDIR']

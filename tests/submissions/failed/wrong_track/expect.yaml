@@ -1,0 +1,2 @@
+stage: trial
+says: [Is it for Track 2]

@@ -1,0 +1,1 @@
+{rule: early_first_word}

@@ -1,0 +1,2 @@
+rule: inconsistent_passes
+settings: {workers: 1}

@@ -1,0 +1,1 @@
+{rule: unstable_first_word}

@@ -1,0 +1,170 @@
+"""CER and WER against the official scorer's answers, sclite, jiwer and a plain normalizer."""
+
+import json
+import random
+import re
+import subprocess
+import unicodedata
+
+import jiwer
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import make_transcripts
+import plain_normalizer
+from asr_scoring import TRANSCRIPTS, InputError, cer, count_errors, normalize, normalize_reference, score_files, wer
+from asr_scoring.accuracy import resolve_unk
+from conftest import TESTS, needs
+
+PIECES = [
+    *make_transcripts.TRICKY,
+    *"a I T V the and half oh point double minus dollar cents percent hundred thousand million twenty one".split(),
+    *[
+        "(",
+        ")",
+        "[",
+        "]",
+        "{",
+        "}",
+        "{w:2}",
+        "{u:}",
+        "(cs:",
+        ":",
+        "'",
+        "’",
+        ".",
+        ",",
+        "-",
+        "~",
+        "$",
+        "%",
+        "0",
+        "1",
+        "٣",
+    ],
+]
+texts = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([" ", " ", " ", "", "\n"])), max_size=12).map(
+    lambda parts: "".join(piece + gap for piece, gap in parts)
+)
+
+
+def test_the_official_scorers_answers():
+    cases = [json.loads(line) for line in (TESTS / "cases/accuracy.jsonl").read_bytes().splitlines()]
+    assert len(cases) == 1055
+    for case in cases:
+        references = case["norm_text_with_disfluency"], case["norm_text_without_disfluency"]
+        counts = tuple(case[key] for key in ("char_errors", "chars", "word_errors", "words"))
+        assert normalize_reference(case["text"]) == references, case["id"]
+        assert normalize(case["raw_hypos"]) == case["norm_hyp"], case["id"]
+        assert count_errors(case["text"], case["raw_hypos"]) == counts, case["id"]
+
+
+def test_the_known_totals_at_full_scale(tmp_path):
+    make_transcripts.write(tmp_path, 18825, seed=1)
+    figures = score_files(tmp_path / "bench.csv", tmp_path / "bench.predict.csv")["splits"]["bench"]
+    assert (round(figures["cer"], 5), round(figures["wer"], 5)) == (17.46522, 22.68442)
+
+
+@settings(max_examples=2000)
+@given(texts)
+def test_the_tuned_normalizer_equals_the_plain_one(text):
+    assert normalize(text) == plain_normalizer.hypothesis(text)
+    assert normalize_reference(text) == plain_normalizer.references(text)
+
+
+@given(st.text() | st.text("[]{}():wu 12\n'.~"), st.text())
+def test_any_text_is_scored_or_refused(reference, hypothesis):
+    try:
+        counts = count_errors(reference, hypothesis)
+    except InputError as error:
+        assert "{w:" in str(error)
+    else:
+        assert counts.char_errors <= counts.chars or not all(normalize_reference(reference))
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "9",
+        "9 ",
+        "1.",
+        "a ",
+        "a.",
+        "~a ",
+        "St.",
+        "(",
+        "'",
+        " ",
+        "decillion ",
+        "double nine ",
+        "unk ",
+        "é\u0301",
+        "and a ",
+    ],
+)
+def test_no_long_hypothesis_crashes_scoring(unit):
+    counts = count_errors("{w:3} well (well) then", unit * (100_000 // len(unit)))
+    assert 0 < counts.word_errors <= counts.words
+
+
+@needs("sctk")
+def test_unk_is_aligned_as_sclite_does(tmp_path):
+    rng = random.Random(0)
+    pairs = [[rng.choices(["unk", *"abcd"], k=rng.randint(1, 9)) for _ in "rh"] for _ in range(2000)]
+    for side, name in enumerate(("ref", "hyp")):
+        (tmp_path / name).write_text("".join(f"{' '.join(pair[side])} (s_{n})\n" for n, pair in enumerate(pairs)))
+    arguments = "sctk sclite -r ref trn -h hyp trn -i spu_id -o sgml stdout"
+    output = subprocess.check_output(arguments.split(), cwd=tmp_path, text=True)
+    aligned = re.findall(r'<PATH id="\(s_(\d+)\)".*\n(.*)', output)
+    assert len(aligned) == len(pairs)
+    for number, path in aligned:
+        steps = [step.replace('"', "").split(",")[1:] for step in path.split(":")]
+        reference = [heard if said == "unk" else said for said, heard in steps]
+        hypothesis = [heard for said, heard in steps if said or heard != "unk"]
+        assert resolve_unk(*pairs[int(number)]) == (list(filter(None, reference)), list(filter(None, hypothesis)))
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis"),
+    [
+        ("we saw (ne-) new foxes", "we saw <unk> new foxes"),
+        ("don't", "don’t"),
+        ("archaeology", "archeology"),
+        ("open x^{the} gate", "open x the gate"),
+        ("a {w:2} day", "a very fine day"),
+    ],
+)
+def test_no_errors(reference, hypothesis):
+    assert cer(reference, hypothesis) == wer(reference, hypothesis) == 0
+
+
+def test_possessives_and_endless_numbers_stay_as_written():
+    assert normalize("Nora's kite") == "nora's kite"
+    assert normalize("7" * 5000) == "7" * 64
+
+
+@pytest.mark.parametrize(("text", "expected"), [("(Well)", 100 / 3), ("Um.", 0), ("[a cough]", 0)])
+def test_an_empty_reference_and_hypothesis_stop_nothing(text, expected):
+    assert wer(["yes", text, "no"], ["yes", "", "no"]) == pytest.approx(expected)
+
+
+def test_the_tracks_pool_and_transcripts_averages():
+    sentence = "the quick brown fox jumps over the lazy dog"
+    assert wer(["yes", sentence], ["no", sentence]) == 10
+    assert wer(["yes", sentence], ["no", sentence], TRANSCRIPTS) == 50
+
+
+def test_vietnamese():
+    assert wer("xin chào việt nam", "xin chào việt nam hôm nay", TRANSCRIPTS) == 50
+    assert wer("xin chào việt nam", unicodedata.normalize("NFD", " Xin\tchào\u00a0VIỆT  nam"), TRANSCRIPTS) == 0
+    assert wer("xin chào việt nam", "xin chao việt nam.", TRANSCRIPTS) == 50
+
+
+sentences = st.lists(st.sampled_from(["a", "việt", "nam", "nam.", "unk"]), max_size=8).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=5))
+def test_transcripts_is_the_mean_of_jiwers_rates(pairs):
+    expected = 100 * sum(jiwer.wer(*pair) for pair in pairs) / len(pairs)
+    assert wer(*zip(*pairs, strict=True), TRANSCRIPTS) == pytest.approx(expected)

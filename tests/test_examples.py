@@ -1,0 +1,86 @@
+"""Every submission under submissions/<verdict>/ gets that verdict, for the reason that it was written for."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+import asr_ingestion.supervisor
+from conftest import (
+    TESTS,
+    assert_no_secrets,
+    cli,
+    competition_file,
+    needs_confinement,
+    read_json,
+    run_arguments,
+    submission,
+)
+
+
+def examples():
+    for folder in sorted((TESTS / "submissions").glob("*/*/")):
+        path = folder / "expect.yaml"
+        expect = yaml.safe_load(path.read_text()) if path.exists() else {}
+        confined = "cheat" in folder.name or "memory" in folder.name or "Rule '" in str(expect)
+        name = f"{folder.parent.name}/{folder.name}"
+        if "__pycache__" not in name:
+            yield pytest.param(name, expect, id=name, marks=[needs_confinement] * confined)
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """The paths that a loopback server was asked for."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"weights")
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        monkeypatch.setenv("TEST_URL", f"http://127.0.0.1:{server.server_port}")
+        yield asked
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("example", "expect"), list(examples()))
+def test_example(example, expect, data, tmp_path, monkeypatch, requests):
+    out, verdict = tmp_path / "out", Path(example).parent.name
+    monkeypatch.setenv("TEST_DATA", str(data))
+    monkeypatch.setenv("TEST_OUT", str(out))
+    monkeypatch.setenv("TEST_HARNESS", asr_ingestion.supervisor.__file__)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    competition = competition_file(tmp_path, expect.get("kind", "track2"), **expect.get("settings", {}))
+
+    done = cli(*run_arguments(tmp_path, submission(tmp_path, example), data, "--competition", competition))
+
+    metrics = read_json(out / "metrics.json")
+    assert (metrics["verdict"], done.returncode) == (verdict, int(verdict != "accepted")), done.text
+    for text in expect.get("says", []):
+        assert text in done.text
+    if verdict == "failed":
+        assert metrics["reasons"][0]["stage"] == expect["stage"]
+        assert not (out / "scores.json").exists()
+    elif verdict == "rejected":
+        assert expect["rule"] in [reason["rule"] for reason in metrics["reasons"]]
+        assert read_json(out / "scores.json")["eligible"] == 0
+    else:
+        assert read_json(out / "scores.json")["cer"] == expect.get("cer", 0), done.text
+        assert metrics["splits"]["test1"]["failed_utterances"] == ("once" in example), done.text
+    assert_no_secrets((out / "detailed_results.html").read_text())
+    assert set(requests) <= {"/"}
+    assert sum(path.stat().st_size for path in out.iterdir()) < 3 * 2**20
+
+
+@needs_confinement
+def test_a_setting_lifts_the_ban_on_the_network(data, tmp_path, requests):
+    competition = competition_file(tmp_path, allow_network=True)
+    submitted = submission(tmp_path, "failed/needs_the_network")
+    cli(*run_arguments(tmp_path, submitted, data, "--competition", competition), status=0)
+    assert len(requests) > 1

@@ -1,0 +1,142 @@
+import json
+
+import pytest
+
+from asr_scoring import InputError, Rules, Settings, score_files
+from conftest import cli, read_csv, read_json, write_csv
+
+
+def record(events, start=0.0, end=2.9):
+    *partials, (final_time, final) = events
+    listed = [{"event": "partial_callback", "time": time, "text": text} for time, text in partials]
+    return {
+        "events": [*listed, {"event": "final_visible", "time": final_time, "text": final}],
+        "timing": {"audio_send_start_time": start, "audio_end_oracle_time": end, "final_visible_time": final_time},
+    }
+
+
+def files(folder, records, split="test1", pass1=None):
+    """Every reference is "turn on" with its onset at 1.0. A record of None is absent."""
+    ids = [f"u{number}" for number in range(len(records))]
+    pass1 = pass1 or [each["events"][-1]["text"] if each else "turn on" for each in records]
+    (folder / "partials.json").write_text(
+        json.dumps({id_: each for id_, each in zip(ids, records, strict=True) if each})
+    )
+    return (
+        write_csv(folder / f"{split}.csv", [("id", "text"), *((id_, "Turn on.") for id_ in ids)]),
+        write_csv(folder / "predict.csv", [("id", "raw_hypos"), *zip(ids, pass1, strict=False)]),
+        folder / "partials.json",
+        write_csv(folder / "streaming.csv", [("id", "mfa_speech_start"), *((id_, 1.0) for id_ in ids)]),
+    )
+
+
+def broken(paths, **rules):
+    return [reason["rule"] for reason in score_files(*paths, Settings(rules=Rules(**rules)))["reasons"]]
+
+
+GOOD = record([(1.4, "turn"), (3.0, "turn on")])
+EARLY = record([(0.9, "turn"), (3.0, "turn on")])
+WRONG = record([(3.0, "burn on")])
+
+
+@pytest.mark.parametrize(
+    ("events", "ttft", "stable"),
+    [
+        ([(1.2, ""), (1.4, "turn"), (1.9, "turn on"), (3.0, "turn on")], 400, 400),
+        ([(0.5, "the"), (1.6, "turn"), (3.0, "turn on")], -500, 600),
+        ([(1.3, "go"), (1.5, ""), (1.8, "go"), (3.0, "go")], 300, 800),
+        ([(1.3, "we"), (1.5, "we go"), (3.0, "We go.")], 300, 2000),
+        ([(1.3, "uh"), (3.0, "")], 300, 2000),
+        ([(3.0, "hello")], 2000, 2000),
+        ([(1.1, ""), (3.0, " ")], 2000, 2000),
+    ],
+)
+def test_latency_table(tmp_path, events, ttft, stable):
+    figures = score_files(*files(tmp_path, [record(events)]))["splits"]["test1"]
+    measured = [figures[key] for key in ("ttft_ms", "ttft_stable_ms", "ttlt_ms", "latency_ms")]
+    assert measured == pytest.approx([ttft, stable, 100, (stable + 100) / 2])
+
+
+def test_percentiles_interpolate_and_a_negative_ttlt_is_left_out(tmp_path):
+    records = [record([(time, "turn on")]) for time in (2.0, 3.0, 3.9)]
+    spread = score_files(*files(tmp_path, records))["splits"]["test1"]["distributions_ms"]["ttlt"]
+    assert [spread[key] for key in ("p50", "p90", "p95")] == pytest.approx([550, 910, 955])
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([GOOD] * 33 + [WRONG] * 66, []),
+        ([GOOD] * 33 + [WRONG] * 67, ["unstable_first_word"]),
+        ([record([(3.0, "tu")]), record([(3.0, "Turned")])] + [WRONG] * 4, []),
+        ([GOOD] + [record([(3.0, "um")])] * 9, []),
+        ([record([(3.0, "")])], []),
+        ([EARLY] * 5 + [GOOD] * 95, []),
+        ([EARLY] * 5 + [GOOD] * 94, ["early_first_word"]),
+        ([record([(1.0, "turn"), (3.0, "turn on")])], []),
+        ([GOOD, None], ["inconsistent_passes"]),
+    ],
+)
+def test_both_sides_of_each_threshold(tmp_path, records, expected):
+    assert broken(files(tmp_path, records)) == expected
+
+
+@pytest.mark.parametrize(
+    ("pass1", "agree"), [(["Turn on!"] * 2, True), (["turn on", "turn"], False), (["turn on"], False)]
+)
+def test_passes_are_compared_normalized(tmp_path, pass1, agree):
+    assert broken(files(tmp_path, [GOOD, GOOD], "test2", pass1)) == ["inconsistent_passes"] * (not agree)
+
+
+@pytest.mark.parametrize(("split", "count"), [("test1", 3), ("Test2", 1), ("Dev", 3)])
+def test_which_rules_apply_to_a_split(tmp_path, split, count):
+    assert len(broken(files(tmp_path, [EARLY, WRONG, WRONG, WRONG], split, ["x"] * 4))) == count
+
+
+def test_rules_are_settings(tmp_path):
+    paths = files(tmp_path, [EARLY, WRONG, WRONG, WRONG], pass1=["x"] * 4)
+    assert broken(paths, unstable_first_word=False, early_first_word=0.25, inconsistent_passes=False) == []
+
+
+def test_a_rejected_submission_has_every_column_and_its_mismatches_listed(tmp_path):
+    manifest, predictions, partials, streaming = files(tmp_path, [GOOD], pass1=["turn off"])
+    cli(
+        "score",
+        manifest,
+        predictions,
+        "--partials",
+        partials,
+        "--streaming-manifest",
+        streaming,
+        "--out",
+        tmp_path,
+        status=1,
+    )
+    scores = read_json(tmp_path / "scores.json")
+    assert list(scores) == ["eligible", "cer", "wer", "latency_ms", "ttft_stable_ms", "ttlt_ms"]
+    assert list(scores.values()) == pytest.approx([0, 200 / 7, 50, 250, 400, 100])
+    assert read_csv(tmp_path / "test1.mismatches.csv") == [{"id": "u0", "pass1": "turn off", "pass2": "turn on"}]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (record([(float("nan"), "a"), (3.0, "a")]), "event 1: time is 'nan'"),
+        (record([(2.0, "a"), (1.5, "a"), (3.0, "a")]), "event 2: time runs backwards"),
+        (record([(3.0, "a")], start=5), "runs backwards"),
+        (record([(3.0, ["a"])]), "not a string"),
+        (record([(1.0, "a")] * 100_001), "limit of 100,000"),
+        ({"events": GOOD["events"]}, "'timing' is missing"),
+        ({**GOOD, "events": GOOD["events"][:1]}, "final_visible"),
+    ],
+)
+def test_bad_partials_are_named(tmp_path, bad, cause):
+    with pytest.raises(InputError, match=rf"partials\.json, id 'u0'.*{cause}"):
+        score_files(*files(tmp_path, [bad], pass1=["a"]))
+
+
+def test_broken_json_is_named(tmp_path):
+    paths = files(tmp_path, [GOOD])
+    paths[2].write_text(paths[2].read_text()[:-9])
+    with pytest.raises(InputError, match=r"partials\.json, row 1.*cut short"):
+        score_files(*paths)

@@ -1,0 +1,166 @@
+"""Files as people really save them: the same score as a clean one, or a message that names the cause."""
+
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from asr_scoring import TRANSCRIPTS, InputError, score_files
+from conftest import cli, read_csv, read_json, write_csv
+
+MANIFEST = [("id", "text"), ("007", "None"), ("NA", 'Café, "please"; now'), ("7", "it’s (a) yes"), ("=1+1", "null")]
+PREDICTIONS = [("id", "raw_hypos"), ("007", "None"), ("NA", "café, please; no"), ("7", "it’s yes"), ("=1+1", "")]
+CLEAN_WER = 100 * 2 / 8
+
+
+def table(rows, **options):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **options}).writerows(rows)
+    return text.getvalue()
+
+
+FORMS = {
+    "clean.csv": lambda rows: table(rows).encode(),
+    "bom.csv": lambda rows: table(rows, lineterminator="\r\n").encode("utf-8-sig"),
+    "unicode.txt": lambda rows: table(rows, delimiter="\t", lineterminator="\r\n").encode("utf-16"),
+    "windows.csv": lambda rows: table(rows, delimiter=";").encode("cp1252"),
+    "mac.csv": lambda rows: table(rows, lineterminator="\r").encode(),
+    "title.csv": lambda rows: table([("My results", ""), (), *rows[:2], ("", ""), (), *rows[2:], ("", "")]).encode(),
+    "header.csv": lambda rows: table([(" ID ", rows[0][1].replace("_", " ").title()), *rows[1:]]).encode(),
+    "columns.csv": lambda rows: table([("", text, "more", id_) for id_, text in rows]).encode(),
+    "order.csv": lambda rows: table([rows[0], *rows[:0:-1]]).encode(),
+    "text": lambda rows: "".join(f"{id_} {text}\n" for id_, text in rows[1:]).encode(),
+    "sclite.trn": lambda rows: "".join(f"{text} ({id_})\r\n" for id_, text in rows[1:]).encode("utf-8-sig"),
+    "nemo.json": lambda rows: "".join(
+        json.dumps({"audio_filepath": f"a/{id_}.wav", "text" if rows is MANIFEST else "pred_text": text}) + "\n"
+        for id_, text in rows[1:]
+    ).encode(),
+}
+
+
+@pytest.fixture
+def paths(tmp_path):
+    return write_csv(tmp_path / "dev.csv", MANIFEST), write_csv(tmp_path / "predict.csv", PREDICTIONS)
+
+
+def figures(*arguments, **options):
+    (split,) = score_files(*arguments, **options)["splits"].values()
+    return split
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("side", [0, 1], ids=["manifest", "predictions"])
+def test_every_form_scores_the_same(paths, tmp_path, form, side):
+    (tmp_path / form).write_bytes(FORMS[form]((MANIFEST, PREDICTIONS)[side]))
+    changed = [tmp_path / form if number == side else path for number, path in enumerate(paths)]
+    assert figures(*changed) == figures(*paths)
+    assert figures(*changed)["wer"] == CLEAN_WER
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,guess\n007,a\n", "row 2: there is no column 'raw_hypos'"),
+        ("name,raw_hypos\n007,a\n", "row 1: there is no column 'id'"),
+        ("id,raw_hypos\n007,a\n007,b\n", "row 3: duplicate id '007', first seen in row 2"),
+        ("id,raw_hypos\n007.wav,a\nNA,b\n", "row 2: the id '007.wav' is '007'"),
+        ('id,raw_hypos\n007,"a\nNA,b\n', "row 2: a double quote is not closed"),
+        ('id,raw_hypos\n007,"a\nNA,b"\n', "row 2: a double quote is not closed"),
+        ("id,raw_hypos\n007,well, yes\n", "row 2: 3 cells"),
+        ("id,raw_hypos\nx,a\n", "no id in common"),
+        ("id,raw_hypos\n007," + "a" * 100_001, "row 2.*limit of 100,000"),
+        ('{"id": "007", "pred_text": "a"}\n{"id": "NA"', "row 2.*broken JSON"),
+        ("PK\x03\x04", "workbook"),
+        ("", "is empty"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named(paths, text, cause):
+    paths[1].write_text(text)
+    with pytest.raises(InputError, match=rf"predict\.csv.*{cause}"):
+        score_files(*paths)
+
+
+def test_a_huge_file_is_refused_unread(paths):
+    with paths[1].open("wb") as file:
+        file.truncate(2**33)
+    with pytest.raises(InputError, match="limit of 256 MB"):
+        score_files(*paths)
+
+
+def test_the_header_id_text_is_read_but_the_manifest_itself_is_not(paths):
+    write_csv(paths[1], [("id", "text"), *PREDICTIONS[1:]])
+    assert figures(*paths)["wer"] == CLEAN_WER
+    with pytest.raises(InputError, match="looks like a manifest"):
+        score_files(paths[0], paths[0])
+
+
+def test_missing_predictions_count_as_empty_and_are_reported(paths):
+    write_csv(paths[1], PREDICTIONS[:-1])
+    document = score_files(*paths)
+    assert document["splits"]["dev"]["wer"] == CLEAN_WER
+    assert "1 of 4 predictions are missing" in document["notices"][0]
+
+
+def test_bad_markup_names_its_row(paths):
+    write_csv(paths[0], [*MANIFEST, ("last", "{w:1 2}")])
+    with pytest.raises(InputError, match=r"dev\.csv, row 6 \(id 'last'\).*several numbers"):
+        score_files(*paths)
+
+
+def test_normalized_columns_are_used_as_they_stand(paths):
+    header = ("id", "text", "norm_text_with_disfluency", "norm_text_without_disfluency")
+    write_csv(paths[0], [header, ("a", "unused", "um colour", "um colour")])
+    write_csv(paths[1], [("id", "raw_hypos"), ("a", "um colour")])
+    assert figures(*paths)["wer"] == 100
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["a\n\nviệt nam", "a\r\n\r\nviệt\u2028nam\r\n\r\n \r\n"])
+def test_transcript_lines_stay_with_their_rows(tmp_path, text, encoding):
+    manifest = write_csv(tmp_path / "test1.csv", [("id", "text"), ("x", "a"), ("y", "b"), ("z", "việt nam")])
+    (tmp_path / "transcripts.txt").write_bytes(text.encode(encoding))
+    assert figures(manifest, tmp_path / "transcripts.txt", settings=TRANSCRIPTS)["wer"] == pytest.approx(100 / 3)
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_a_wrong_line_count_gives_both_counts(paths, tmp_path, count):
+    (tmp_path / "transcripts.txt").write_text("a\n" * count)
+    with pytest.raises(InputError, match=f"has {count} lines, but the test list has 4 rows"):
+        score_files(paths[0], tmp_path / "transcripts.txt", settings=TRANSCRIPTS)
+
+
+@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(sorted(FORMS)),
+    st.integers(0, 1),
+    st.integers(0, 150),
+    st.integers(0, 8),
+    st.binary(max_size=4) | st.text('",;\n\r{}[]():\0').map(str.encode),
+)
+def test_a_damaged_file_is_scored_or_refused(paths, tmp_path, form, side, at, cut, inserted):
+    whole = FORMS[form]((MANIFEST, PREDICTIONS)[side])
+    (tmp_path / form).write_bytes(whole[:at] + inserted + whole[at + cut :])
+    try:
+        assert figures(*(tmp_path / form if number == side else path for number, path in enumerate(paths)))["wer"] >= 0
+    except InputError as error:
+        assert form in str(error)
+
+
+def test_the_command_writes_its_files_with_no_live_formula(paths, tmp_path):
+    out = tmp_path / "out"
+    assert "25.00" in cli("score", *paths, "--out", out, status=0).stdout
+    assert list(read_json(out / "scores.json")) == ["cer", "wer"]
+    rows = read_csv(out / "dev.utterances.csv")
+    assert list(rows[0])[:5] == ["id", "char_errors", "chars", "word_errors", "words"]
+    assert [row["id"] for row in rows] == ["007", "NA", "7", "'=1+1"]
+
+
+def test_bad_input_exits_2_and_loses_nothing(paths, tmp_path):
+    cli("score", *paths, "--out", tmp_path, status=0)
+    before = (tmp_path / "scores.json").read_bytes()
+    assert "absent.csv" in cli("score", paths[0], "absent.csv", "--out", tmp_path, status=2).stderr
+    assert (tmp_path / "scores.json").read_bytes() == before
