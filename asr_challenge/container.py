@@ -15,6 +15,7 @@ import yaml
 
 from asr_ingestion.job import Job
 from asr_ingestion.leftovers import remove
+from asr_ingestion.machine import survey
 from asr_ingestion.submission import unpack
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import Json
@@ -81,7 +82,7 @@ class Engine:
         (work.input_data / "settings.json").write_bytes(job_json(job))
         mounts = {copy: "/app/ingested_program", work.input_data: "/app/input_data"}
         for line in self._run(
-            "ingestion", work, mounts, work.res, gpus=job.track == 1 and bool(shutil.which("nvidia-smi"))
+            "ingestion", work, mounts, work.res, gpus=job.track == 1 and bool(survey(with_gpus=True).gpus)
         ):
             try:
                 display.stage(**json.loads(line))

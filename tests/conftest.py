@@ -115,5 +115,12 @@ def run_arguments(folder, submitted, data, *more):
     return ["run", submitted, "--data", data, "--python", sys.executable, "--out", folder / "out", *more]
 
 
+def fake_gpus(folder, monkeypatch):
+    (folder / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: A'; echo 'GPU 1: B'\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
 def assert_no_secrets(text):
     assert not [secret for secret in ("secretid", "secretspeaker", *WORDS[:4], *WORDS[8:]) if secret in text]

@@ -1,0 +1,208 @@
+"""From a built bundle and a submission's zip to scores.json, as on a worker."""
+
+import json
+import math
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import worker
+from asr_ingestion import kernel
+from asr_ingestion.confinement import Confinement
+from asr_ingestion.failures import OrganizerError
+from asr_ingestion.job import Job
+from asr_scoring.program import score_submission
+from asr_scoring.settings import COLUMNS
+from conftest import (
+    WORDS,
+    assert_no_secrets,
+    cli,
+    competition_file,
+    make_data,
+    needs,
+    needs_confinement,
+    read_json,
+    submission,
+)
+
+pytestmark = [needs("bwrap"), needs_confinement]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Each competition's bundle, with embedded data and with worker data."""
+    folder = tmp_path_factory.mktemp("built")
+    data = make_data(folder / "data")
+    for kind in COLUMNS:
+        cli("bundle", "--competition", kind, "--data", data, "--out", folder / "worker", status=0)
+        cli("bundle", "--competition", kind, "--data", data, "--out", folder / "embedded", "--public-data", status=0)
+    return folder
+
+
+@pytest.fixture
+def submit(built, tmp_path):
+    def submit(example=None, model=None, files=None, kind="track2", where="worker", **options):
+        folder = submission(tmp_path, example, model)
+        for name, text in (files or {}).items():
+            (folder / name).write_text(text)
+        upload = shutil.make_archive(tmp_path / "upload", "zip", folder)
+        options = {"bundle": built / where / f"{kind}.zip", **options}
+        options.setdefault("worker_data", built / "worker/worker_data" if where == "worker" else None)
+        outcome = worker.submit(upload=upload, folder=tmp_path / "worker", **options)
+        assert_no_secrets(outcome.log + outcome.page)
+        assert [path.name for path in outcome.output.glob("*.html")] == ["detailed_results.html"]
+        if outcome.status:
+            assert not (outcome.output / "scores.json").exists()
+        else:
+            outcome.scores = read_json(outcome.output / "scores.json")
+            assert tuple(outcome.scores) == COLUMNS[kind] and all(map(math.isfinite, outcome.scores.values()))
+        return outcome
+
+    return submit
+
+
+both_ways = pytest.mark.parametrize("where", ["embedded", "worker"])
+both_tracks = pytest.mark.parametrize("kind", ["track2", "track1"])
+
+
+@both_ways
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_accepted(submit, kind, where):
+    outcome = submit(kind=kind, where=where, files={"transcripts.txt": "\n".join(WORDS[:8])})
+    assert (outcome.status, outcome.scores["wer"], outcome.scores.get("eligible", 1)) == (0, 0, 1), outcome.log
+    everything = outcome.log + outcome.page + "".join(os.listdir(outcome.res))
+    assert "test2" not in everything + (outcome.output / "metrics.json").read_text()
+
+
+@both_ways
+def test_rejected(submit, where):
+    outcome = submit("rejected/remembers_the_last_utterance", where=where)
+    assert (outcome.status, outcome.scores["eligible"]) == (0, 0)
+    assert "inconsistent_passes" in outcome.page and (outcome.output / "test1.mismatches.csv").exists()
+
+
+@both_ways
+@both_tracks
+def test_a_crash_is_explained_and_shipped_predictions_are_not_scored(submit, kind, where):
+    forged = {
+        "test1.predict.csv": "id,raw_hypos\n" + "".join(f"secretid{n},{WORDS[n]}\n" for n in range(8)),
+        "ingestion.json": json.dumps({"status": "completed", "splits": {"test1": {}}}),
+        "journal.jsonl": "{}\n",
+        "index.html": "<script></script>",
+    }
+    outcome = submit("failed/init_raises", files=forged, kind=kind, where=where)
+    assert outcome.status == 1 and "trial" in outcome.page and "KeyError at model.py line" in outcome.page
+    assert sorted(os.listdir(outcome.res)) == ["ingestion.json", "metadata", "submission.log"]
+
+
+@both_ways
+def test_shipped_predictions_lose_to_the_models_own(submit, where):
+    forged = "id,raw_hypos\n" + "".join(f"secretid{n},{WORDS[n]}\n" for n in range(8))
+    assert submit("accepted/always_empty", files={"test1.predict.csv": forged}, where=where).scores["cer"] == 100
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_the_setup_log_is_public_only_on_request(submit, asks):
+    outcome = submit("failed/setup_exits_3", files={"show_log": ""} if asks else {})
+    assert "setup.sh exited (status 3)" in outcome.page
+    assert ("no space for weights" in outcome.page) == asks
+
+
+LOUD = """
+from listener import Listener
+
+class Model(Listener):
+    def __init__(self):
+        import os
+        os.write(1, "loading é".encode() + bytes([255]))
+
+    def answer(self, word):
+        print(word)
+        if word == "%s":
+            raise type(word, (Exception,), {})(word)
+        return word
+"""
+
+
+@pytest.mark.parametrize(("word", "status"), [("walrus", 1), ("narwhal", 0)])
+def test_nothing_that_a_model_hears_is_logged(submit, word, status):
+    outcome = submit(model=LOUD % word, files={"show_log": ""})
+    assert outcome.status == status and "loading" in outcome.log and "raised an exception" in outcome.page
+    assert_no_secrets(
+        (outcome.res / "ingestion.json").read_text() + (outcome.res / "submission.log").read_text("latin-1")
+    )
+
+
+@both_ways
+def test_setup_has_the_container_but_not_the_data(submit, where):
+    script = """set -ex
+        mkdir /opt/mine /tmp/mine ~/.cache; touch "$(dirname "$0")/weights"
+        for path in /app/data/track2/*/manifest/test1.csv /app/data/track2/reference/manifest/test1.csv \\
+            /app/input_data/audio/test1/000001.wav /app/input_data/settings.json; do if cat $path; then exit 1; fi; done
+        for path in /app/output/x /app/program/x /app/program/asr_ingestion/batch.py; do
+            if (echo >> $path); then exit 1; fi
+        done"""
+    outcome = submit(files={"setup.sh": script}, where=where)
+    assert outcome.status == 0, outcome.log
+
+
+@pytest.mark.parametrize("kind", ["track2", "transcripts"])
+@pytest.mark.parametrize("entrypoint", [True, False])
+def test_a_submissions_own_command_is_refused(submit, kind, entrypoint):
+    files = {"metadata.yaml": "command: echo intruder", "transcripts.txt": "\n" * 8}
+    outcome = submit(files=files, kind=kind, entrypoint=entrypoint)
+    assert outcome.status == 1 and "its own command" in outcome.page
+    assert ("intruder" in outcome.log) != entrypoint
+
+
+def test_wrong_transcripts_are_explained(submit):
+    outcome = submit(kind="transcripts", files={"transcripts.txt": "a\nb\n"})
+    assert outcome.status == 1 and "has 2 lines, but the test list has 8 rows" in outcome.page
+
+
+def test_the_final_phase_does_not_run_early(submit):
+    outcome = submit(phase=1)
+    assert outcome.status == 1 and "does not start until 2030-10-31" in outcome.page
+    assert not list(outcome.res.glob("test*"))
+
+
+def test_the_final_phase_ranks_on_test2(submit, built, tmp_path):
+    def start_it(document):
+        del document["phases"][0], document["tasks"][0]
+        document["phases"][0].update(index=0, start="2020-01-01 00:00:00", auto_migrate_to_this_phase=False, tasks=[0])
+        document["tasks"][0]["index"] = 0
+
+    cli("bundle", "--competition", competition_file(tmp_path, edit=start_it), "--data", built / "data", status=0)
+    model = "from listener import Listener\nclass Model(Listener):\n    def answer(self, word):\n"
+    outcome = submit(model=model + "        return word * (word[0] != 'c')", bundle=Path("dist/mine.zip"))
+    assert outcome.scores["wer"] == 25
+    assert read_json(outcome.output / "metrics.json")["splits"]["test1"]["wer"] == 0
+
+
+@pytest.mark.parametrize(
+    "damaged", ["input/audio/test1/000003.wav", "input/manifest/test1.csv", "reference/manifest/test1.csv"]
+)
+def test_damaged_worker_data_is_the_organizers_error(submit, built, tmp_path, damaged):
+    copy = shutil.copytree(built / "worker/worker_data", tmp_path / "copy")
+    os.truncate(copy / "track2" / damaged, 100)
+    outcome = submit(worker_data=copy)
+    assert outcome.status == 1 and "Organizer error" in outcome.page
+    assert ("Stage: trial" in outcome.log) == damaged.startswith("reference")
+
+
+def test_scoring_trusts_no_record_from_an_ingestion_that_died(submit, built, tmp_path):
+    outcome = submit(kind="track1")
+    (outcome.res / "metadata").write_text("exitCode: null\ningestionExitCode: 137\n")
+    document = score_submission(outcome.res.parent, tmp_path / "again", built / "worker/worker_data")
+    assert document["verdict"] == "organizer_error"
+
+
+def test_an_old_kernel_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
+    monkeypatch.setattr(kernel, "landlock_abi", lambda: 4)
+    for placement in {"rehearsal": True}, {"private": False}:
+        assert not Confinement(Job(2, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
+    with pytest.raises(OrganizerError) as refusal:
+        Confinement(Job(2, [], {}, 1, 1, 1), [], tmp_path, gpu=False)
+    assert "Linux 6.12" in refusal.value.message

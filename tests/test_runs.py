@@ -1,0 +1,331 @@
+"""`run` and `check` as a whole: the clock, workers, zips, bad data, interruption and the starting kits."""
+
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asr_challenge import assets, audio, preflight
+from asr_challenge.competition import Options
+from asr_ingestion import machine, streaming
+from asr_ingestion.process import Reply
+from asr_scoring.latency import Event, Stream, measure
+from conftest import (
+    WORDS,
+    cli,
+    command,
+    fake_gpus,
+    needs_confinement,
+    read_csv,
+    read_json,
+    run_arguments,
+    submission,
+    write_csv,
+)
+
+neural = pytest.mark.skipif(not os.environ.get("NEURAL_PYTHON"), reason="set NEURAL_PYTHON to a Python with torch")
+
+WITNESS = """
+import json, time
+from listener import Listener
+
+class Model(Listener):
+    def reset(self):
+        super().reset()
+        self.heard = []
+
+    def accept_chunk(self, chunk):
+        self.heard.append((time.monotonic(), len(chunk)))
+        super().accept_chunk(chunk)
+        return "a return value is no partial"
+
+    def answer(self, word):
+        self.callback(json.dumps(self.heard))
+        time.sleep(0.3)
+        return word
+"""
+
+
+def test_files_and_schedule(data, tmp_path):
+    """Only bounds that no load on the machine can break are asserted. benchmarks/ measures how tight they are."""
+    cli(*run_arguments(tmp_path, submission(tmp_path, model=WITNESS), data, "--splits", "TEST1"), status=0)
+    out = tmp_path / "out"
+    assert read_csv(out / "TEST1.predict.csv") == [{"id": f"secretid{n}", "raw_hypos": WORDS[n]} for n in range(8)]
+    records = read_json(out / "TEST1.partial_results.json")
+    assert list(records) == ["secretid0", "secretid1"]
+    events, timing = records["secretid0"]["events"], records["secretid0"]["timing"]
+    start, heard = timing["audio_send_start_time"], json.loads(events[-2]["text"])
+    assert [event["text"] for event in events[:3]] == ["", "zebra", "zebra"]
+    assert [size for _, size in heard] == [1600, 1600, 1400]
+    assert all(arrived >= start + 0.1 * k for k, (arrived, _) in enumerate(heard))
+    assert timing["audio_end_oracle_time"] - start == pytest.approx(4600 / 16000)
+    assert timing["input_finished_time"] - start == pytest.approx(0.3)
+    assert timing["first_partial_time"] == events[0]["time"]
+    assert read_json(out / "metrics.json")["splits"]["TEST1"]["ttlt_model_ms"] >= 300
+
+    manifests = data / "manifest"
+    again = [
+        "--partials",
+        out / "TEST1.partial_results.json",
+        "--streaming-manifest",
+        manifests / "test1_streaming.csv",
+    ]
+    cli("score", manifests / "test1.csv", out / "TEST1.predict.csv", *again, "--out", "again", status=0)
+    assert read_json(Path("again/scores.json")) == read_json(out / "scores.json")
+
+
+@given(st.lists(st.sampled_from(["", " ", "go", "go on", "no", "no more"]), min_size=1, max_size=30))
+def test_the_cap_on_partials_changes_no_latency(texts):
+    sent = [Reply(b"p", text, float(n)) for n, text in enumerate([""] * (streaming.MAX_PARTIALS - 3) + texts)]
+    partials = streaming.Partials()
+    for reply in sent:
+        partials.add(reply)
+
+    def latency(replies):
+        return measure(Stream([*(Event(each.time, each.text) for each in replies), Event(9000, "go")], 0, 1, 9000), 0)
+
+    assert latency(partials.kept) == latency(sent)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "threads", "memory_mb", "workers"),
+    [((), 1, 2000, 24), ((), 4, 2000, 6), ((), 32, 2000, 1), ((), 1, 20_000, 3), (("0", "1"), 8, 2000, 2)],
+)
+def test_workers_fit_the_machine(gpus, threads, memory_mb, workers):
+    assert machine.Machine(24, 96_000, gpus).workers(machine.Appetite(threads, memory_mb, 0)) == workers
+
+
+def test_projection():
+    projected = preflight.project(Options(), machine.Appetite(4, 2048, 10), real_time_factor=0.5, setup_s=100)
+    assert (projected.workers, projected.memory_mb) == (6, 6 * 2048)
+    assert projected.seconds == pytest.approx(100 + 20 + 1259.2 + 36.8 * 3600 * 0.5 / 6, abs=1)
+
+
+FOUR_THREADS = """
+import hashlib, threading
+from listener import Listener
+
+class Model(Listener):
+    def __init__(self):
+        self.go, self.done = threading.Semaphore(0), threading.Semaphore(0)
+        for _ in range(4):
+            threading.Thread(target=self.work, daemon=True).start()
+
+    def work(self):
+        while self.go.acquire():
+            hashlib.pbkdf2_hmac("sha256", b"", b"", 1_000_000)
+            self.done.release()
+
+    def input_finished(self):
+        if self.word == "public":
+            self.go.release(4)
+            for _ in range(4):
+                self.done.acquire()
+        return super().input_finished()
+"""
+
+
+@needs_confinement
+def test_four_busy_threads_get_no_more_workers_than_the_cpus_can_feed(data, tmp_path):
+    cli(*run_arguments(tmp_path, submission(tmp_path, model=FOUR_THREADS), data, "--competition", "track1"), status=0)
+    run = read_json(tmp_path / "out/metrics.json")["run"]
+    assert run["workers"] <= max(1, run["machine"]["cpus"] // 3)
+
+
+def test_each_gpu_gets_a_worker_in_track_1(data, tmp_path, monkeypatch):
+    fake_gpus(tmp_path, monkeypatch)
+    model = "import os, time\nclass Model:\n    def predict(self, path):\n        time.sleep(0.2)\n"
+    model += "        return os.environ['CUDA_VISIBLE_DEVICES']"
+    cli(*run_arguments(tmp_path, submission(tmp_path, model=model), data, "--competition", "track1"), status=0)
+    assert {row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")} == {"0", "1"}
+
+
+def zipped(folder, members):
+    with zipfile.ZipFile(folder / "upload.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return folder / "upload.zip"
+
+
+def test_a_wrapped_zip_from_a_mac_with_a_script_from_notepad(data, tmp_path):
+    members = {f"mine/{path.name}": path.read_bytes() for path in submission(tmp_path).glob("*.py")}
+    members |= {
+        "__MACOSX/mine/._model.py": b"\0",
+        "mine/setup.sh": "\ufeffset -e\r\n\r\n./tool\r\n",
+        "mine/tool": "true",
+    }
+    cli(*run_arguments(tmp_path, zipped(tmp_path, members), data, "--competition", "track1"), status=0)
+    assert read_json(tmp_path / "out/scores.json") == {"cer": 0, "wer": 0}
+
+
+def link(name):
+    member = zipfile.ZipInfo(name)
+    member.external_attr = (stat.S_IFLNK | 0o777) << 16
+    return member
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"),
+    [("../escaped", 1, "outside"), ("a\\..\\..\\b", 1, "outside"), (link("l"), 1, "link"), ("zeros", 2**27, "expands")],
+)
+def test_hostile_zips_are_refused(data, tmp_path, name, size, cause):
+    upload = zipped(tmp_path, {"model.py": "", name: b"0" * size})
+    assert cause in cli(*run_arguments(tmp_path, upload, data), status=1).stdout
+    assert not list(tmp_path.rglob("escaped"))
+
+
+def test_bad_data_is_found_before_any_model_runs(data, tmp_path):
+    (data / "audio/3.wav").unlink()
+    (data / "audio/9.wav").write_bytes((data / "audio/9.wav").read_bytes()[:999])
+    done = cli(*run_arguments(tmp_path, submission(tmp_path), data), status=2)
+    assert "(id 'secretid3'): the audio" in done.stderr and "cut short" in done.stderr and "Setup" not in done.stderr
+    assert read_json(tmp_path / "out/metrics.json")["verdict"] == "organizer_error"
+
+
+def test_a_second_run_replaces_only_our_own_files(data, tmp_path):
+    submitted, out = submission(tmp_path), tmp_path / "out"
+    cli(*run_arguments(tmp_path, submitted, data), status=0)
+    (out / "notes.txt").write_text("mine")
+    (submitted / "model.py").write_text("oops(")
+    assert "SyntaxError at model.py line 1" in cli(*run_arguments(tmp_path, submitted, data), status=1).stdout
+    assert sorted(os.listdir(out)) == [
+        "detailed_results.html",
+        "metrics.json",
+        "notes.txt",
+        "report.html",
+        "submission.log",
+    ]
+    assert sorted(os.listdir(submitted)) == ["listener.py", "model.py"]
+
+
+@needs_confinement
+def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
+    model = "import os\nfrom listener import Listener as Model\nassert not {'data', 'runs'} & set(os.listdir())"
+    submitted = submission(tmp_path, model=model)
+    os.chdir(submitted)
+    data.rename("data")
+    cli("run", ".", "--data", "data", "--python", sys.executable, "--competition", "track1", status=0)
+    assert read_json(Path("runs/submission-data/scores.json"))["cer"] == 0
+
+
+STALLS = """
+import os, subprocess, time
+from listener import Listener
+
+class Model(Listener):
+    def answer(self, word):
+        print("heard", word)
+        if word == os.environ["STALL_AT"] and os.path.exists(os.environ["STALL_WHILE"]):
+            subprocess.Popen(["sleep", "1000"], start_new_session=True)
+            print("stalled")
+            time.sleep(1000)
+        return word
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0):
+    (tmp_path / "stall").touch()
+    monkeypatch.setenv("STALL_WHILE", str(tmp_path / "stall"))
+    monkeypatch.setenv("STALL_AT", word)
+    log = tmp_path / "out/.asr-challenge-work/input/res/submission.log"
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as running:
+        eventually(lambda: log.exists() and "stalled" in log.read_text())
+        started = machine.descendants(running.pid)
+        os.kill([running.pid, *started][victim], number)
+        assert "Traceback" not in running.stderr.read()
+    assert running.returncode
+    eventually(lambda: not any(machine.memory_mb([pid]) for pid in started))
+    (tmp_path / "stall").unlink()
+
+
+@needs_confinement
+@pytest.mark.parametrize(
+    ("word", "number", "victim", "hearings"),
+    [("walrus", signal.SIGINT, 0, 16), ("ibex", signal.SIGKILL, 0, 16), ("ibex", signal.SIGKILL, 1, 16)],
+    ids=["ctrl-c in pass 2", "kill -9 in pass 1", "kill -9 of the supervisor"],
+)
+def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim, hearings):
+    submitted = submission(tmp_path, model=STALLS)
+    (submitted / "setup.sh").write_text("mkdir only_once")
+    arguments = run_arguments(tmp_path, submitted, data, "--workers", 1)
+    interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
+    assert "Resuming" in cli(*arguments, status=0).stderr
+    assert [row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")] == WORDS[:8]
+    assert len(read_json(tmp_path / "out/test1.partial_results.json")) == 2
+    assert (tmp_path / "out/submission.log").read_text().count("heard") == hearings  # 3 + 12, and one twice
+
+
+@needs_confinement
+@pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv"])
+def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, changed):
+    arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
+    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
+    (tmp_path / changed).write_text((tmp_path / changed).read_text().replace("heard", "Heard").replace("emu", "owl"))
+    assert "Resuming" not in cli(*arguments, status=0).stderr
+    assert (tmp_path / "out/submission.log").read_text().count("eard") == 12
+
+
+def test_the_track_2_kit_recognizes_the_demo_speech(tmp_path):
+    cli("run", "--splits", "test1", "--out", tmp_path / "out", status=0)
+    scores = read_json(tmp_path / "out/scores.json")
+    assert scores["eligible"] == 1 and 0 < scores["cer"] < 40
+
+
+def test_the_transcripts_kit():
+    cli("run", "--competition", "transcripts", status=0)
+    assert list(read_json(Path("runs/transcripts/scores.json"))) == ["wer"]
+
+
+def test_check_finds_passes_that_disagree(data, tmp_path):
+    model = "import os\nfrom listener import Listener\nclass Model(Listener):\n"
+    model += "    def input_finished(self):\n        return f'process {os.getpid()}'"
+    done = cli("check", submission(tmp_path, model=model), "--data", data, "--python", sys.executable, status=1)
+    findings = {line.split("  ")[0].strip(): line for line in done.stdout.splitlines()}
+    assert " NO " in findings["Passes agree"] and " yes " in findings["Loads"]
+    assert "of 15,000 s" in findings["Fits the time limit"] and "24 vCPUs" in done.stdout
+
+
+def test_check_passes_a_good_submission_and_explains_a_broken_one(tmp_path):
+    arguments = ["check", submission(tmp_path), "--competition", "track1", "--python", sys.executable]
+    assert "Ready to submit." in cli(*arguments, status=0).stdout
+    (tmp_path / "submission/model.py").write_text("import no_such_module")
+    assert "No module named 'no_such_module'" in cli(*arguments, status=1).stdout
+
+
+def demo_sample(folder, joined):
+    """One clip of the demo's first `joined` utterances."""
+    rows = read_csv(assets.DEMO_DATA / "manifest/test1.csv")[:joined]
+    write_csv(folder / "manifest/test1_streaming.csv", [("id", "mfa_speech_start"), ("a", 0.4)])
+    text = " ".join(row["text"] for row in rows)
+    write_csv(folder / "manifest/test1.csv", [("id", "audio_filepath", "text"), ("a", "a.wav", text)])
+    audio.write(
+        folder / "a.wav", [pcm for row in rows for pcm in audio.pcm_blocks(assets.DEMO_DATA / row["audio_filepath"])]
+    )
+    return folder
+
+
+@neural
+@pytest.mark.parametrize(("kit", "kind", "joined"), [("track1", "track1", 12), ("track2_wav2vec2", "track2", 2)])
+def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
+    monkeypatch.setenv("WHISPER_MODEL", "openai/whisper-tiny")
+    data = demo_sample(tmp_path / "data", joined)
+    assert kit != "track1" or audio.seconds(data / "a.wav") > 30
+    options = ["--competition", kind, "--data", data, "--splits", "test1", "--python", os.environ["NEURAL_PYTHON"]]
+    cli("run", assets.STARTING_KITS / kit, *options, "--out", "out", status=0)
+    assert read_json(Path("out/scores.json"))["cer"] < 25
