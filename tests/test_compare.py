@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import make_transcripts
+from asr_scoring import intervals
+from conftest import cli, read_csv, read_json, write_csv
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """`better` gets every row of one etiology right."""
+    folder = tmp_path_factory.mktemp("runs")
+    make_transcripts.write(folder, 3000, seed=2)
+    manifest, predictions = read_csv(folder / "bench.csv"), read_csv(folder / "bench.predict.csv")
+    mended = [
+        (a["id"], a["text"] if a["etiology"] == "ALS" else b["raw_hypos"])
+        for a, b in zip(manifest, predictions, strict=True)
+    ]
+    write_csv(folder / "better.csv", [("id", "raw_hypos"), *mended])
+    write_csv(folder / "reversed.csv", [manifest[0].keys(), *(row.values() for row in manifest[::-1])])
+    write_csv(folder / "less/bench.csv", [manifest[0].keys(), *(row.values() for row in manifest[1:])])
+    for name, *arguments in (
+        ("base", folder / "bench.csv", folder / "bench.predict.csv"),
+        ("better", folder / "reversed.csv", folder / "better.csv", "--competition", "track1"),
+        ("other_data", folder / "less/bench.csv", folder / "bench.predict.csv"),
+        ("other_settings", folder / "bench.csv", folder / "bench.predict.csv", "--competition", "transcripts"),
+    ):
+        cli("score", *arguments, "--out", folder / name, status=0)
+    return folder
+
+
+def test_a_run_does_not_differ_from_itself(runs):
+    assert "No difference in CER on bench (p = 1)" in cli("compare", runs / "base", runs / "base", status=0).stdout
+
+
+def test_a_gain_is_found_where_it_is(runs):
+    cli("compare", runs / "base", runs / "better", "--out", "out", status=0)
+    split = read_json(Path("out/compare.json"))["splits"]["bench"]
+    assert split["overall"]["cer"]["a"] == read_json(runs / "base/scores.json")["cer"]
+    assert split["overall"]["cer"]["b"] == read_json(runs / "better/scores.json")["cer"]
+    findings = {label: group["cer"]["finding"] for label, group in split["by_etiology"].items()}
+    assert findings.pop("ALS") == "B is better" and set(findings.values()) == {"No difference"}
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [("other_data", "different data"), ("other_settings", "different settings"), ("less", "no metrics.json")],
+)
+def test_runs_that_cannot_be_compared(runs, other, cause):
+    assert cause in cli("compare", runs / "base", runs / other, status=2).stderr
+
+
+@pytest.mark.parametrize("speakers", [6, 40])
+def test_intervals_cover_the_truth_95_times_in_100(speakers):
+    """Speakers' error rates are Beta(3, 7), so 30% in truth, and B's are lower by a factor that is 0.9 on average."""
+    rng, trials, covered = np.random.default_rng(1), 600, np.zeros(2)
+    for _ in range(trials):
+        speaker = np.repeat(np.arange(speakers), rng.integers(10, 30, speakers))
+        words, rate = rng.integers(3, 25, len(speaker)), rng.beta(3, 7, speakers)
+        a, b = (
+            np.column_stack([rng.binomial(words, each[speaker]), words]).astype(float)
+            for each in (rate, rate * rng.uniform(0.8, 1.0, speakers))
+        )
+        units = list(map(str, speaker))
+        (low, high), difference = intervals.intervals(a, units)[0], intervals.paired(a, b, units)[0]
+        covered += low <= 30 <= high, difference.interval[0] <= -3 <= difference.interval[1]
+        assert (difference.p < 0.05) == (difference.interval[0] * difference.interval[1] > 0)
+    print("coverage", speakers, covered / trials)
+    assert covered / trials == pytest.approx([0.95, 0.95], abs=0.03)
+
+
+@pytest.mark.parametrize(("freedom", "tabulated"), [(1, 12.706), (5, 2.571), (30, 2.042), (1000, 1.962)])
+def test_students_t(freedom, tabulated):
+    assert intervals._t_critical(freedom) == pytest.approx(tabulated, abs=0.001)

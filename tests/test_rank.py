@@ -1,0 +1,132 @@
+import json
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asr_challenge import entries, ranking
+from asr_scoring import InputError
+from conftest import TESTS, cli, read_csv, write_csv
+from test_latency_and_rules import EARLY, GOOD, files
+
+BOARD = """team,system,track,cer,latency_ms,wer,eligible,submitted
+Owls,fast,2,30,100,,1,1
+owls,careful,2,10,900,,1,2
+Foxes,middle,2,20,500,,,3
+Hares,beaten,2,20,600,,1,4
+Crows,rejected,2,5,50,,0,5
+Moles,unscored,2,,,,1,6
+Bats,later,1,25,,40,1,8
+=Wrens,earlier,1,25,inf,40,1,7
+Toads,more_words,1,25,,41,1,0
+"""
+
+
+def ranked(*arguments):
+    cli("rank", *arguments, "--out", "out", status=0)
+    return read_csv(Path("out/ranking.csv"))
+
+
+def winners(rows):
+    return {row["system"]: float(row["prize"]) for row in rows if row["winner"] == "1"}
+
+
+def test_the_winners_of_a_plain_table():
+    Path("board.csv").write_text(BOARD)
+    rows = ranked("board.csv")
+    assert winners(rows) == dict.fromkeys(["careful", "middle", "fast", "earlier"], 3333.33)
+    assert [row["system"] for row in rows] == ["careful", "middle", "fast", "beaten", "earlier", "later", "more_words"]
+    assert rows[4]["team"] == "'=Wrens"
+    Path("excel.csv").write_bytes(("Results;\n\n" + BOARD.replace(",", ";").replace(";25;", ";25,0;")).encode("utf-16"))
+    assert ranked("excel.csv") == rows
+
+
+def test_a_waiver_is_on_the_record():
+    Path("board.csv").write_text(BOARD)
+    rows = ranked("board.csv", "--waive", "rejected", "--prize", "1,000")
+    assert winners(rows) == {"rejected": 500, "earlier": 500} and rows[0]["waived"] == "1"
+    assert "waived the rejection" in Path("out/ranking.html").read_text()
+    assert "names no rejected system" in cli("rank", "board.csv", "--waive", "rejcted", status=2).stderr
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_codabenchs_exports(suffix):
+    rows = ranked(TESTS / f"cases/codabench_export.{suffix}")
+    assert [row["system"] for row in rows] == ["bob-30", "alice-21", "erin-25", "carol-29", "dan-24"]
+    assert winners(rows) == {"bob-30": 10_000}
+    assert "frank-x-26" in Path("out/ranking.html").read_text()
+
+
+def test_both_tracks_exports_with_teams():
+    def row(*values):
+        return {
+            f"Final(7)-{title}": str(value)
+            for title, value in zip(("Eligible", "CER", "Latency (ms)"), values, strict=True)
+        }
+
+    final = {"a-b-11": row(1.0, 9, 800), "c-12": row(1.0, 12, -5), "d-13": row(0.0, 1, 1), "e-14": row("", 1, 1)}
+    Path("two.json").write_text(
+        json.dumps({"Results - Final(10)": final, "Results - Feedback(9)": {"x-1": row(1, 0, 0)}})
+    )
+    write_csv(Path("teams.csv"), [("User", "Team"), ("a-b", "Joint"), ("C", "Joint")])
+    rows = ranked("two.json", TESTS / "cases/codabench_export.csv", "--teams", "teams.csv")
+    assert winners(rows) == {"a-b-11": 5000, "c-12": 5000, "bob-30": 5000}
+
+
+def test_a_transcripts_board():
+    write_csv(Path("board.csv"), [("Username", "Evaluation(3)-WER"), ("x-100", "7.5"), ("y-99", "7.5"), ("z-1", "8")])
+    assert winners(ranked("board.csv")) == {"y-99": 10_000}
+    assert "on its own" in cli("rank", "board.csv", TESTS / "cases/codabench_export.csv", status=2).stderr
+
+
+def test_run_folders(tmp_path):
+    for name, record, pass1 in ("good", GOOD, "turn on"), ("noisy", GOOD, "turn"), ("early", EARLY, "turn on"):
+        manifest, predictions, partials, streaming = files(tmp_path, [record] * 2, pass1=[pass1] * 2)
+        cli("score", manifest, predictions, "--partials", partials, "--streaming-manifest", streaming, "--out", name)
+    assert [row["system"] for row in ranked("good", "noisy", "early", "--waive", "noisy")] == ["good", "noisy"]
+    assert "can be waived" in cli("rank", "good", "early", "--waive", "early", status=2).stderr
+    cli("score", *files(tmp_path, [GOOD] * 3)[:2], "--out", "other", status=0)
+    assert "different splits or data" in cli("rank", "good", "other", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("A,b,3,1,1,,,", "row 11: track is '3'"),
+        ("A,b,2,NaN,1,,,", "row 11: cer is 'NaN'"),
+        ("A,b,2,-1,1,,,", "no system can score"),
+        ('A,b,2,1,"1,200",,,', "thousands or decimals"),
+        ("A,b,2,1,1,,2,", "must be 1 or 0"),
+        ("A,b,2,1,1,,1,10/11/2030", "submitted is"),
+        ("OWLS,fast,2,1,1,,,", "listed twice"),
+    ],
+)
+def test_a_bad_row_is_named(row, cause):
+    Path("board.csv").write_text(BOARD + row)
+    with pytest.raises(InputError, match=cause):
+        entries.read([Path("board.csv")], None)
+
+
+small = st.integers(-1, 5)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("12"), small, small), min_size=1, max_size=12))
+def test_the_winners_equal_brute_force(rows):
+    listed = [
+        ranking.Entry(team, str(n), track, cer, None, ms, order=n) for n, (team, track, cer, ms) in enumerate(rows)
+    ]
+    two = [entry for entry in listed if entry.track == "2"]
+    expected = {
+        a
+        for a in two
+        if not any(
+            b.cer <= a.cer and b.latency_ms <= a.latency_ms and (b.cer < a.cer or b.latency_ms < a.latency_ms)
+            for b in two
+        )
+    }
+    expected.update(sorted((entry for entry in listed if entry.track == "1"), key=lambda entry: entry.cer)[:1])
+    result = ranking.rank(listed, [], Decimal(12))
+    assert {place.entry for places in result.places.values() for place in places if place.winner} == expected
+    assert result.shares.keys() == {entry.team for entry in expected} and sum(result.shares.values()) == 12
