@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help and `score` start quickly."""
 
+import gc
 import os
 import signal
 import sys
@@ -71,6 +72,10 @@ def score(
     out: Out = None,
 ) -> None:
     """Score predictions that you already have."""
+    # Scoring makes no reference cycles and no matrix products, so the collector and BLAS's threads only cost time.
+    gc.disable()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
     from asr_scoring import outputs
     from asr_scoring.api import evaluate_files
 

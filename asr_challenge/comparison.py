@@ -8,7 +8,7 @@ import numpy as np
 
 from asr_scoring import groups
 from asr_scoring.errors import InputError, first_few
-from asr_scoring.intervals import Array, Difference, paired, rate_terms
+from asr_scoring.intervals import Array, Difference, number_units, paired, rate_terms
 from asr_scoring.metrics import Json
 from asr_scoring.outputs import COUNT_COLUMNS
 from asr_scoring.pages import number, span, write_page
@@ -60,12 +60,10 @@ def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[s
         if [row.cells[key] for row in rows] != [row.cells[key] for row in others]:
             raise InputError(f"{a} and {b} differ in the column {key}. Score both on the same manifests.")
     terms_a, terms_b = rate_terms(counts_a, averaging), rate_terms(counts_b, averaging)
-    units = [groups.resampling_unit(row.cells["id"], row.cells["speaker"]) for row in rows]
+    units = number_units([(row.cells["id"], row.cells["speaker"]) for row in rows])
 
     def figures(chosen: list[int]) -> Json:
-        found = dict(
-            zip(("cer", "wer"), paired(terms_a[chosen], terms_b[chosen], [units[row] for row in chosen]), strict=True)
-        )
+        found = dict(zip(("cer", "wer"), paired(terms_a[chosen], terms_b[chosen], units[chosen]), strict=True))
         speakers = {rows[row].cells["speaker"] for row in chosen} - {""}
         differences = {
             key: {**asdict(each), "finding": _finding(each)} if (each := found[key]) else None for key in measures

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from asr_ingestion.failures import Failure as Refusal
 from asr_ingestion.leftovers import remove
+from asr_ingestion.logs import LOG
 from asr_ingestion.submission import unpack
-from asr_ingestion.supervisor import LOG, RECORD
+from asr_ingestion.supervisor import RECORD
 from asr_scoring import outputs
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import Failure, Json, Result

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_ingestion.leftovers import remove
-from asr_ingestion.supervisor import LOG
+from asr_ingestion.logs import LOG
 from asr_scoring import outputs
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import FORMAT, Json

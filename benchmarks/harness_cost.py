@@ -70,7 +70,7 @@ def model(folder: Path, burn_s: float) -> Path:
 
 
 def run(submission: Path, data: Path, workers: int) -> Run:
-    """Pass 1 is timed from the outside, from its first progress line to the supervisor's exit, model loading included."""
+    """Pass 1 is timed from its first progress line to the supervisor's exit, model loading included."""
     out = data / "out"
     options = ["--data", data, "--splits", "test2", "--workers", workers, "--python", sys.executable, "--out", out]
     command = list(map(str, [COMMAND, "run", submission, *options]))

@@ -63,8 +63,7 @@ def test_intervals_cover_the_truth_95_times_in_100(speakers):
             np.column_stack([rng.binomial(words, each[speaker]), words]).astype(float)
             for each in (rate, rate * rng.uniform(0.8, 1.0, speakers))
         )
-        units = list(map(str, speaker))
-        (low, high), difference = intervals.intervals(a, units)[0], intervals.paired(a, b, units)[0]
+        (low, high), difference = intervals.intervals(a, speaker)[0], intervals.paired(a, b, speaker)[0]
         covered += low <= 30 <= high, difference.interval[0] <= -3 <= difference.interval[1]
         assert (difference.p < 0.05) == (difference.interval[0] * difference.interval[1] > 0)
     print("coverage", speakers, covered / trials)

@@ -4,6 +4,7 @@ import json
 import time
 from pathlib import Path
 
+LOG = "submission.log"
 MAX_LOG_BYTES = 2**20
 TAIL_BYTES = 4000
 

@@ -20,13 +20,12 @@ from .confinement import UNCONFINED, Confinement
 from .failures import Failure, OrganizerError
 from .job import Job, read_job
 from .journal import Journal, Json
-from .logs import Log, printable
+from .logs import LOG, Log, printable
 from .machine import Appetite, survey
 from .runner import Runner
 from .workspace import furnish
 
 RECORD = "ingestion.json"
-LOG = "submission.log"
 MAX_FAULTS_SHOWN = 5
 
 

@@ -1,7 +1,6 @@
 """What report.html adds to the public figures. All of it is private, and all of it is bounded in size."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -65,7 +64,7 @@ def private_figures(evaluation: Evaluation) -> dict[str, Any]:
         "speakers": speakers[:MAX_SPEAKERS],
         "speaker_count": len(speakers),
         "worst": [(row, _shown_alignment(row)) for row in worst],
-        "confusions": _confusions(wrong),
+        "confusions": evaluation.edits.confusions.most_common(MAX_CONFUSIONS),
         "mismatches": mismatches[:MAX_MISMATCHES],
         "mismatch_count": len(mismatches),
         "timelines": [_timeline(row, row.stream) for row in evaluation.streamed[:MAX_TIMELINES] if row.stream],
@@ -83,14 +82,6 @@ def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
         etiology = evaluation.rows[rows[0]].utterance.etiology
         speakers.append({"speaker": speaker, "etiology": etiology, "utterances": len(rows), "cer": cer, "wer": wer})
     return sorted(speakers, key=lambda figures: -(figures["cer"] or 0))
-
-
-def _confusions(rows: list[Scored]) -> list[tuple[tuple[str, str], int]]:
-    confusions: Counter[tuple[str, str]] = Counter()
-    for row in rows:
-        said, heard = row.comparison.reference.split(), row.comparison.hypothesis.split()
-        confusions.update([(said[i], heard[j]) for tag, i, j in row.edits if tag == "replace"])
-    return confusions.most_common(MAX_CONFUSIONS)
 
 
 def _timeline(row: Streamed, stream: latency.Stream) -> Timeline:

@@ -1,19 +1,21 @@
 """Scores one split: from references, hypotheses and streams to per-utterance results."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from . import latency, rules
 from .accuracy import COMPARERS, Comparison
 from .errors import InputError
 from .inputs import Manifest, Utterance
-from .intervals import Array, rate_terms, rates
+from .intervals import Array, Units, number_units, rate_terms, rates
 from .normalizers import NORMALIZERS, References
 from .settings import Settings
 
@@ -30,13 +32,12 @@ class Scored(NamedTuple):
     hypothesis: str | None
     comparison: Comparison
 
-    @property
-    def edits(self) -> list[tuple[str, int, int]]:
-        """Each word edit's kind, and its place in the reference and in the hypothesis."""
-        if not self.comparison.counts.word_errors:
-            return []
-        edits = Levenshtein.editops(self.comparison.reference.split(), self.comparison.hypothesis.split())
-        return cast(list[tuple[str, int, int]], edits.as_list())
+
+class Edits(NamedTuple):
+    """Word edits before capping, against the reference that counted."""
+
+    kinds: Counter[str]
+    confusions: Counter[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,27 @@ class Evaluation:
     def terms(self) -> Array:
         counts = np.array([row.comparison.counts for row in self.rows], dtype=np.float64).reshape(-1, 4)
         return rate_terms(counts, self.settings.averaging)
+
+    @cached_property
+    def edits(self) -> Edits:
+        kinds, confusions = [], []
+        for row in self.rows:
+            if row.comparison.counts.word_errors:
+                said, heard = row.comparison.reference.split(), row.comparison.hypothesis.split()
+                for kind, i, j in cast(list[tuple[str, int, int]], Levenshtein.editops(said, heard).as_list()):
+                    kinds.append(kind)
+                    if kind == "replace":
+                        confusions.append((said[i], heard[j]))
+        return Edits(Counter(kinds), Counter(confusions))
+
+    @cached_property
+    def units(self) -> Units:
+        """What an interval resamples: a number for each row's speaker."""
+        return number_units([(row.utterance.id, row.utterance.speaker) for row in self.rows])
+
+    @cached_property
+    def has_speaker(self) -> NDArray[np.bool_]:
+        return np.array([bool(row.utterance.speaker) for row in self.rows])
 
     def rates(self) -> tuple[float, float]:
         """CER and WER, in percent."""

@@ -2,8 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from .evaluation import Evaluation
 from .intervals import intervals, rates
@@ -20,10 +22,6 @@ _LENGTHS = {
 }
 
 Groups = dict[str, list[int]]
-
-
-def resampling_unit(name: str, speaker: str) -> str:
-    return speaker or "\0" + name
 
 
 def group(labels: Iterable[str]) -> Groups:
@@ -53,15 +51,14 @@ def by_speaker(evaluation: Evaluation) -> Groups:
 
 def by_length(evaluation: Evaluation) -> Groups:
     """By the reference without disfluencies, so that every system gets the same groups."""
-    groups: Groups = {label: [] for label in _LENGTHS.values()}
-    for number, row in enumerate(evaluation.rows):
-        words = row.references.without_disfluency.count(" ") + 1
-        groups[next(label for most, label in _LENGTHS.items() if words <= most)].append(number)
+    words = [row.references.without_disfluency.count(" ") + 1 for row in evaluation.rows]
+    bins = np.digitize(words, list(_LENGTHS), right=True)
+    groups = {label: np.flatnonzero(bins == number).tolist() for number, label in enumerate(_LENGTHS.values())}
     return {label: rows for label, rows in groups.items() if rows}
 
 
-def speaker_count(evaluation: Evaluation, rows: Iterable[int]) -> int:
-    return len({evaluation.rows[number].utterance.speaker for number in rows} - {""})
+def speaker_count(evaluation: Evaluation, rows: list[int]) -> int:
+    return int(np.count_nonzero(np.bincount(evaluation.units[rows], evaluation.has_speaker[rows])))
 
 
 def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Groups:
@@ -70,7 +67,7 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
     Small ones are pooled, not left out, since the total minus the others would give them back. Without speakers,
     a `personal` trait might be one person's whatever the group's size.
     """
-    has_speakers = any(row.utterance.speaker for row in evaluation.rows)
+    has_speakers = evaluation.has_speaker.any()
 
     def large(rows: list[int]) -> bool:
         if has_speakers:
@@ -84,10 +81,8 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
     return {**shown, OTHERS: pooled} if shown and pooled else shown
 
 
-def figures(evaluation: Evaluation, rows: Sequence[int]) -> dict[str, Any]:
-    terms = evaluation.terms[rows]
-    utterances = [evaluation.rows[number].utterance for number in rows]
-    units = [resampling_unit(utterance.id, utterance.speaker) for utterance in utterances]
+def figures(evaluation: Evaluation, rows: list[int]) -> dict[str, Any]:
+    terms, units = evaluation.terms[rows], evaluation.units[rows]
     cer, wer = rates(terms)
     cer_interval, wer_interval = intervals(terms, units, 100 if evaluation.settings.normalizer == "sapc2" else math.inf)
     return {

@@ -17,6 +17,7 @@ SEED = 0
 MAX_UNITS = 2000
 
 Array = NDArray[np.float64]
+Units = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Difference:
     difference: float
     interval: tuple[float, float] | None
     p: float | None
+
+
+def number_units(ids_and_speakers: Sequence[tuple[str, str]]) -> Units:
+    """A number for each row's speaker, or for the row itself if it has none, whatever the order of the rows."""
+    names = [speaker or "\0" + id_ for id_, speaker in ids_and_speakers]
+    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+    return np.array([numbers[name] for name in names], dtype=np.intp)
 
 
 def rate_terms(counts: Array, averaging: str) -> Array:
@@ -45,8 +53,8 @@ def rates(terms: Array) -> list[float | None]:
     return [100 * errors / length if length else None for errors, length in zip(sums[0::2], sums[1::2], strict=True)]
 
 
-def intervals(terms: Array, units: Sequence[str], ceiling: float = math.inf) -> list[tuple[float, float] | None]:
-    """An interval for each pair of columns. `units` names each row's speaker, or the row itself."""
+def intervals(terms: Array, units: Units, ceiling: float = math.inf) -> list[tuple[float, float] | None]:
+    """An interval for each pair of columns."""
     resampled, count = _resample(terms, units)
     found: list[tuple[float, float] | None] = []
     for rate, column in zip(rates(terms), resampled.T, strict=True):
@@ -58,7 +66,7 @@ def intervals(terms: Array, units: Sequence[str], ceiling: float = math.inf) -> 
     return found
 
 
-def paired(a: Array, b: Array, units: Sequence[str]) -> list[Difference | None]:
+def paired(a: Array, b: Array, units: Units) -> list[Difference | None]:
     """A difference for each pair of columns, with the same speakers drawn for both systems."""
     resampled, count = _resample(np.hstack([a, b]), units)
     on_a, on_b = np.hsplit(resampled, 2)
@@ -77,10 +85,9 @@ def _difference(a: float, b: float, resampled: Array, count: int) -> Difference:
     return Difference(a, b, b - a, (b - a - margin, b - a + margin), p)
 
 
-def _resample(terms: Array, units: Sequence[str]) -> tuple[Array, int]:
+def _resample(terms: Array, units: Units) -> tuple[Array, int]:
     """The rates of each resample, and how many units a resample draws."""
-    numbers = {unit: number for number, unit in enumerate(sorted(set(units)))}
-    unit_of_row = np.array([numbers[unit] for unit in units])
+    numbers, unit_of_row = np.unique(units, return_inverse=True)
     random = np.random.default_rng(SEED)
     count = min(len(numbers), MAX_UNITS)
     if count < len(numbers):  # Random batches of independent units have the same standard error, and cost less.

@@ -1,6 +1,5 @@
 """The contents of metrics.json and scores.json. A split's figures hold no test text, id or speaker."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -101,8 +100,10 @@ def split_figures(evaluation: Evaluation, run: Mapping[str, Any]) -> Json:
     etiologies = groups.publishable(evaluation, groups.by_etiology(evaluation), personal=True)
     lengths = groups.publishable(evaluation, groups.by_length(evaluation), personal=False)
     figures = {
-        **groups.figures(evaluation, range(len(evaluation.rows))),
-        **_edits(evaluation),
+        **groups.figures(evaluation, list(range(len(evaluation.rows)))),
+        "substitutions": evaluation.edits.kinds["replace"],
+        "deletions": evaluation.edits.kinds["delete"],
+        "insertions": evaluation.edits.kinds["insert"],
         "empty_outputs": sum(not row.hypothesis for row in evaluation.rows),
         "missing_predictions": sum(row.hypothesis is None for row in evaluation.rows),
         "by_etiology": {label: groups.figures(evaluation, rows) for label, rows in etiologies.items()},
@@ -116,12 +117,6 @@ def split_figures(evaluation: Evaluation, run: Mapping[str, Any]) -> Json:
         figures |= _streaming(evaluation.split.name, evaluation.streamed)
         figures["rules"] = [asdict(outcome) for outcome in evaluation.outcomes]
     return figures
-
-
-def _edits(evaluation: Evaluation) -> Json:
-    """Word edits before capping, against the reference that counted."""
-    tags = Counter(tag for row in evaluation.rows for tag, _, _ in row.edits)
-    return {"substitutions": tags["replace"], "deletions": tags["delete"], "insertions": tags["insert"]}
 
 
 def _streaming(split: str, streamed: Sequence[Streamed]) -> Json:

@@ -14,7 +14,7 @@ from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from . import markup
-from .numerals import to_digits
+from .numerals import TELLING_WORDS, to_digits
 
 MAX_WORDS = 512
 MAX_WORD_LENGTH = 64
@@ -71,6 +71,10 @@ _SPELLINGS: dict[str, str] = {
     "mm": "hmm",
 }
 _STRIPPER = _Stripper()
+_UNUSUAL_CHARACTER = re.compile(r"[^a-z ,.?!:;(){}-]")
+_CHANGING_WORDS = frozenset(
+    {*_SPELLINGS, *TELLING_WORDS, "half", *(rewrite.literal.split()[0] for rewrite in _FILLERS + _WITHOUT_APOSTROPHE)}
+)
 
 _TWO_LONE_LETTERS = re.compile(r"[\s.-](?<=\b[A-Za-z][\s.-])\s*[A-Za-z]\b")
 _SPELLED = [
@@ -151,6 +155,10 @@ def _letters(match: re.Match[str]) -> str:
 
 def _after_markup(text: str) -> str:
     """Steps 7 to 14."""
+    if not _UNUSUAL_CHARACTER.search(text):  # Most texts only lose their punctuation.
+        words = text.replace(".", " ").translate(_STRIPPER).split()
+        if _CHANGING_WORDS.isdisjoint(words):
+            return " ".join(words)
     text = _apply(_FILLERS, text).replace('"', " ")
     text = _apply(_CONTRACTIONS, _QUOTE.sub(" ", text)) if "'" in text else _apply(_WITHOUT_APOSTROPHE, text)
     if ".." in text:

@@ -9,9 +9,10 @@ from whisper_normalizer.english import EnglishNumberNormalizer
 
 _PARSER = EnglishNumberNormalizer()
 _NUMBER_WORDS: frozenset[str] = frozenset(_PARSER.words)
-_TELLING_WORDS = _NUMBER_WORDS - {"and"}  # "and" only changes beside another number word.
+TELLING_WORDS = _NUMBER_WORDS - {"and"}  # "and" only changes beside another number word.
 
 _DIGIT = re.compile(r"\d")
+_DIGIT_BY_LETTER = re.compile(r"[0-9](?:(?<=[a-z].)|[a-z]|\s+(?:st|nd|rd|th|s)\b)")
 _DIGITS = re.compile(r"[-+$¢€£]?(\d+(?:\.\d+)?)")
 _UNITS_AND_CENTS = re.compile(r"([€£$][0-9]+) (?:and )?¢([0-9]{1,2})\b")
 _CENTS_ALONE = re.compile(r"[€£$]0.([0-9]{1,2})\b")  # The dot matches anything, as it does in Whisper's.
@@ -21,10 +22,10 @@ _ONE = re.compile(r"1(?<![\d.]1)(s?)\b(?!\.)")
 def to_digits(text: str) -> list[str]:
     """The words of `text`, with its numbers in digits."""
     has_digit = _DIGIT.search(text)
-    if has_digit or "half" in text:
+    if "half" in text or (has_digit and _DIGIT_BY_LETTER.search(text)):
         text = _PARSER.preprocess(text)
     words = text.split()
-    if not has_digit and _TELLING_WORDS.isdisjoint(words):
+    if not has_digit and TELLING_WORDS.isdisjoint(words):
         return words
     parsed: list[str] = []
     for numeric, group in groupby(words, _is_numeric if has_digit else _NUMBER_WORDS.__contains__):
@@ -33,8 +34,9 @@ def to_digits(text: str) -> list[str]:
     text = " ".join(parsed)
     if "¢" in text:
         text = _UNITS_AND_CENTS.sub(lambda match: f"{match[1]}.{int(match[2]):02d}", text)
-    text = _CENTS_ALONE.sub(lambda match: f"¢{int(match[1])}", text)
-    return _ONE.sub(r"one\1", text).split()
+    if "0" in text:
+        text = _CENTS_ALONE.sub(lambda match: f"¢{int(match[1])}", text)
+    return (_ONE.sub(r"one\1", text) if "1" in text else text).split()
 
 
 @lru_cache(maxsize=1 << 15)
