@@ -96,6 +96,7 @@ def _computer(
     for folder in caches:
         folder.mkdir(parents=True, exist_ok=True)
     settings = {name: Path.home() / name for name in _HOME_SETTINGS if (Path.home() / name).exists()}
+    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return Computer(
         python=str(made.python),
         workspace=str(work.folder / "workspace"),
@@ -104,6 +105,7 @@ def _computer(
         writable=[
             str(folder.resolve()) for folder in (made.folder, *caches, Path("/opt"), Path(tempfile.gettempdir()))
         ],
+        import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
         home_links={name: str(path) for name, path in (downloads | settings).items()},
     )
 

@@ -25,15 +25,15 @@ from asr_scoring.errors import InputError
 
 DOWNLOADS = ("huggingface", "pip", "torch", "uv", "whisper")
 _SETUP_FILES = ("setup.sh", "requirements.txt")
-_DESCRIBE = (
-    "import json, site, sys; print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.version]))"
-)
+_DESCRIBE = """import json, site, sys
+print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.path, sys.version]))"""
 
 
 class _Interpreter(NamedTuple):
     prefix: str
     base_prefix: str
     packages: list[str]
+    path: list[str]
     version: str
 
 
@@ -42,6 +42,7 @@ class Environment:
     python: Path
     folder: Path
     base: list[str]
+    import_path: list[str]
     stamp: Path | None = None
     recipe: str = ""
 
@@ -67,12 +68,12 @@ def environment(submission: Path, python: Path | None) -> Iterator[Environment]:
     base_python = python or _base()
     base = _describe(base_python)
     if python and base.prefix != base.base_prefix and not Path(base.prefix).samefile(sys.prefix):
-        yield Environment(python, Path(base.prefix), [base.base_prefix])
+        yield Environment(python, Path(base.prefix), [base.base_prefix], base.path)
         return
     with _free_layer(short_hash((submission, base.prefix))) as layer:
         recipe = short_hash((base, _setup_files(submission)))
         made = Environment(
-            layer / "env/bin/python", layer / "env", [base.prefix, base.base_prefix], layer / "stamp", recipe
+            layer / "env/bin/python", layer / "env", [base.prefix, base.base_prefix], base.path, layer / "stamp", recipe
         )
         if not (layer / "stamp").is_file() or (layer / "stamp").read_text() != recipe:
             remove(made.folder)

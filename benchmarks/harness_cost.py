@@ -75,7 +75,8 @@ def run(submission: Path, data: Path, workers: int) -> Run:
     options = ["--data", data, "--splits", "test2", "--workers", workers, "--python", sys.executable, "--out", out]
     command = list(map(str, [COMMAND, "run", submission, *options]))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr or () if line.startswith("Pass 1"))
+        if not any(line.startswith("Pass 1") for line in process.stderr or ()):
+            raise SystemExit(f"{command} did not reach Pass 1.")
         started, supervisor, peak = time.monotonic(), machine.descendants(process.pid)[:1], 0.0
         while now := machine.memory_mb(supervisor, "VmHWM"):
             peak = now
@@ -109,8 +110,9 @@ def throughput(folder: Path) -> None:
 
 
 def scaling(folder: Path) -> None:
-    data = make_data(folder / "speech", sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 4, streamed=1)
-    one, two = (run(assets.STARTING_KITS / "track2", data, workers).pass1_s for workers in (1, 2))
+    data = make_data(folder / "speech", sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 3, streamed=1)
+    rounds = [[run(assets.STARTING_KITS / "track2", data, workers).pass1_s for workers in (1, 2)] for _ in range(3)]
+    one, two = np.median(rounds, axis=0)
     print(f"pocketsphinx kit: {one:.1f} s with one worker and {two:.1f} s with two, {one / two:.2f} times as fast")
 
 

@@ -6,10 +6,12 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from hypothesis import given
+from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 import make_transcripts
-from asr_scoring import outputs, score_files
+from asr_scoring import analysis, outputs, score_files
 from asr_scoring.metrics import Failure, Result
 from asr_scoring.settings import Settings
 from conftest import cli, needs, read_csv, write_csv
@@ -76,6 +78,13 @@ def test_at_full_scale_the_report_is_small_and_the_public_files_name_no_one(tmp_
     public = (tmp_path / "run/detailed_results.html").read_text() + (tmp_path / "run/metrics.json").read_text()
     assert "Cerebral Palsy" in public and "onerror" not in public and "different final" not in public
     assert not [speaker for speaker in {row["speaker"] for row in manifest} if speaker in public]
+
+
+@given(st.lists(st.sampled_from("abc")), st.lists(st.sampled_from("abc")))
+def test_an_alignment_shows_both_texts_whole(said, heard):
+    words = list(analysis.align(" ".join(said), " ".join(heard)))
+    assert [text for kind, text in words if kind != "heard"] == said
+    assert [text for kind, text in words if kind != "said"] == heard
 
 
 @pytest.mark.parametrize(

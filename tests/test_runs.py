@@ -217,6 +217,13 @@ def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
     assert read_json(Path("runs/submission-data/scores.json"))["cer"] == 0
 
 
+def test_pip_works_when_the_data_is_below_a_folder_on_the_import_path(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    submitted = submission(tmp_path)
+    (submitted / "requirements.txt").write_text("numpy")
+    cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1"), status=0)
+
+
 STALLS = """
 import os, subprocess, time
 from listener import Listener

@@ -56,7 +56,8 @@ class Confinement:
         writable: dict[Stage, list[Path]] = {"setup": for_setup, "trial": for_setup, "pass2": [], "pass1": for_pass1}
         for stage, folders in writable.items():
             ruleset = kernel.Ruleset()
-            ruleset.allow("/dev", kernel.LIST)
+            for folder in ("/dev", *(job.computer.import_path if job.computer else ())):
+                ruleset.allow(folder, kernel.LIST)
             for path in (*readable, workspace):
                 ruleset.allow(str(path), kernel.READ)
             for path in (*folders, *devices):

@@ -17,6 +17,7 @@ class Computer:
     hidden: list[str]
     protected: list[str]
     writable: list[str]  # By setup and the trial.
+    import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
 
 

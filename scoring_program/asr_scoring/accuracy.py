@@ -28,6 +28,7 @@ class Comparison(NamedTuple):
     reference: str
     hypothesis: str
     with_disfluency: bool
+    tied: bool = False
 
 
 def lower_ascii(text: str) -> str:
@@ -43,7 +44,7 @@ def compare_sapc2(references: References, hypothesis: str) -> Comparison:
     chars = _better(first.counts[:2], second.counts[:2])
     words = _better(first.counts[2:], second.counts[2:])
     shown = second if _rate(*second.counts[2:]) < _rate(*first.counts[2:]) else first
-    return shown._replace(counts=Counts(*chars, *words))
+    return shown._replace(counts=Counts(*chars, *words), tied=_rate(*first.counts[2:]) == _rate(*second.counts[2:]))
 
 
 def compare_plain(references: References, hypothesis: str) -> Comparison:

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -14,7 +14,7 @@ from .intervals import rates
 from .rules import Streamed
 
 MAX_WORST = 50
-MAX_ALIGNED_WORDS = 150
+MAX_ALIGNED_WORDS = 250
 MAX_CONFUSIONS = 25
 MAX_SPEAKERS = 1000
 MAX_MISMATCHES = 200
@@ -22,10 +22,11 @@ MAX_TIMELINES = 200
 MAX_TIMELINE_EVENTS = 24
 
 
-class Pair(NamedTuple):
-    tag: str
-    said: str
-    heard: str
+class Word(NamedTuple):
+    """`kind` is "both", or "said" or "heard" for a word on one side only."""
+
+    kind: str
+    text: str
 
 
 class Mark(NamedTuple):
@@ -45,11 +46,15 @@ class Timeline:
     end: float
 
 
-def align(said: str, heard: str) -> Iterator[Pair]:
+def align(said: str, heard: str) -> Iterator[Word]:
+    """Between two matches, all that was said comes before all that was heard, so that each reads as a phrase."""
     reference, hypothesis = said.split(), heard.split()
-    for tag, i, i_end, j, j_end in Levenshtein.opcodes(reference, hypothesis).as_list():
-        for words in zip_longest(reference[i:i_end], hypothesis[j:j_end], fillvalue=""):
-            yield Pair(tag, *words)
+    i = j = 0
+    for block in Levenshtein.editops(reference, hypothesis).as_matching_blocks():
+        yield from (Word("said", word) for word in reference[i : block.a])
+        yield from (Word("heard", word) for word in hypothesis[j : block.b])
+        i, j = block.a + block.size, block.b + block.size
+        yield from (Word("both", word) for word in reference[block.a : i])
 
 
 def private_figures(evaluation: Evaluation) -> dict[str, Any]:
@@ -71,7 +76,7 @@ def private_figures(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _shown_alignment(row: Scored) -> list[Pair]:
+def _shown_alignment(row: Scored) -> list[Word]:
     return list(islice(align(row.comparison.reference, row.comparison.hypothesis), MAX_ALIGNED_WORDS + 1))
 
 
