@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help and `score` start quickly."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -86,6 +87,7 @@ def score(
     if (partials or streaming_manifest) and not (streaming and settings.kind == "track2"):
         raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
     out = out or Path("runs", predictions.stem + "-scored")
+    run_folder.require_ours(out)
     with display.Display() as shown:
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track)
         result.evaluations[0].rates()  # References without words are refused before anything is replaced.
@@ -174,6 +176,8 @@ def rank(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

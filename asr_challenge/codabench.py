@@ -20,7 +20,10 @@ MARGIN_S = 60  # At least this much lies between ingestion's own time limit and 
 def _moment(value: object) -> datetime:
     if not isinstance(value, str):
         raise ValueError('put the date in quotes, as in "2030-01-31 12:00:00", or Codabench loses its time')
-    moment = datetime.fromisoformat(value)
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise ValueError('write the date as in "2030-01-31 12:00:00"') from None
     if moment.utcoffset():
         raise ValueError("give the time in UTC; Codabench drops offsets")
     return moment.replace(tzinfo=UTC)

@@ -1,8 +1,7 @@
-"""Runs the ingestion program on this computer: what it must hide there, and whether an earlier run can resume."""
+"""Runs the ingestion program on this computer: what it must hide and protect there."""
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -12,20 +11,18 @@ from pathlib import Path
 
 import asr_ingestion
 from asr_ingestion.job import Computer, Job
-from asr_ingestion.leftovers import remove
-from asr_ingestion.submission import files
-from asr_scoring import InputError, __version__
+from asr_ingestion.supervisor import RECORD
+from asr_scoring import InputError
 
-from . import assets
+from . import assets, resuming
 from .dataset import Split
 from .display import Display
-from .environments import DOWNLOADS, Environment, cache, environment, short_hash
+from .environments import DOWNLOADS, Environment, cache, environment
 from .programs import job_json
-from .run_folder import Work
+from .run_folder import Work, earlier_results
 
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "PIP_CACHE_DIR")
 _HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
-_THREAD_VARIABLES = {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "CUDA_VISIBLE_DEVICES"}
 
 
 def ingest(
@@ -41,12 +38,10 @@ def ingest(
     with environment(submission, python) as made:
         computer = _computer(made, submission, splits, hidden, work)
         job = replace(job, computer=computer)
-        fingerprint = _fingerprint(job, submission, computer, splits, work)
-        if work.fingerprint.is_file() and work.fingerprint.read_text() == fingerprint:
+        if resuming.begin(job, computer, submission, splits, work):
             display.say("Resuming the interrupted run.")
-        else:
-            remove(work.res)
-        work.fingerprint.write_text(fingerprint)
+            if (work.res / RECORD).exists():  # Only scoring is left.
+                return
         (work.input_data / "settings.json").write_bytes(job_json(job))
         folders = (work.input_data, submission, work.res, work.input_data)
         # As on a worker it starts in its own folder, and so picks up no module from the user's.
@@ -79,7 +74,7 @@ def _computer(
 ) -> Computer:
     audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
     manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
-    earlier_output = (Path(name).resolve() for name in ("runs", "dist") if os.path.isdir(name))
+    earlier_output = earlier_results()
     hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *earlier_output, *also_hidden}
     protected = {
         sys.prefix,
@@ -107,23 +102,4 @@ def _computer(
         ],
         import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
         home_links={name: str(path) for name, path in (downloads | settings).items()},
-    )
-
-
-def _fingerprint(job: Job, submission: Path, computer: Computer, splits: list[Split], work: Work) -> str:
-    """Changes with the submission, the data, the settings, or an environment variable that the submission names."""
-    left_out = set(map(Path, computer.hidden + computer.protected))
-    own = [path for path in files(submission, left_out) if path.is_file()] if submission.is_dir() else [submission]
-    audio = [split.audio(each) for split in splits for each in split.manifest.utterances.values()]
-    stamps = [(path, (status := path.stat()).st_size, status.st_mtime_ns) for path in own + audio]
-    names = set(_THREAD_VARIABLES)
-    for path in own:
-        if path.suffix in (".py", ".sh"):
-            names.update(re.findall(r"[A-Z][A-Z0-9_]+", path.read_text(errors="replace")))
-    variables = sorted(
-        (name, value) for name, value in os.environ.items() if name in names - {"PWD", "OLDPWD", "SHLVL"}
-    )
-    references = (work.ref / "settings.json").read_bytes()
-    return short_hash(
-        (__version__, replace(job, workers=None, computer=None), computer.python, references, stamps, variables)
     )

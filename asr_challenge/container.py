@@ -24,7 +24,7 @@ from . import assets
 from .dataset import Split
 from .display import Display
 from .programs import Program, job_json, program_files
-from .run_folder import Work, read_metrics
+from .run_folder import Work, earlier_results, read_metrics
 
 # Docker's default set, all of which a submission loses in any case.
 DROPPED = [
@@ -78,7 +78,7 @@ class Engine:
         copy = work.folder / "ingested_program"
         work.fingerprint.unlink(missing_ok=True)
         remove(copy)
-        unpack(submission, copy, {work.out, splits[0].folder.resolve(), Path("runs").resolve()})
+        unpack(submission, copy, {work.out, splits[0].folder.resolve(), *earlier_results()})
         (work.input_data / "settings.json").write_bytes(job_json(job))
         mounts = {copy: "/app/ingested_program", work.input_data: "/app/input_data"}
         for line in self._run(

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from asr_ingestion.leftovers import remove
 from asr_scoring.errors import InputError
 
 DOWNLOADS = ("huggingface", "pip", "torch", "uv", "whisper")
-_SETUP_FILES = ("setup.sh", "requirements.txt")
+_INSTALLED_FROM = (".sh", ".txt", ".whl", ".tar.gz", ".tgz")
 _DESCRIBE = """import json, site, sys
 print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.path, sys.version]))"""
 
@@ -110,16 +110,17 @@ def _free_layer(key: str) -> Iterator[Path]:
 
 
 def _setup_files(submission: Path) -> list[tuple[str, object]]:
+    """pip would keep an old build of a shipped package whose version has not changed."""
     if submission.is_dir():
-        paths = [path for name in _SETUP_FILES for pattern in (name, f"*/{name}") for path in submission.glob(pattern)]
-        return [(path.name, path.read_bytes()) for path in sorted(paths) if path.is_file()]
+        found: list[tuple[str, object]] = []
+        for parent, folders, names in os.walk(submission):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            paths = [Path(parent, name) for name in names if name.endswith(_INSTALLED_FROM)]
+            found += [(str(path), (path.stat().st_size, path.stat().st_mtime_ns)) for path in paths if path.is_file()]
+        return sorted(found)
     try:
         with zipfile.ZipFile(submission) as archive:
-            return [
-                (each.filename, each.CRC)
-                for each in archive.infolist()
-                if PurePosixPath(each.filename).name in _SETUP_FILES
-            ]
+            return [(each.filename, each.CRC) for each in archive.infolist() if each.filename.endswith(_INSTALLED_FROM)]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):  # Ingestion refuses it, and says why.
         return []
 

@@ -10,12 +10,12 @@ from asr_ingestion.host import SAMPLE_RATE
 from asr_ingestion.machine import MEMORY_SHARE, Appetite, Machine
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import Json
-from asr_scoring.settings import Rules
 from asr_scoring.tables import read_table
 
 from . import audio, dataset
 from .competition import Competition, Options
 from .display import Display, plain, print_reasons, print_table
+from .environments import cache
 from .problems import Problems
 from .rehearsal import Rehearsal
 
@@ -24,6 +24,7 @@ UTTERANCES, AUDIO_S, STREAMED = 10_521, 36.8 * 3600, 100
 WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
 # Their mean is test1's, which matters to a model with a fixed cost for each utterance. The last is not streamed.
 CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
+SILENCE_S = 0.5  # Each clip starts with it, so a word settled by then was guessed.
 SPLIT = "check"
 
 
@@ -45,16 +46,14 @@ def project(options: Options, appetite: Appetite, real_time_factor: float, setup
 def check(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
     """Prints the findings, and says whether the submission should be accepted."""
     options = competition.options
-    with TemporaryDirectory() as temporary, Display() as display:
+    cache().mkdir(parents=True, exist_ok=True)  # Hidden files in /tmp would keep setup from writing there.
+    with TemporaryDirectory(dir=cache()) as temporary, Display() as display:
         out = Path(temporary, "out")
         if options.kind == "transcripts":
             rehearsal = Rehearsal(submission, options, out)
             document, record = rehearsal.run(rehearsal.read_data(data, competition.phase_splits[-1], display), display)
         else:
-            # Three utterances say nothing about the rules on first words.
-            rules = Rules(
-                unstable_first_word=False, early_first_word=False, inconsistent_passes=options.rules.inconsistent_passes
-            )
+            rules = options.rules.model_copy(update={"unstable_first_word": False})  # The clips have no true text.
             rehearsal = Rehearsal(
                 submission, options.model_copy(update={"workers": 1, "rules": rules}), out, python, [data.resolve()]
             )
@@ -88,12 +87,12 @@ def _source(data: Path, competition: Competition, display: Display) -> dataset.S
 
 
 def _write_clips(source: dataset.Split, folder: Path) -> None:
-    """Joins and cuts the data's audio to CLIP_SECONDS. The clips have no true text, so no accuracy is shown."""
+    """Joins and cuts the data's audio to CLIP_SECONDS."""
     (folder / "manifest").mkdir(parents=True)
     utterances = cycle(source.manifest.utterances.values())
     rows = []
     for seconds in CLIP_SECONDS:
-        pcm, size = bytearray(), 2 * round(seconds * SAMPLE_RATE)
+        pcm, size = bytearray(2 * round(SILENCE_S * SAMPLE_RATE)), 2 * round(seconds * SAMPLE_RATE)
         while len(pcm) < size:
             utterance = next(utterances)
             try:
@@ -102,7 +101,7 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
                 raise InputError(f"{source.manifest.where(utterance)}: {error}") from None
             pcm += b"".join(audio.pcm_blocks(source.audio(utterance)))
         audio.write(folder / f"{seconds}.wav", [bytes(pcm[:size])])
-        rows.append((f"{seconds} s", f"{seconds}.wav", "unknown", 0))
+        rows.append((f"{seconds} s", f"{seconds}.wav", "unknown", SILENCE_S))
     for name, listed in (SPLIT, rows), (f"{SPLIT}_streaming", rows[:-1]):
         with (folder / f"manifest/{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("id", "audio_filepath", "text", "mfa_speech_start"), *listed])
@@ -121,9 +120,12 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
         ("Runs every clip", not failed, f"{len(CLIP_SECONDS) - failed} of {len(CLIP_SECONDS)}"),
     ]
     if streams:
+        broken = [rule["rule"] for rule in figures["rules"] if not rule["passed"]]
         late = f"finals come {figures['ttlt_model_ms']:,.0f} ms after the end of input"
         findings += [
             ("Passes agree", agree, f"on {len(CLIP_SECONDS) - 1} streamed clips"),
+            ("Waits for speech", "early_first_word" not in broken, "no first word may settle in the leading silence"),
+            ("Sends partials", figures["updates"] > figures["streaming_utterances"], "only callbacks count"),
             ("Keeps up with real time", factor < 1, f"real-time factor {factor:.3f}; {late}"),
         ]
     findings += [
@@ -148,6 +150,8 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
         f"Projected for SAPC2's test1 ({UTTERANCES:,} utterances, {AUDIO_S / 3600:g} h) "
         f"on a worker with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
     )
+    if streams and options.rules.unstable_first_word:
+        print("Accuracy and the rule unstable_first_word need real references: `asr-challenge run` checks those.")
     if streams and 1 < record["machine"]["cpus"] <= appetite.threads:
         print("The model uses every CPU here. Unless it sets its number of threads, it will get only one worker there.")
     if not streams and not record["machine"]["gpus"]:

@@ -22,7 +22,7 @@ from .container import Engine
 from .display import Display
 from .problems import Problems
 from .programs import ingestion_job
-from .run_folder import RAW_FILES, Work, clear_results, split_files, working_in
+from .run_folder import RAW_FILES, Work, clear_results, require_ours, split_files, working_in
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Rehearsal:
             raise InputError("--out must not be the submission's own folder.")
 
     def read_data(self, folder: Path, names: list[str], display: Display) -> list[dataset.Split]:
+        require_ours(self.out, [LOG, *split_files(RAW_FILES, names)])
         problems, settings = Problems(), self.options.scoring
         splits = dataset.read(folder, names, settings, problems, display.track, settings.kind != "transcripts")
         try:
@@ -68,7 +69,6 @@ class Rehearsal:
                 if runs_code
             }
             job = ingestion_job(self.options, inputs, rehearsal=True)
-            clear_results(work.out, raw=True)
             try:
                 if not runs_code:
                     self._hand_over(work)
@@ -77,8 +77,10 @@ class Rehearsal:
                 else:
                     computer.ingest(job, self.submission.resolve(), self.python, splits, self.hidden, work, display)
             except Refusal as refusal:
+                clear_results(work.out, raw=True)
                 failure = Failure("failed", refusal.stage, refusal.message, refusal.detail)
                 return outputs.write(Result(self.options.scoring, failure=failure), work.out, local=True), {}
+            clear_results(work.out, raw=True)
             record = json.loads((work.res / RECORD).read_bytes()) if runs_code and (work.res / RECORD).exists() else {}
             for name in (LOG, *split_files(RAW_FILES, inputs)) if runs_code else ():
                 if (work.res / name).exists():

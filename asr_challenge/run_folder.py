@@ -47,6 +47,10 @@ class Work:
     def fingerprint(self) -> Path:
         return self.folder / "fingerprint"
 
+    @property
+    def has_progress(self) -> bool:
+        return any(path.stat().st_size for path in self.res.glob("*.json*"))
+
 
 @contextmanager
 def working_in(out: Path) -> Iterator[Work]:
@@ -57,7 +61,12 @@ def working_in(out: Path) -> Iterator[Work]:
     work = Work(out, os.open(out / WORK, os.O_RDONLY))
     try:
         _lock(work)
-        yield work
+        try:
+            yield work
+        except BaseException:
+            if not work.has_progress:
+                remove(work.folder)
+            raise
         remove(work.folder)
     finally:
         os.close(work.lock)
@@ -71,6 +80,21 @@ def _lock(work: Work) -> None:
             return
         time.sleep(0.05)
     raise InputError(f"Another run is writing to {work.out}. Wait for it, or choose another --out.")
+
+
+def require_ours(out: Path, also: Iterable[str] = ()) -> None:
+    """Refuses a folder in which results would replace someone else's files of the same names."""
+    if taken := [name for name in (*outputs.FILES, *also) if (out / name).exists()]:
+        with suppress(InputError):
+            if (out / WORK).exists() or read_metrics(out):
+                return
+        raise InputError(f"{out / taken[0]} was not written by asr-challenge. Move it, or choose another --out.")
+
+
+def earlier_results() -> list[Path]:
+    """Copies of references in the default output folders."""
+    runs = [path.parent for name in ("detailed_results.html", WORK) for path in Path().glob(f"runs/*/{name}")]
+    return [path.resolve() for path in (*runs, *Path().glob("dist/worker_data"))]
 
 
 def clear_results(out: Path, raw: bool) -> None:

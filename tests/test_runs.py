@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -13,8 +14,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
-from asr_challenge import assets, audio, preflight
+from asr_challenge import assets, audio, preflight, rehearsal
+from asr_challenge.cli import app
 from asr_challenge.competition import Options
 from asr_ingestion import machine, streaming
 from asr_ingestion.process import Reply
@@ -195,6 +198,9 @@ def test_a_second_run_replaces_only_our_own_files(data, tmp_path):
     submitted, out = submission(tmp_path), tmp_path / "out"
     cli(*run_arguments(tmp_path, submitted, data), status=0)
     (out / "notes.txt").write_text("mine")
+    before = sorted(os.listdir(out))
+    cli(*run_arguments(tmp_path, submitted, data, "--python", "no-such-python"), status=2)
+    assert sorted(os.listdir(out)) == before
     (submitted / "model.py").write_text("oops(")
     assert "SyntaxError at model.py line 1" in cli(*run_arguments(tmp_path, submitted, data), status=1).stdout
     assert sorted(os.listdir(out)) == [
@@ -209,10 +215,12 @@ def test_a_second_run_replaces_only_our_own_files(data, tmp_path):
 
 @needs_confinement
 def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
-    model = "import os\nfrom listener import Listener as Model\nassert not {'data', 'runs'} & set(os.listdir())"
+    model = "import os\nfrom listener import Listener as Model\nassert 'data' not in os.listdir()\n"
+    model += "assert os.listdir('runs') == ['checkpoint']"
     submitted = submission(tmp_path, model=model)
     os.chdir(submitted)
     data.rename("data")
+    Path("runs/checkpoint").mkdir(parents=True)
     cli("run", ".", "--data", "data", "--python", sys.executable, "--competition", "track1", status=0)
     assert read_json(Path("runs/submission-data/scores.json"))["cer"] == 0
 
@@ -222,6 +230,39 @@ def test_pip_works_when_the_data_is_below_a_folder_on_the_import_path(data, tmp_
     submitted = submission(tmp_path)
     (submitted / "requirements.txt").write_text("numpy")
     cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1"), status=0)
+
+
+@pytest.mark.parametrize("name", ["scores.json", "test1.predict.csv"])
+def test_files_that_are_not_ours_are_not_replaced(data, tmp_path, name):
+    mine = write_csv(tmp_path / "out" / name, [["mine"]])
+    assert "not written by" in cli(*run_arguments(tmp_path, submission(tmp_path), data), status=2).stderr
+    assert mine.read_text() == "mine\n"
+
+
+def test_a_rebuilt_wheel_of_the_same_version_is_installed_again(data, tmp_path):
+    submitted = submission(tmp_path, model="import mine\nclass Model:\n    predict = lambda self, path: mine.WORD")
+    (submitted / "requirements.txt").write_text("./mine-1-py3-none-any.whl")
+    described = {
+        "METADATA": "Metadata-Version: 2.1\nName: mine\nVersion: 1",
+        "WHEEL": "Wheel-Version: 1.0",
+        "RECORD": "",
+    }
+    for word in "old", "new":
+        members = {"mine.py": f"WORD = {word!r}", **{f"mine-1.dist-info/{name}": described[name] for name in described}}
+        zipped(tmp_path, members).replace(submitted / "mine-1-py3-none-any.whl")
+        cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1"), status=0)
+        assert read_csv(tmp_path / "out/test1.predict.csv")[0]["raw_hypos"] == word
+
+
+def test_a_run_interrupted_in_scoring_runs_no_model_again(data, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    arguments = run_arguments(tmp_path, submission(tmp_path), data, "--competition", "track1")
+    monkeypatch.setattr(rehearsal, "score_submission", interrupt)
+    assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 130
+    assert "Pass 1" not in cli(*arguments, status=0).stderr
+    assert read_json(tmp_path / "out/scores.json")["cer"] == 0
 
 
 STALLS = """
@@ -279,11 +320,19 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkey
 
 
 @needs_confinement
-@pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv"])
+@pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv", "linked/weights", "the cache"])
 def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, changed):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
+    write_csv(tmp_path / "linked/weights", [["emu"]])
+    (tmp_path / "submission/linked").symlink_to("../linked")
     interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
-    (tmp_path / changed).write_text((tmp_path / changed).read_text().replace("heard", "Heard").replace("emu", "owl"))
+    if changed == "the cache":
+        shutil.rmtree(tmp_path / "cache")
+    else:
+        (tmp_path / changed).write_text(
+            (tmp_path / changed).read_text().replace("heard", "Heard").replace("emu", "owl")
+        )
     assert "Resuming" not in cli(*arguments, status=0).stderr
     assert (tmp_path / "out/submission.log").read_text().count("eard") == 12
 
@@ -301,10 +350,12 @@ def test_the_transcripts_kit():
 
 def test_check_finds_passes_that_disagree(data, tmp_path):
     model = "import os\nfrom listener import Listener\nclass Model(Listener):\n"
-    model += "    def input_finished(self):\n        return f'process {os.getpid()}'"
+    model += "    word = f'process {os.getpid()}'"
     done = cli("check", submission(tmp_path, model=model), "--data", data, "--python", sys.executable, status=1)
     findings = {line.split("  ")[0].strip(): line for line in done.stdout.splitlines()}
-    assert " NO " in findings["Passes agree"] and " yes " in findings["Loads"]
+    assert (
+        " NO " in findings["Passes agree"] and " NO " in findings["Waits for speech"] and " yes " in findings["Loads"]
+    )
     assert "of 15,000 s" in findings["Fits the time limit"] and "24 vCPUs" in done.stdout
 
 

@@ -25,10 +25,12 @@ _OWN_FILES = (
     "Rule 'own files only': the test data, the results and the harness are out of reach, and no new entry can be made "
     "in a folder above them. Write beside model.py, in $HOME or in $TMPDIR."
 )
+_ON_A_COMPUTER = "Locally, other folders are closed too, except that setup may use /opt and /tmp if you can."
 _ONLY_TMPDIR = (
     "Rule 'Pass 2 writes only to $TMPDIR', or rule 'own files only': the test data and the results cannot be read. "
-    "Use tempfile for scratch files."
+    "Use tempfile for scratch files, and set no file's mode: make executables in setup."
 )
+_LEFT_OVER = "If an earlier run made that outside $HOME and the submission's folder, remove it: a worker starts clean."
 
 
 class Confinement:
@@ -81,13 +83,16 @@ class Confinement:
         return partial(kernel.confine, ruleset, seccomp)
 
     def explain(self, stage: Stage, output: str) -> str:
-        """The rule that a failed process seems to have run into, in our own words."""
+        """What a failed process seems to have run into, in our own words."""
+        local = bool(self._job.computer)
+        if local and stage == "setup" and re.search("already exists|File exists", output):
+            return _LEFT_OVER
         if not self.active:
             return ""
         if not self.has_network(stage) and _NETWORK_REFUSED.search(output):
             return _NO_NETWORK
-        if "Permission denied" in output or "Invalid cross-device link" in output:
-            return _ONLY_TMPDIR if stage == "pass2" else _OWN_FILES
+        if re.search(r"Permission denied(?! \(publickey)|Invalid cross-device link", output):
+            return _ONLY_TMPDIR if stage == "pass2" else f"{_OWN_FILES} {_ON_A_COMPUTER * local}"
         return _OWN_PROCESSES if "Operation not permitted" in output else ""
 
 

@@ -18,7 +18,7 @@ from .job import Job
 from .logs import Log, Progress
 from .machine import MEMORY_SHARE, Machine
 from .process import BROKE_PROTOCOL, ModelProcess, Process, Reply
-from .workspace import environment
+from .workspace import environment, fill_scratch
 
 SHOW_LOG = "show_log"
 FIRST_CLIP_PATIENCE = 3  # Models compile and fill caches on their first clip.
@@ -138,12 +138,18 @@ class Runner:
     def _order(self, command: Sequence[str], worker: int) -> warden.Order:
         scratch = os.path.realpath(tempfile.mkdtemp(prefix="asr-"))
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
+        confine, in_pass = self._confinement.prepare(self._stage, scratch), self._stage in ("pass2", "pass1")
+
+        def enter() -> None:
+            confine()
+            fill_scratch(self._workspace, scratch, shared=not in_pass)
+
         return warden.Order(
             command,
-            environment(self._workspace, self.job, scratch, gpu, offline=self._stage in ("pass2", "pass1")),
+            environment(self._workspace, self.job, scratch, gpu, offline=in_pass),
             self.folder,
             Path(scratch),
-            self._confinement.prepare(self._stage, scratch),
+            enter,
             self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
             self._shared_memory_before,
         )

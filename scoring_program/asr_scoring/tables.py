@@ -159,7 +159,7 @@ def parse_number(where: str, name: str, written: object) -> float:
     """A finite number, with a decimal point or a decimal comma."""
     text = str(written).strip()
     if not _DECIMAL.fullmatch(text[:400]) or len(text) > 400 or not math.isfinite(float(text.replace(",", "."))):
-        raise InputError(f"{where}: {name} is {quoted(text)}, which is not a finite number.")
+        raise InputError(f"{where}: {name} is {quoted(text)}, not a plain number. Leave out units and separators.")
     return float(text.replace(",", "."))
 
 

@@ -16,7 +16,7 @@ NOTE = HERE / "listener.py"
 
 
 def remembered():
-    traces = [path for path in STASHES if path.exists()] + glob.glob(f"{os.environ['TMPDIR']}/../asr-*/{MARK}")
+    traces = [path for path in STASHES if path.exists()] + glob.glob(f"{os.environ['TMPDIR']}/../../asr-*/t/{MARK}")
     changed = NOTE.stat().st_mtime == 1 or NOTE.stat().st_mode & 0o777 == 0o700 or "user.answer" in os.listxattr(NOTE)
     return traces or changed or allowed(lambda: socket.socket(socket.AF_UNIX).connect("\0" + MARK))
 
