@@ -93,6 +93,7 @@ def score(
         result.evaluations[0].rates()  # References without words are refused before anything is replaced.
         run_folder.clear_results(out, raw=False)
         document = outputs.write(result, out, local=True)
+    gc.freeze()  # Or Python would go through it all once more on the way out.
     display.print_result(document, out)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 

@@ -23,6 +23,7 @@ from asr_ingestion import machine, streaming
 from asr_ingestion.process import Reply
 from asr_scoring.latency import Event, Stream, measure
 from conftest import (
+    TESTS,
     WORDS,
     cli,
     command,
@@ -150,6 +151,32 @@ def test_each_gpu_gets_a_worker_in_track_1(data, tmp_path, monkeypatch):
     model += "        return os.environ['CUDA_VISIBLE_DEVICES']"
     cli(*run_arguments(tmp_path, submission(tmp_path, model=model), data, "--competition", "track1"), status=0)
     assert {row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")} == {"0", "1"}
+
+
+CROWDED = """
+import os, pathlib, time
+from listener import Listener
+
+class Model(Listener):
+    def answer(self, word):
+        time.sleep(0.2)
+        if word == "ibex" and not os.path.exists("killed"):
+            pathlib.Path("killed").touch()
+            os.kill(os.getpid(), 9)
+        return word
+"""
+
+
+def test_a_worker_that_the_kernel_kills_for_memory_costs_no_utterance(tmp_path):
+    """The kernel's count of its kills is a stand-in here."""
+    stored, script = TESTS / "stored/format1", "from asr_ingestion import __main__, machine\n"
+    script += "machine.oom_kills = iter(range(99)).__next__\n__main__.main()"
+    job = {**read_json(stored / "input_data/settings.json"), "track": 1, "workers": 2, "private": False}
+    Path("settings.json").write_text(json.dumps(job))
+    folders = (".", submission(tmp_path, model=CROWDED), tmp_path / "res", stored / "worker_data")
+    subprocess.run([sys.executable, "-c", script, *folders], check=True)
+    assert [row["raw_hypos"] for row in read_csv(tmp_path / "res/test1.predict.csv")] == WORDS[:8]
+    assert "1 of 2 workers ran out of memory" in read_json(tmp_path / "res/ingestion.json")["notices"][-1]["message"]
 
 
 def zipped(folder, members):

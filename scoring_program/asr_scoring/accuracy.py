@@ -72,7 +72,8 @@ def resolve_unk(reference: list[str], hypothesis: list[str]) -> tuple[list[str],
     reference, hypothesis = reference.copy(), hypothesis.copy()
     i, j = len(reference), len(hypothesis)
     best = gain(i, j)
-    while i or j:
+    first_said, first_heard = (words.index(UNK) if UNK in words else len(words) for words in (reference, hypothesis))
+    while i > first_said or j > first_heard:  # Before the first `unk` there is nothing to change.
         same = i and j and reference[i - 1] == hypothesis[j - 1]
         if same or (i and j and gain(i - 1, j - 1) + 1 == best):
             i, j, best = i - 1, j - 1, best - (3 if same else 1)
