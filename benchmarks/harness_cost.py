@@ -39,6 +39,17 @@ class Model:
         return "word"
 """
 
+BARE = """
+import sys, numpy, model
+recognizer = model.Model()
+for path in sys.argv[1:]:
+    samples = numpy.fromfile(path, "<i2", offset=44).astype("f4") / 32768
+    recognizer.reset()
+    for start in range(0, len(samples), 1600):
+        recognizer.accept_chunk(samples[start : start + 1600])
+    recognizer.input_finished()
+"""
+
 
 class Run(NamedTuple):
     out: Path
@@ -110,10 +121,21 @@ def throughput(folder: Path) -> None:
 
 
 def scaling(folder: Path) -> None:
-    data = make_data(folder / "speech", sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 3, streamed=1)
-    rounds = [[run(assets.STARTING_KITS / "track2", data, workers).pass1_s for workers in (1, 2)] for _ in range(3)]
-    one, two = np.median(rounds, axis=0)
-    print(f"pocketsphinx kit: {one:.1f} s with one worker and {two:.1f} s with two, {one / two:.2f} times as fast")
+    """Beside the same model with no harness, since two processes may slow each other whatever starts them."""
+    clips, kit = sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 3, assets.STARTING_KITS / "track2"
+    data = make_data(folder / "speech", clips, streamed=1)
+    rounds = [[(run(kit, data, n).pass1_s, bare(kit, clips, n)) for n in (1, 2)] for _ in range(3)]
+    for name, (one, two) in zip(("Pass 1", "no harness"), np.median(rounds, axis=0).T, strict=True):
+        print(f"pocketsphinx kit, {name}: {one:.1f} s with one worker, {two:.1f} s with two: {one / two:.2f} times")
+
+
+def bare(kit: Path, clips: Sequence[Path], workers: int) -> float:
+    started = time.monotonic()
+    shares = [[sys.executable, "-B", "-c", BARE, *map(str, clips[first::workers])] for first in range(workers)]
+    processes = [subprocess.Popen(command, cwd=kit) for command in shares]
+    if sum(abs(process.wait()) for process in processes):
+        raise SystemExit(f"{kit} failed.")
+    return time.monotonic() - started
 
 
 def main(folder: Path) -> None:

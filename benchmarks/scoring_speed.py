@@ -10,7 +10,7 @@ import make_transcripts
 from measuring import COMMAND, measure
 
 UTTERANCES = 18_825
-RUNS = 3
+RUNS = 5
 
 
 def main(folder: Path) -> None:

@@ -20,6 +20,8 @@ from conftest import TESTS, needs
 PIECES = [
     *make_transcripts.TRICKY,
     *"a I T V the and half oh point double minus dollar cents percent hundred thousand million twenty one".split(),
+    *"cat dog, (bird) {fish} end. x been gone got done ma st th s dollars".split() * 3,
+    "and a half",
     *[
         "(",
         ")",

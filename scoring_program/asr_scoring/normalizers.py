@@ -7,6 +7,7 @@ tests/plain_normalizer.py has the same steps without the shortcuts.
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -14,7 +15,7 @@ from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from . import markup
-from .numerals import TELLING_WORDS, to_digits
+from .numerals import ACTIVE_WORDS, to_digits
 
 MAX_WORDS = 512
 MAX_WORD_LENGTH = 64
@@ -71,9 +72,10 @@ _SPELLINGS: dict[str, str] = {
     "mm": "hmm",
 }
 _STRIPPER = _Stripper()
-_UNUSUAL_CHARACTER = re.compile(r"[^a-z ,.?!:;(){}-]")
-_CHANGING_WORDS = frozenset(
-    {*_SPELLINGS, *TELLING_WORDS, "half", *(rewrite.literal.split()[0] for rewrite in _FILLERS + _WITHOUT_APOSTROPHE)}
+_ORDINARY = re.compile(r"[({]*([a-z]+)[)},.?!:;-]*")
+# Words that steps 7 to 14 change, or that change a neighbour.
+_ACTIVE_WORDS = frozenset(
+    {*_SPELLINGS, *ACTIVE_WORDS, *(word for rewrite in _FILLERS + _CONTRACTIONS for word in rewrite.literal.split())}
 )
 
 _TWO_LONE_LETTERS = re.compile(r"[\s.-](?<=\b[A-Za-z][\s.-])\s*[A-Za-z]\b")
@@ -154,11 +156,31 @@ def _letters(match: re.Match[str]) -> str:
 
 
 def _after_markup(text: str) -> str:
-    """Steps 7 to 14."""
-    if not _UNUSUAL_CHARACTER.search(text):  # Most texts only lose their punctuation.
-        words = text.replace(".", " ").translate(_STRIPPER).split()
-        if _CHANGING_WORDS.isdisjoint(words):
-            return " ".join(words)
+    """Steps 7 to 14. An ordinary word only loses its punctuation, and nothing reaches across it."""
+    tokens = text.split(" ")
+    ordinary = list(map(_ordinary_word, tokens))
+    words, last, start = ordinary.copy(), len(tokens) - 1, 0
+    for index in [index for index, word in enumerate(ordinary) if not word]:
+        if index and ordinary[index - 1]:
+            start = index
+        if index == last or ordinary[index + 1]:
+            words[index] = _stretch(" ".join(tokens[start : index + 1]), start > 0, index < last)
+    return " ".join(filter(None, words))
+
+
+@lru_cache(maxsize=1 << 16)
+def _ordinary_word(token: str) -> str:
+    match = _ORDINARY.fullmatch(token)
+    return match[1] if match and match[1] not in _ACTIVE_WORDS else ""
+
+
+@lru_cache(maxsize=1 << 15)
+def _stretch(text: str, preceded: bool, followed: bool) -> str:
+    """What lies between ordinary words. An x stands in for each, since a text's two ends are treated differently."""
+    return _steps_7_to_14("x " * preceded + text + " x" * followed)[preceded : -1 if followed else None].strip()
+
+
+def _steps_7_to_14(text: str) -> str:
     text = _apply(_FILLERS, text).replace('"', " ")
     text = _apply(_CONTRACTIONS, _QUOTE.sub(" ", text)) if "'" in text else _apply(_WITHOUT_APOSTROPHE, text)
     if ".." in text:

@@ -9,7 +9,8 @@ from whisper_normalizer.english import EnglishNumberNormalizer
 
 _PARSER = EnglishNumberNormalizer()
 _NUMBER_WORDS: frozenset[str] = frozenset(_PARSER.words)
-TELLING_WORDS = _NUMBER_WORDS - {"and"}  # "and" only changes beside another number word.
+_TELLING_WORDS = _NUMBER_WORDS - {"and"}  # "and" only changes beside another number word.
+ACTIVE_WORDS = _NUMBER_WORDS | {"a", "half", "st", "nd", "rd", "th", "s"}
 
 _DIGIT = re.compile(r"\d")
 _DIGIT_BY_LETTER = re.compile(r"[0-9](?:(?<=[a-z].)|[a-z]|\s+(?:st|nd|rd|th|s)\b)")
@@ -25,7 +26,7 @@ def to_digits(text: str) -> list[str]:
     if "half" in text or (has_digit and _DIGIT_BY_LETTER.search(text)):
         text = _PARSER.preprocess(text)
     words = text.split()
-    if not has_digit and TELLING_WORDS.isdisjoint(words):
+    if not has_digit and _TELLING_WORDS.isdisjoint(words):
         return words
     parsed: list[str] = []
     for numeric, group in groupby(words, _is_numeric if has_digit else _NUMBER_WORDS.__contains__):
