@@ -129,6 +129,13 @@ def scaling(folder: Path) -> None:
         print(f"pocketsphinx kit, {name}: {one:.1f} s with one worker, {two:.1f} s with two: {one / two:.2f} times")
 
 
+def scaling_at_a_fixed_pace(folder: Path) -> None:
+    """This model keeps a CPU busy for a set time, however fast the CPU is at that moment."""
+    data = make_data(folder / "paced", [silence(folder, 3)] * 72, streamed=1)
+    one, two = (run(model(folder, 0.02), data, workers).pass1_s for workers in (1, 2))
+    print(f"20 ms a chunk: {one:.1f} s with one worker, {two:.1f} s with two: {one / two:.2f} times")
+
+
 def bare(kit: Path, clips: Sequence[Path], workers: int) -> float:
     started = time.monotonic()
     shares = [[sys.executable, "-B", "-c", BARE, *map(str, clips[first::workers])] for first in range(workers)]
@@ -143,6 +150,7 @@ def main(folder: Path) -> None:
         for seconds in 10, 30:
             clock(folder, seconds, burn_s)
     throughput(folder)
+    scaling_at_a_fixed_pace(folder)
     scaling(folder)
 
 

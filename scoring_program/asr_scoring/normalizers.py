@@ -1,6 +1,7 @@
 """The `sapc2` and `plain` normalizers. Step numbers are those of docs/scoring.md.
 
-Most patterns cannot match most texts, so each runs only when a literal that it needs is present.
+Most patterns cannot match most texts, so each runs only when a literal that it needs is present, and ordinary words
+skip the later steps.
 tests/plain_normalizer.py has the same steps without the shortcuts.
 """
 
