@@ -37,7 +37,8 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
     pages = site_pages.collect(competition, document, problems)
     splits = dataset.read(data, competition.splits, competition.options.scoring, problems, display.track)
     _check_references(splits, problems)
-    folder = None if public else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
+    is_demo = data.resolve() == assets.DEMO_DATA
+    folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
     worker_data = out / "worker_data" / (folder or "")
     if folder and any(worker_data.glob("*")) and not (worker_data / _MARKER).exists():
         problems.add(f"{worker_data} holds files that asr-challenge did not write. Move them, or choose another --out.")
@@ -48,7 +49,7 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
         bundle = _Bundle(competition, document, {split.name: split for split in splits}, Path(temporary), folder)
         bundle.write_data(display)
         display.stage("Packing")
-        zipped = bundle.pack(pages, is_demo=data.resolve() == assets.DEMO_DATA)
+        zipped = bundle.pack(pages, is_demo)
         lines = [f"Upload to Codabench: {zipped.replace(out / f'{competition.name}.zip')}"]
         if folder:
             if competition.options.kind == "transcripts":
@@ -57,7 +58,7 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
                 lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
             bundle.install(worker_data)
             lines.append(f"Copy into each worker's data folder, and keep private: {worker_data}")
-        elif data.resolve() != assets.DEMO_DATA:
+        elif not is_demo:
             lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
     return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
 
@@ -117,7 +118,6 @@ class _Bundle:
             written["phases"][number] |= dates
             if self.data_folder:
                 written["phases"][number].pop("public_data", None)
-                inner.pop(phase.public_data, None)
         for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
             section[key] = pages[section[key]][0]
         (self.scratch / "inner").mkdir()
@@ -149,7 +149,7 @@ class _Bundle:
             phase.starting_kit: self._starting_kit(splits[-1], is_demo),
         }
         if options.kind == "transcripts":
-            return {**zips, phase.public_data: self.handout(splits)}
+            return zips if self.data_folder else {**zips, phase.public_data: self.handout(splits)}
         job = ingestion_job(
             options,
             {name: self._inputs[name] for name in splits},

@@ -124,9 +124,8 @@ def bundle(
     """Build the zip to upload to Codabench, and the workers' private data."""
     from . import assets, bundling, display
 
-    data = data or assets.DEMO_DATA
     with display.Display() as shown:
-        lines = bundling.build(name, data, public_data or data.resolve() == assets.DEMO_DATA, out, shown)
+        lines = bundling.build(name, data or assets.DEMO_DATA, public_data, out, shown)
     print(display.plain("\n".join(lines)))
 
 

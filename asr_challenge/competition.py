@@ -60,9 +60,8 @@ class Competition:
 
     @property
     def splits(self) -> list[str]:
-        """Those of every phase, ending with the one that the last phase ranks on."""
-        latest_first = dict.fromkeys(split for splits in self.phase_splits[::-1] for split in splits[::-1])
-        return list(latest_first)[::-1]
+        """Those of every phase."""
+        return list(dict.fromkeys(split for splits in self.phase_splits for split in splits))
 
     @property
     def image(self) -> str:

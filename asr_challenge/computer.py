@@ -74,8 +74,7 @@ def _computer(
 ) -> Computer:
     audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
     manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
-    earlier_output = earlier_results()
-    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *earlier_output, *also_hidden}
+    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *earlier_results(), *also_hidden}
     protected = {
         sys.prefix,
         sys.base_prefix,

@@ -110,7 +110,7 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
             path = audio_name(split.name, number)
             samples = audio.write(folder / path, audio.pcm_blocks(source))
         rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
-    return digest([_write_manifest(folder, split.name, COLUMNS, rows)])
+    return digest([write_manifest(folder, split.name, COLUMNS, rows)])
 
 
 def audio_name(split: str, row: int) -> str:
@@ -126,13 +126,13 @@ def write_references(split: Split, folder: Path) -> str:
         (each.id, each.speaker, each.etiology, *(each.normalized if normalized and each.normalized else [each.text]))
         for each in utterances
     ]
-    paths = [_write_manifest(folder, split.name, header, rows)]
+    paths = [write_manifest(folder, split.name, header, rows)]
     if split.onsets:
-        paths.append(_write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))
+        paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))
     return digest(paths)
 
 
-def _write_manifest(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
+def write_manifest(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
     path = folder / "manifest" / f"{name}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from asr_scoring.api import noting_assumptions
 from asr_scoring.errors import InputError, first_few, quoted
+from asr_scoring.groups import label_key
 from asr_scoring.metrics import Json
 from asr_scoring.tables import (
     Header,
@@ -23,7 +24,7 @@ from asr_scoring.tables import (
 )
 
 from .codabench import column_key
-from .ranking import Entry, Track
+from .ranking import REQUIRED, Entry, Track
 from .run_folder import read_metrics, require_same_rates
 
 _MEASURES = ("cer", "wer", "latency_ms")
@@ -143,7 +144,7 @@ def _from_table(path: Path, text: str, header: Header) -> list[Entry]:
             raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be 1, 2 or transcripts.")
         if not cells["team"] or not cells["system"]:
             raise InputError(f"{where}: the team or the system is empty.")
-        for name in {"1": ["cer"], "2": ["cer", "latency_ms"], "transcripts": ["wer"]}[track]:
+        for name in REQUIRED[track]:
             if name not in cells:
                 raise missing_column(path, header, name)
         entries.append(_entry(where, cells["team"], cells["system"], track, cells))
@@ -199,28 +200,25 @@ def _in_order(entries: list[Entry], notes: list[str]) -> list[Entry]:
     return entries
 
 
-def _key(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
 def _read_teams(path: Path) -> dict[str, str]:
     teams: dict[str, str] = {}
     for row in read_table(path, ["team"], ["user", "username"]):
         user, team = row.cells.get("user", row.cells.get("username", "")).strip(), row.cells["team"].strip()
         if not user or not team:
             raise InputError(f"{path}, row {row.line}: each row needs a user and a team, under the header user,team.")
-        if _key(teams.setdefault(_key(user), team)) != _key(team):
+        if label_key(teams.setdefault(label_key(user), team)) != label_key(team):
             raise InputError(f"{path}, row {row.line}: {quoted(user)} is in two teams.")
     return teams
 
 
 def _join_teams(entries: list[Entry], teams: Mapping[str, str], notes: list[str]) -> list[Entry]:
     """Names that differ only in case or spacing are one team's, or it would get two shares."""
-    known = {*teams, *map(_key, teams.values())}
-    if teams and (alone := sorted({entry.team for entry in entries if _key(entry.team) not in known})):
+    known = {*teams, *map(label_key, teams.values())}
+    if teams and (alone := sorted({entry.team for entry in entries if label_key(entry.team) not in known})):
         notes.append(f"Not in the list of teams, and so each a team of one: {first_few(alone)}.")
     spellings: dict[str, str] = {}
-    names = [teams.get(_key(entry.team), entry.team) for entry in entries]
+    names = [teams.get(label_key(entry.team), entry.team) for entry in entries]
     return [
-        replace(entry, team=spellings.setdefault(_key(name), name)) for entry, name in zip(entries, names, strict=True)
+        replace(entry, team=spellings.setdefault(label_key(name), name))
+        for entry, name in zip(entries, names, strict=True)
     ]

@@ -1,6 +1,5 @@
 """`asr-challenge check`: four clips through every stage, and what they imply at SAPC2's scale."""
 
-import csv
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -88,7 +87,7 @@ def _source(data: Path, competition: Competition, display: Display) -> dataset.S
 
 def _write_clips(source: dataset.Split, folder: Path) -> None:
     """Joins and cuts the data's audio to CLIP_SECONDS."""
-    (folder / "manifest").mkdir(parents=True)
+    folder.mkdir()
     utterances = cycle(source.manifest.utterances.values())
     rows = []
     for seconds in CLIP_SECONDS:
@@ -103,8 +102,7 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
         audio.write(folder / f"{seconds}.wav", [bytes(pcm[:size])])
         rows.append((f"{seconds} s", f"{seconds}.wav", "unknown", SILENCE_S))
     for name, listed in (SPLIT, rows), (f"{SPLIT}_streaming", rows[:-1]):
-        with (folder / f"manifest/{name}.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([("id", "audio_filepath", "text", "mfa_speech_start"), *listed])
+        dataset.write_manifest(folder, name, ("id", "audio_filepath", "text", "mfa_speech_start"), listed)
 
 
 def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:

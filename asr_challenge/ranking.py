@@ -13,6 +13,7 @@ Track = Literal["1", "2", "transcripts"]
 Interval = tuple[float, float]
 
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
+REQUIRED: dict[Track, tuple[str, ...]] = {"1": ("cer",), "2": ("cer", "latency_ms"), "transcripts": ("wer",)}
 WAIVABLE = "inconsistent_passes"
 
 
@@ -35,7 +36,7 @@ class Entry:
 
     @property
     def scored(self) -> bool:
-        return None not in {"1": [self.cer], "2": [self.cer, self.latency_ms], "transcripts": [self.wer]}[self.track]
+        return all(getattr(self, measure) is not None for measure in REQUIRED[self.track])
 
     @property
     def point(self) -> tuple[float, float]:

@@ -24,6 +24,10 @@ _LENGTHS = {
 Groups = dict[str, list[int]]
 
 
+def label_key(label: str) -> str:
+    return " ".join(label.casefold().split())
+
+
 def group(labels: Iterable[str]) -> Groups:
     """Row numbers by label. Labels that differ only in case or spacing are one, under the first in sorted order."""
     exact: Groups = defaultdict(list)
@@ -32,7 +36,7 @@ def group(labels: Iterable[str]) -> Groups:
     names: dict[str, str] = {}
     groups: Groups = defaultdict(list)
     for label in sorted(exact):
-        groups[names.setdefault(" ".join(label.casefold().split()), label or "Not given")] += exact[label]
+        groups[names.setdefault(label_key(label), label or "Not given")] += exact[label]
     return groups
 
 
