@@ -1,1 +1,1 @@
-command: python3 -m asr_scoring /app/input /app/output /app/data
+command: python3 -m asr_scoring /app/input /app/output /app/data /app/ingested_program

@@ -46,7 +46,11 @@ WRONG = record([(3.0, "burn on")])
         ([(0.5, "the"), (1.6, "turn"), (3.0, "turn on")], -500, 600),
         ([(1.3, "go"), (1.5, ""), (1.8, "go"), (3.0, "go")], 300, 800),
         ([(1.3, "we"), (1.5, "we go"), (3.0, "We go.")], 300, 2000),
-        ([(1.3, "uh"), (3.0, "")], 300, 2000),
+        ([(1.3, "uh"), (3.0, "")], 2000, 2000),
+        ([(1.0, "."), (3.0, ".")], 2000, 2000),
+        ([(1.0, "."), (1.4, ". turn"), (3.0, ". turn on")], 400, 400),
+        ([(1.0, "um"), (1.4, "turn"), (1.5, "<unk> turn"), (3.0, "Um, turn on")], 400, 400),
+        ([(1.0, "u"), (1.4, "u m turn"), (3.0, "u m turn on")], 0, 400),
         ([(3.0, "hello")], 2000, 2000),
         ([(1.1, ""), (3.0, " ")], 2000, 2000),
     ],
@@ -74,6 +78,9 @@ def test_percentiles_interpolate_and_a_negative_ttlt_is_left_out(tmp_path):
         ([EARLY] * 5 + [GOOD] * 95, []),
         ([EARLY] * 5 + [GOOD] * 94, ["early_first_word"]),
         ([record([(1.0, "turn"), (3.0, "turn on")])], []),
+        ([record([(0.5, "um"), (1.4, "um turn"), (3.0, "um turn on")])], []),
+        ([record([(0.5, ". turn"), (3.0, "turn on")])], ["early_first_word"]),
+        ([record([(3.0, "unk turn on")])], []),
         ([GOOD, None], ["inconsistent_passes"]),
     ],
 )
@@ -91,6 +98,24 @@ def test_passes_are_compared_normalized(tmp_path, pass1, agree):
 @pytest.mark.parametrize(("split", "count"), [("test1", 3), ("Test2", 1), ("Dev", 3)])
 def test_which_rules_apply_to_a_split(tmp_path, split, count):
     assert len(broken(files(tmp_path, [EARLY, WRONG, WRONG, WRONG], split, ["x"] * 4))) == count
+
+
+@pytest.mark.parametrize("split", ["test2", "final"])
+def test_a_setting_decides_which_splits_are_exempt(tmp_path, split):
+    paths = files(tmp_path, [EARLY], split)
+    assert broken(paths, exempt_splits=["FINAL", "test2"]) == []
+    assert broken(paths, exempt_splits=[]) == ["early_first_word"]
+    signature = score_files(*paths)["signature"]
+    assert f"exempt_splits:{'test2' if split == 'test2' else 'none'}" in signature
+
+
+def test_max_cer(tmp_path):
+    paths = files(tmp_path, [GOOD] * 3 + [record([(3.0, "")])])
+    assert [broken(paths, max_cer=most) for most in (25, 24.99, False)] == [[], ["max_cer"], []]
+    assert score_files(*paths[:2], settings=Settings(kind="track1", rules=Rules(max_cer=20)))["verdict"] == "rejected"
+    for mistake in 0.6, True, "60%", float("nan"):
+        with pytest.raises(ValueError, match="in percent, such as 60"):
+            Rules(max_cer=mistake)
 
 
 def test_rules_are_settings(tmp_path):

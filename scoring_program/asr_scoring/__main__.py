@@ -1,4 +1,4 @@
-"""python -m asr_scoring INPUT OUTPUT WORKER_DATA"""
+"""python -m asr_scoring INPUT OUTPUT WORKER_DATA SUBMISSION"""
 
 import argparse
 import sys
@@ -12,8 +12,10 @@ def main() -> int:
     parser.add_argument("input", type=Path, help="holds ref/ and res/")
     parser.add_argument("output", type=Path)
     parser.add_argument("worker_data", type=Path)
+    parser.add_argument("submission", type=Path, help="absent on Codabench 1.25")
     arguments = parser.parse_args()
-    document = score_submission(arguments.input, arguments.output, arguments.worker_data)
+    submission = arguments.submission if arguments.submission.is_dir() else None
+    document = score_submission(arguments.input, arguments.output, arguments.worker_data, submission=submission)
     causes = [reason.get("rule") or reason["stage"] for reason in document["reasons"]]
     print(f"Verdict: {document['verdict']}", *causes, "See the detailed results.", sep="\n")
     # A non-zero exit marks the submission Failed, which does not count against its limits.

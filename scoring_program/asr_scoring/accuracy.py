@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from .normalizers import References
+from .normalizers import UNK, References
 
-UNK = "unk"
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 

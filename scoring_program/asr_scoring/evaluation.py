@@ -117,8 +117,8 @@ def evaluate(split: Split, settings: Settings, track: Tracker = untracked) -> Ev
                 pass1=rows[name].hypothesis,
                 pass2=normalize(stream.final) if stream else None,
                 stream=stream,
-                latency=latency.measure(stream, speech_start) if stream else None,
+                latency=latency.measure(stream, speech_start, settings.normalizer) if stream else None,
             )
         )
-    outcomes = rules.apply(settings.rules, split.name, streamed) if streamed else []
+    outcomes = rules.apply(settings, split.name, streamed) if streamed else []
     return Evaluation(split, settings, list(rows.values()), streamed, outcomes)

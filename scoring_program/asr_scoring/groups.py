@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .evaluation import Evaluation
 from .intervals import intervals, rates
@@ -53,10 +54,14 @@ def by_speaker(evaluation: Evaluation) -> Groups:
     return groups
 
 
-def by_length(evaluation: Evaluation) -> Groups:
-    """By the reference without disfluencies, so that every system gets the same groups."""
+def length_classes(evaluation: Evaluation) -> NDArray[np.intp]:
+    """By the reference without disfluencies, so that every system gets the same classes."""
     words = [row.references.without_disfluency.count(" ") + 1 for row in evaluation.rows]
-    bins = np.digitize(words, list(_LENGTHS), right=True)
+    return np.digitize(words, list(_LENGTHS), right=True)
+
+
+def by_length(evaluation: Evaluation) -> Groups:
+    bins = length_classes(evaluation)
     groups = {label: np.flatnonzero(bins == number).tolist() for number, label in enumerate(_LENGTHS.values())}
     return {label: rows for label, rows in groups.items() if rows}
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from .first_words import first_word
+
 
 class Event(NamedTuple):
     time: float
@@ -19,6 +21,7 @@ class Stream:
     audio_end: float
     final_time: float
     input_finished: float | None = None
+    disturbed: bool = False  # Something other than the model slowed it.
 
     @property
     def final(self) -> str:
@@ -33,23 +36,19 @@ class Latency:
     ttlt_model: float | None
 
 
-def first_word(text: str) -> str:
-    return text.split(maxsplit=1)[0] if text.strip() else ""
-
-
-def measure(stream: Stream, speech_start: float) -> Latency:
+def measure(stream: Stream, speech_start: float, normalizer: str = "sapc2") -> Latency:
     """With onset = start + speech_start:
 
-    TTFT = the first non-blank event (or the last) − onset
+    TTFT = the first event with a word (or the last) − onset
     TTFT-stable = the earliest event from which the first word is always the final's − onset
     TTLT = the final − the end of the audio; the model's own part of it begins at the end of input
     """
     onset = stream.start + speech_start
-    first = next((event for event in stream.events if event.text.strip()), stream.events[-1])
+    first = next((event for event in stream.events if first_word(event.text, normalizer)), stream.events[-1])
     stable = stream.events[-1]
-    if word := first_word(stream.final):
+    if word := first_word(stream.final, normalizer):
         for event in reversed(stream.events):
-            if first_word(event.text) != word:
+            if first_word(event.text, normalizer) != word:
                 break
             stable = event
     own = None if stream.input_finished is None else stream.final_time - stream.input_finished

@@ -8,14 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import groups, latency
+from . import groups, latency, rules
+from .audit import audit
 from .errors import InputError, first_few
 from .evaluation import Evaluation
 from .rules import Streamed
 from .settings import COLUMNS, Settings
 from .version import __version__
 
-FORMAT = 1
+FORMAT = 2
 LATENCY_BINS_MS = (0, 50, 100, 200, 400, 800, 1600, 3200)
 
 Json = dict[str, Any]
@@ -62,12 +63,21 @@ class Result:
 
 def metrics(result: Result) -> Json:
     splits = {each.split.name: split_figures(each, result.run) for each in result.evaluations}
+    if splits and (most := result.settings.rules.max_cer):
+        ranked = list(splits.values())[-1]
+        ranked.setdefault("rules", []).append(asdict(rules.max_cer(ranked["cer"], ranked["utterances"], most)))
     reasons: list[Json] = [
-        {"rule": outcome.rule, "split": each.split.name, "message": outcome.message}
-        for each in result.evaluations
-        for outcome in each.outcomes
-        if not outcome.passed
+        {"rule": outcome["rule"], "split": name, "message": outcome["message"]}
+        for name, figures in splits.items()
+        for outcome in figures.get("rules", [])
+        if not outcome["passed"]
     ]
+    settings = result.settings.for_splits(splits)
+    audited = audit(result.evaluations)
+    run = {
+        key: result.run[key] for key in ("machine", "workers", "elapsed_s", "confined", "retakes") if key in result.run
+    }
+    run["disturbed"] = any(stream.disturbed for each in result.evaluations for stream in each.split.streams.values())
     verdict = "rejected" if reasons else "accepted"
     if failure := result.failure:
         verdict, reasons = (
@@ -79,10 +89,11 @@ def metrics(result: Result) -> Json:
         "verdict": verdict,
         "reasons": reasons,
         "notices": [str(notice) for notice in result.all_notices()],
-        "settings": result.settings.model_dump(),
-        "signature": _signature(result.settings, splits),
+        "settings": settings.model_dump(mode="json"),
+        "signature": _signature(settings, splits),
         "splits": splits,
-        "run": {key: result.run[key] for key in ("machine", "workers", "elapsed_s", "confined") if key in result.run},
+        "streaming_audit": asdict(audited) if audited else None,
+        "run": run,
     }
 
 
@@ -165,6 +176,12 @@ def _notices(evaluation: Evaluation, run: Mapping[str, Any]) -> list[Notice]:
         notices.append(
             Notice(f"{split.name}: {early:,} finals precede the end of their audio and are left out of TTLT.")
         )
+    if disturbed := sum(stream.disturbed for stream in split.streams.values()):
+        message = (
+            f"{split.name}: the machine was busy during {disturbed:,} of {len(split.streams):,} streamed utterances, "
+            "so this latency is not the model's own and can win no prize. Run it again on an idle machine."
+        )
+        notices.append(Notice(message))
     if evaluation.settings.kind == "track2" and not evaluation.streamed:
         notices.append(Notice(f"{split.name}: accuracy alone. Latency and the rejection rules need Pass 2's partials."))
     notices += [Notice(**notice) for notice in run.get("splits", {}).get(split.name, {}).get("notices", [])]
@@ -173,7 +190,11 @@ def _notices(evaluation: Evaluation, run: Mapping[str, Any]) -> list[Notice]:
 
 def _signature(settings: Settings, splits: Mapping[str, Json]) -> str:
     parts = [f"normalizer:{settings.normalizer}", f"averaging:{settings.averaging}"]
-    if any("rules" in figures for figures in splits.values()):
-        parts += [f"{rule}:{str(threshold).lower()}" for rule, threshold in settings.rules]
+    if any("latency_ms" in figures for figures in splits.values()):
+        streaming_rules = settings.rules.model_dump(exclude={"exempt_splits", "max_cer"})
+        parts += [f"{rule}:{str(threshold).lower()}" for rule, threshold in streaming_rules.items()]
+        parts.append(f"exempt_splits:{','.join(settings.rules.exempt_splits) or 'none'}")
+    if settings.rules.max_cer:
+        parts.append(f"max_cer:{settings.rules.max_cer:g}")
     parts += [f"{name}:{figures['data']}" for name, figures in splits.items()]
     return "|".join([*parts, f"asr-challenge:{__version__}", f"whisper-normalizer:{version('whisper-normalizer')}"])

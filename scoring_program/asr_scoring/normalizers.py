@@ -20,6 +20,7 @@ from .numerals import ACTIVE_WORDS, to_digits
 
 MAX_WORDS = 512
 MAX_WORD_LENGTH = 64
+UNK = "unk"
 
 
 class References(NamedTuple):
@@ -130,10 +131,11 @@ def _plain_reference(text: str) -> References:
 class Normalizer(NamedTuple):
     hypothesis: Callable[[str], str]
     reference: Callable[[str], References]
+    free_words: frozenset[str] = frozenset()  # Inserting one of these is not an error.
 
 
 NORMALIZERS = {
-    "sapc2": Normalizer(normalize, normalize_reference),
+    "sapc2": Normalizer(normalize, normalize_reference, free_words=frozenset({UNK})),
     "plain": Normalizer(normalize_plain, _plain_reference),
 }
 

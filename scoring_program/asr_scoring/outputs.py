@@ -18,7 +18,7 @@ from .pages import TEMPLATES, write_page
 from .tables import write_table
 
 FILES = ("scores.json", "metrics.json", "detailed_results.html", "report.html")
-SPLIT_FILES = ("{}.utterances.csv", "{}.mismatches.csv")
+SPLIT_FILES = ("*.utterances.csv", "*.mismatches.csv")
 COUNT_COLUMNS = ("char_errors", "chars", "word_errors", "words")
 
 

@@ -40,6 +40,7 @@ def _stream(where: str, record: Any, speech_start: float) -> Stream:
         audio_end=_time(where, timing, "audio_end_oracle_time"),
         final_time=_time(where, timing, "final_visible_time"),
         input_finished=_time(where, timing, "input_finished_time") if "input_finished_time" in timing else None,
+        disturbed=record.get("disturbed") is True,
     )
     _check_times(where, stream, speech_start)
     return stream

@@ -1,12 +1,13 @@
-"""Track 2's rejection rules."""
+"""The rejection rules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from .accuracy import lower_ascii
-from .latency import Latency, Stream, first_word
-from .settings import Rules
+from .first_words import counted_words
+from .latency import Latency, Stream
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Streamed:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`value` is `count` ÷ `of` in percent, and `threshold` is the worst value that passes."""
+    """`value` is `count` ÷ `of` in percent, or for max_cer the CER. `threshold` is the worst value that passes."""
 
     rule: str
     count: int
@@ -39,12 +40,12 @@ class Outcome:
     message: str
 
 
-def apply(rules: Rules, split: str, streamed: Sequence[Streamed]) -> list[Outcome]:
-    """The outcome of each rule that is on and applies to this split."""
-    outcomes = []
-    if split.lower() != "test2":
+def apply(settings: Settings, split: str, streamed: Sequence[Streamed]) -> list[Outcome]:
+    """The outcome of each streaming rule that is on and applies to this split."""
+    rules, outcomes = settings.rules, []
+    if not rules.exempts(split):
         if rules.unstable_first_word is not False:
-            outcomes.append(_unstable_first_word(streamed, Fraction(rules.unstable_first_word)))
+            outcomes.append(_unstable_first_word(streamed, Fraction(rules.unstable_first_word), settings.normalizer))
         if rules.early_first_word is not False:
             outcomes.append(_early_first_word(streamed, Fraction(rules.early_first_word)))
     if rules.inconsistent_passes:
@@ -52,9 +53,14 @@ def apply(rules: Rules, split: str, streamed: Sequence[Streamed]) -> list[Outcom
     return [outcome for outcome in outcomes if outcome]
 
 
-def _unstable_first_word(streamed: Sequence[Streamed], least: Fraction) -> Outcome | None:
-    words = [(lower_ascii(first_word(row.pass2 or "")), lower_ascii(first_word(row.reference))) for row in streamed]
-    matches = [heard.startswith(said) or said.startswith(heard) for heard, said in words if heard and said]
+def max_cer(cer: float, utterances: int, most: float) -> Outcome:
+    message = f"The CER is {cer:.2f}%; a system can win only with {most:g}% or less."
+    return Outcome("max_cer", utterances, utterances, cer, most, round(cer, 10) <= most, message)
+
+
+def _unstable_first_word(streamed: Sequence[Streamed], least: Fraction, normalizer: str) -> Outcome | None:
+    texts = [(counted_words(row.pass2 or "", normalizer), lower_ascii(row.reference).split()) for row in streamed]
+    matches = [heard[0].startswith(said[0]) or said[0].startswith(heard[0]) for heard, said in texts if heard and said]
     if not matches:
         return None
     count, of = sum(matches), len(matches)

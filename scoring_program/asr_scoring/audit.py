@@ -1,0 +1,84 @@
+"""The streaming audit: is a system less accurate on the utterances that were streamed than on the rest?
+
+Only streamed utterances are timed, and only they must match between the passes. A model that could recognize them in
+Pass 1 could answer them quickly and badly, and take its time over all others. Whatever told it which they were, this
+gap would show. The figures are for the organizer, and are on no public page.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import groups
+from .evaluation import Evaluation
+from .intervals import Array, rates
+
+# Speakers with fewer utterances than this are treated as one, since their own average would be mostly noise.
+MIN_UTTERANCES_OF_A_SPEAKER = 10
+
+Labels = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Over all splits, in percent. `gap` compares like with like: the same speakers, and references as long."""
+
+    streamed_utterances: int
+    other_utterances: int
+    streamed_cer: float | None
+    other_cer: float | None
+    gap: float
+    standard_error: float
+
+
+def audit(evaluations: Sequence[Evaluation]) -> Audit | None:
+    """None unless some utterances were streamed and some were not."""
+    if not any(each.streamed for each in evaluations):
+        return None
+    streamed = np.array([row.utterance.id in each.split.onsets for each in evaluations for row in each.rows])
+    if streamed.all():
+        return None
+    terms = np.vstack([each.terms for each in evaluations])
+    counts = np.array([row.comparison.counts[:2] for each in evaluations for row in each.rows], dtype=np.float64)
+    error_rates = 100 * np.minimum(counts[:, 0] / np.maximum(counts[:, 1], 1), 1)
+    speakers = np.array([row.utterance.speaker for each in evaluations for row in each.rows])
+    lengths = np.concatenate([groups.length_classes(each) for each in evaluations])
+    gap, standard_error = matched_gap(error_rates, streamed, np.unique(speakers, return_inverse=True)[1], lengths)
+    return Audit(
+        streamed_utterances=int(streamed.sum()),
+        other_utterances=int((~streamed).sum()),
+        streamed_cer=rates(terms[streamed])[0],
+        other_cer=rates(terms[~streamed])[0],
+        gap=gap,
+        standard_error=standard_error,
+    )
+
+
+def matched_gap(
+    error_rates: Array, streamed: NDArray[np.bool_], speakers: Labels, lengths: Labels
+) -> tuple[float, float]:
+    """How much higher the streamed utterances' error rates are, and that figure's standard error.
+
+    The streamed utterances are not a random sample: they are spread evenly over speakers, and are not very short. So
+    the effect of length is taken out, and each is compared with its own speaker's other utterances. The standard error
+    is that of choosing as many of each speaker's utterances at random.
+    """
+    residuals = error_rates.copy()
+    for length in np.unique(lengths):
+        others = (lengths == length) & ~streamed
+        enough = others.sum() >= MIN_UTTERANCES_OF_A_SPEAKER
+        residuals[lengths == length] -= error_rates[others if enough else ~streamed].mean()
+    comparable = (np.bincount(speakers) >= MIN_UTTERANCES_OF_A_SPEAKER) & (np.bincount(speakers, ~streamed) > 0)
+    speakers = np.where(comparable[speakers], speakers, -1)
+    total = variance = 0.0
+    for speaker in np.unique(speakers[streamed]):
+        own, others = residuals[(speakers == speaker) & streamed], residuals[(speakers == speaker) & ~streamed]
+        if not len(others):
+            others = residuals[~streamed]
+        total += len(own) * (own.mean() - others.mean())
+        variance += len(own) ** 2 * np.concatenate([own, others]).var(ddof=1) * (1 / len(own) + 1 / len(others))
+    count = int(streamed.sum())
+    return float(total) / count, math.sqrt(variance) / count
