@@ -1,10 +1,12 @@
 """python -m asr_ingestion INPUT_DATA SUBMISSION OUTPUT WORKER_DATA"""
 
 import argparse
+import json
 import signal
 import sys
 from pathlib import Path
 
+from .failures import CAN_RESUME, Stopped
 from .supervisor import ingest
 
 
@@ -20,6 +22,9 @@ def main() -> int:
         ingest(**folders)
     except KeyboardInterrupt:
         return 130
+    except Stopped as cause:
+        print(json.dumps({"stopped": str(cause)}))
+        return CAN_RESUME
     return 0  # Whatever the verdict: this tells scoring that the record is ours.
 
 

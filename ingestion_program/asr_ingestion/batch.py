@@ -1,5 +1,6 @@
 """Pass 1: workers take clips from one queue, longest first. A fault costs one utterance and one process."""
 
+import random
 import signal
 import time
 from collections import Counter, deque
@@ -35,7 +36,8 @@ class Batch:
         self._sizes = Counter(clip.split for clip in clips)
         done = [clip for clip in clips if journal.has("pass1", clip)]
         self._failed = Counter(clip.split for clip in done if "fault" in journal.result("pass1", clip))
-        pending = (clip for clip in clips if not journal.has("pass1", clip))
+        pending = [clip for clip in clips if not journal.has("pass1", clip)]
+        random.SystemRandom().shuffle(pending)  # Or clips of one length would come split by split.
         self._queue = deque(sorted(pending, key=lambda clip: -clip.samples))
         self._workers: list[Worker] = []
         self.retired = 0

@@ -1,6 +1,8 @@
-"""The two ways in which something goes wrong: one process's fault, and the end of the run."""
+"""The ways in which something goes wrong: one process's fault, and the end of the run."""
 
 from dataclasses import dataclass
+
+CAN_RESUME = 75  # The exit status after Stopped.
 
 
 @dataclass
@@ -15,6 +17,10 @@ class Failure(Exception):
 
 class OrganizerError(Failure):
     """Ends the run, and is not the submission's fault."""
+
+
+class Stopped(Exception):
+    """The computer, not the submission, has stopped a local run. It gets no verdict, and its work is kept."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .failures import OrganizerError
 
@@ -14,11 +15,13 @@ class Computer:
 
     python: str
     workspace: str  # Kept when a run is interrupted, so that it can resume.
+    private_view: str  # Where the run's own /tmp and /opt are kept.
     hidden: list[str]
     protected: list[str]
     writable: list[str]  # By setup and the trial.
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
+    warning_s: float = 0  # How long someone at the terminal gets to stop a run that cannot be confined.
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,13 @@ class Job:
     workers: int | None = None
     memory_mb: int | None = None
     allow_network: bool = False
+    device: Literal["gpu", "cpu"] | None = None  # With None, Track 1 takes any GPU that there is.
     not_before: str | None = None
     data_folder: str | None = None
     private: bool = True
     rehearsal: bool = False
     computer: Computer | None = None
-    format: int = 1
+    format: int = 2
 
     @property
     def python(self) -> str:

@@ -22,7 +22,7 @@ Json = dict[str, Any]
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._file = (folder / NAME).open("a+b")
         self._offsets: dict[tuple[str, str, str], int] = {}
         self.started = time.monotonic()
@@ -41,6 +41,10 @@ class Journal:
     def elapsed_s(self) -> float:
         return time.monotonic() - self.started
 
+    def forgive(self, seconds: float) -> None:
+        """Time that a busy machine has cost does not count against the limit."""
+        self.started += seconds
+
     def has(self, stage: str, clip: Clip) -> bool:
         return (stage, clip.split, clip.id) in self._offsets
 
@@ -56,13 +60,13 @@ class Journal:
         return result
 
     def write_predictions(self, split: str, clips: Iterable[Clip]) -> None:
-        with (self._folder / f"{split}.predict.csv").open("w", encoding="utf-8", newline="") as file:
+        with (self.folder / f"{split}.predict.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(("id", "raw_hypos"))
             writer.writerows((clip.id, self.result("pass1", clip)["text"]) for clip in clips)
 
     def write_partials(self, split: str, clips: Iterable[Clip]) -> None:
-        with (self._folder / f"{split}.partial_results.json").open("w", encoding="utf-8") as file:
+        with (self.folder / f"{split}.partial_results.json").open("w", encoding="utf-8") as file:
             for number, clip in enumerate(clips):
                 record = json.dumps(self.result("pass2", clip), ensure_ascii=False)
                 file.write(f"{',' if number else '{'}\n{json.dumps(clip.id)}: {record}")

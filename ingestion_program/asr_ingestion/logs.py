@@ -22,6 +22,7 @@ class Log:
         self._room = MAX_LOG_BYTES
         self._tail = b""
         self.hosted = hosted
+        self.writing_s = 0.0  # A model can make these writes slow, so they must not count as a stall.
         self.heard_test_audio = False
 
     @property
@@ -42,13 +43,15 @@ class Log:
 
     def _keep(self, data: bytes) -> None:
         if data:
+            started = time.monotonic()
             self._file.write(data)
             if self.hosted:
                 print(printable(data), end="", flush=True)
+            self.writing_s += time.monotonic() - started
 
 
 class Progress:
-    """Stages and counts, and nothing else: lines of JSON for `asr-challenge run`, or a line a minute for people."""
+    """Stages, counts and our own messages: lines of JSON for `asr-challenge run`, or a line a minute for people."""
 
     def __init__(self, rehearsal: bool) -> None:
         self._rehearsal = rehearsal
@@ -67,10 +70,15 @@ class Progress:
     def __str__(self) -> str:
         return f"{self.stage}, after {self.done:,} of {self.total:,} utterances" if self.total else self.stage
 
+    def say(self, message: str) -> None:
+        self._print({"say": message}, message)
+
     def _show(self) -> None:
         self._due = time.monotonic() + (0.2 if self._rehearsal else 60)
-        state = {"stage": self.stage, "done": self.done, "total": self.total}
+        self._print({"stage": self.stage, "done": self.done, "total": self.total}, f"Stage: {self}")
+
+    def _print(self, state: dict[str, object], line: str) -> None:
         try:
-            print(json.dumps(state) if self._rehearsal else f"Stage: {self}", flush=True)
+            print(json.dumps(state) if self._rehearsal else line, flush=True)
         except BrokenPipeError:  # The command that started this run has been killed.
             raise KeyboardInterrupt from None

@@ -43,6 +43,7 @@ class Process:
         self.tail = b""
         self.fault: Fault | None = None
         self.exit_code: int | None = None
+        self.load_report: str | None = None
 
     def interests(self) -> dict[int, int]:
         """The descriptors to poll, and for what."""
@@ -54,9 +55,21 @@ class Process:
             self.tail = (self.tail + data)[-TAIL_BYTES:]
             self._log.write(data)
         elif descriptor == self._lifeline.fileno():
-            outcome = self._lifeline.recv(100).decode()
-            self._drain()
-            self._end(outcome)
+            lines = [""]  # What a warden that has died seems to say.
+            with suppress(ConnectionError):
+                lines = self._lifeline.recv(1000).decode().splitlines() or lines
+            for line in lines:
+                if line.startswith(warden.LOAD):
+                    self.load_report = line.removeprefix(warden.LOAD)
+                else:
+                    self._drain()
+                    self._end(line)
+
+    def ask_about_load(self) -> None:
+        """`load_report` is None until the warden answers."""
+        self.load_report = None
+        with suppress(OSError):
+            self._lifeline.sendall(warden.ASK_ABOUT_LOAD)
 
     def stop(self) -> bool:
         """Ends it and all that it started, and says whether its TMPDIR is gone."""

@@ -1,34 +1,41 @@
 """Starts the submission's processes, waits on them within the time limit, and words their faults."""
 
+import errno
 import os
+import re
 import select
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from . import host, leftovers, warden
+from . import host, leftovers, outside_files, warden
 from .clips import Clip, public_clip
 from .confinement import Confinement, Stage
+from .disturbance import Share
 from .failures import Failure, Fault
 from .job import Job
+from .journal import Journal
 from .logs import Log, Progress
 from .machine import MEMORY_SHARE, Machine
+from .private_view import SCRATCH_PREFIX
 from .process import BROKE_PROTOCOL, ModelProcess, Process, Reply
 from .workspace import environment, fill_scratch
 
 SHOW_LOG = "show_log"
 FIRST_CLIP_PATIENCE = 3  # Models compile and fill caches on their first clip.
+_FULL_DISK_BYTES = 2**20
 
 P = TypeVar("P", bound=Process)
 
 
 class Runner:
     def __init__(
-        self, job: Job, machine: Machine, confinement: Confinement, workspace: Path, log: Log, started: float
+        self, job: Job, machine: Machine, confinement: Confinement, workspace: Path, log: Log, journal: Journal
     ) -> None:
         self.job, self.machine, self.log = job, machine, log
         self.folder = workspace / "submission"
@@ -38,9 +45,10 @@ class Runner:
         self.public_pcm = self.public_clip.pcm()
         self._confinement, self._workspace = confinement, workspace
         self._limit_s = job.time_limit_s * len(job.splits)
-        self._deadline = started + self._limit_s
+        self._journal = journal
+        self.share = Share.of_this_process(machine.cpus)
         self._shows_log = any((self.folder / name).exists() for name in (SHOW_LOG, f"{SHOW_LOG}.txt"))
-        self._shared_memory_before = leftovers.shared_memory()
+        self._shared_memory_before = leftovers.shared_memory() if confinement.in_container else None
         self._parent = os.getppid()
         self._running: list[Process] = []
         self._stage: Stage = "setup"
@@ -56,7 +64,8 @@ class Runner:
             for process in self._running[:]:
                 self.stop(process)
             leftovers.end_descendants()
-            self._clean &= leftovers.clear_shared_memory(self._shared_memory_before)
+            if self._shared_memory_before is not None:
+                self._clean &= leftovers.clear_shared_memory(self._shared_memory_before)
         if stage == "pass2" and not self._clean:
             raise Failure(stage, "What the model left in $TMPDIR or /dev/shm could not be removed before Pass 1.")
 
@@ -74,7 +83,7 @@ class Runner:
     def wait(self, until: float) -> None:
         """Returns at `until` on the monotonic clock, or as soon as some process has been heard from."""
         now = time.monotonic()
-        if now > self._deadline:
+        if self._journal.elapsed_s > self._limit_s:
             raise Failure(
                 self._stage,
                 f"The time limit of {self._limit_s:,g} s passed during {self.progress}. "
@@ -113,6 +122,7 @@ class Runner:
     def describe(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> Failure:
         """A process's fault as the run would report it. Call it once the process has been stopped."""
         assert process.fault
+        self._stop_if_disk_is_full(process.fault)
         fault, heard = process.fault, self.log.heard_test_audio
         output = "\n".join(filter(None, (process.tail.decode(errors="replace").strip(), fault.detail.strip())))
         summary = f" ({fault.summary})" if fault.summary else ""
@@ -131,27 +141,32 @@ class Runner:
         self.stop(process)
         return self.describe(process, subject, when, clip)
 
+    def _stop_if_disk_is_full(self, fault: Fault) -> None:
+        """On a user's computer that is no fault of the model's, and the run can resume once there is room."""
+        if self.job.computer and self._stage in ("pass2", "pass1"):
+            free = min(shutil.disk_usage(folder).free for folder in (self._workspace, tempfile.gettempdir()))
+            if free < _FULL_DISK_BYTES or re.search("No space left on device|Disk quota exceeded", fault.detail):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     def _started(self, process: P) -> P:
         self._running.append(process)
         return process
 
     def _order(self, command: Sequence[str], worker: int) -> warden.Order:
-        scratch = os.path.realpath(tempfile.mkdtemp(prefix="asr-"))
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
-        confine, in_pass = self._confinement.prepare(self._stage, scratch), self._stage in ("pass2", "pass1")
-
-        def enter() -> None:
-            confine()
-            fill_scratch(self._workspace, scratch, shared=not in_pass)
-
+        in_pass = self._stage in ("pass2", "pass1")
+        record = self._journal.folder / outside_files.NAME
         return warden.Order(
-            command,
-            environment(self._workspace, self.job, scratch, gpu, offline=in_pass),
-            self.folder,
-            Path(scratch),
-            enter,
-            self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
-            self._shared_memory_before,
+            command=command,
+            environment=environment(self._workspace, self.job, scratch, gpu, offline=in_pass),
+            folder=self.folder,
+            scratch=Path(scratch),
+            confine=partial(self._confinement.enter, self._stage, Path(scratch)),
+            fill_scratch=partial(fill_scratch, self._workspace, scratch, shared=not in_pass),
+            make_broker=partial(self._confinement.make_broker, self._stage, Path(scratch), record),
+            memory_mb=self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
+            share=self.share,
         )
 
 

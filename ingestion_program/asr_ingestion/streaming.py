@@ -1,21 +1,25 @@
-"""Pass 2: chunk k is sent at start + k × 100 ms, and the end of input one step after the last chunk."""
+"""One utterance in real time: chunk k is sent at start + k × 100 ms, and the end of input one step after the last."""
 
 import time
+from typing import NamedTuple
 
-from . import host, preparation
+from . import host
 from .clips import Clip
+from .disturbance import STALLED, StallWatch
 from .failures import Fault
-from .journal import Journal, Json
+from .journal import Json
 from .process import BROKE_PROTOCOL, ModelProcess, Reply
 from .runner import Runner, hung
 
 STEP_S = 0.1
 MAX_PARTIALS = 2000
 MAX_PARTIAL_CHARACTERS = 500_000
+_OPENING_WORDS = 8  # Scoring passes over fillers, so the first word that counts may not be the very first.
+_LONGEST_WAIT_S = 0.02  # A stall within one wait cannot be seen, so waits are short.
 
 
 class Partials:
-    """One utterance's partials. Past a cap only changes of the first word are kept, so latency stays exact."""
+    """One utterance's partials. Past a cap only changes of the opening words are kept, so latency stays exact."""
 
     def __init__(self) -> None:
         self.kept: list[Reply] = []
@@ -25,10 +29,12 @@ class Partials:
     def add(self, partial: Reply) -> None:
         if self.fullness >= 1:
             self.thinned = True
-            first_word = partial.text.split(maxsplit=1)[:1]
-            if first_word == self.kept[-1].text.split(maxsplit=1)[:1]:
+            opening = partial.text.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS]
+            # Near the limit only the very first word is watched, so that changes further on cannot fail the run.
+            watched = _OPENING_WORDS if self.fullness < 1.5 else 1
+            if opening[:watched] == self.kept[-1].text.split(maxsplit=watched)[:watched]:
                 return
-            partial = partial._replace(text="".join(first_word))
+            partial = partial._replace(text=" ".join(opening))
         self.kept.append(partial)
         self._characters += len(partial.text)
 
@@ -37,32 +43,38 @@ class Partials:
         return max(len(self.kept) / MAX_PARTIALS, self._characters / MAX_PARTIAL_CHARACTERS)
 
 
-def run(runner: Runner, journal: Journal, clips: list[Clip]) -> None:
-    streamed = [clip for clip in clips if clip.streamed]
-    pending = [clip for clip in streamed if not journal.has("pass2", clip)]
-    runner.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
-    for split in dict.fromkeys(clip.split for clip in pending):
-        with runner.stage("pass2"):
-            model = preparation.load(runner)
-            preparation.warm_up(runner, model)
-            for clip in pending:
-                if clip.split == split:
-                    record = stream(runner, model, clip)
-                    if record is None:
-                        raise runner.fail(model, "The model", f"in Pass 2 of {split}", clip)
-                    journal.add("pass2", clip, record)
-                    runner.progress.advance()
+class Take(NamedTuple):
+    record: Json | None  # None if the model's `fault` is set.
+    disturbance: str  # Empty if nothing but the model decided the times.
 
 
-def stream(runner: Runner, model: ModelProcess, clip: Clip) -> Json | None:
-    """One utterance's record. None means that the model's `fault` is set."""
+def take(runner: Runner, model: ModelProcess, clip: Clip) -> Take:
     pcm, patience = clip.pcm(), runner.job.patience(clip.seconds)
-    sends = [(host.CHUNK, pcm[at : at + host.CHUNK_BYTES]) for at in range(0, len(pcm), host.CHUNK_BYTES)]
-    sends.append((host.END, b""))
     model.send(host.RESET)
     if not runner.expect(model, host.READY, patience):
-        return None
-    model.replies.clear()  # Whatever came before the audio is no result of it.
+        return Take(None, "")
+    _load_report(runner, model, patience)  # What happened before the audio does not matter.
+    stalls = StallWatch(runner.share)
+    record = _stream(runner, model, clip, pcm, stalls)
+    if record is None and model.fault != hung(patience):
+        return Take(None, "")  # A busy machine can make a model late, but does not excuse a crash.
+    return Take(record, STALLED if stalls.stalled() else _load_report(runner, model, patience))
+
+
+def _load_report(runner: Runner, model: ModelProcess, patience: float) -> str:
+    model.ask_about_load()
+    until = time.monotonic() + patience
+    while model.load_report is None and model.exit_code is None and time.monotonic() < until:
+        runner.wait(until)
+        model.replies.clear()  # What comes between utterances is a result of neither.
+    return model.load_report or ""
+
+
+def _stream(runner: Runner, model: ModelProcess, clip: Clip, pcm: bytes, stalls: StallWatch) -> Json | None:
+    patience = runner.job.patience(clip.seconds)
+    sends = [(host.CHUNK, pcm[at : at + host.CHUNK_BYTES]) for at in range(0, len(pcm), host.CHUNK_BYTES)]
+    sends.append((host.END, b""))
+    model.replies.clear()
     runner.log.heard_test_audio = True
     partials, sent, start = Partials(), 0, time.monotonic()
     end_of_input = start + (len(sends) - 1) * STEP_S
@@ -81,12 +93,15 @@ def stream(runner: Runner, model: ModelProcess, clip: Clip) -> Json | None:
         if model.fault:
             return None
         due = start + sent * STEP_S if sent < len(sends) else end_of_input + patience
-        if time.monotonic() < due:
-            runner.wait(due)
+        if (now := time.monotonic()) < due:
+            writing_s = runner.log.writing_s
+            runner.wait(min(due, now + _LONGEST_WAIT_S))
+            stalls.woke(allowed_s=_LONGEST_WAIT_S + runner.log.writing_s - writing_s)
         elif sent < len(sends):
             model.send(*sends[sent])
             sent += 1
         else:
+            stalls.woke(allowed_s=0)
             model.fault = hung(patience)
 
 

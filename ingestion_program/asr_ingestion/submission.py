@@ -1,5 +1,6 @@
 """Makes the run's own copy of a submitted folder or zip."""
 
+import errno
 import os
 import re
 import shutil
@@ -28,6 +29,8 @@ def unpack(source: Path, target: Path, left_out: Collection[Path] = ()) -> None:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise _refusal("It is neither a folder nor a whole zip without a password.", str(error)) from None
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # The disk's fault, and not the submission's.
         raise _refusal(f"It cannot be copied: {error.strerror}.", str(error)) from None
     for name in "metadata", "metadata.yaml":
         if (path := target / name).is_file() and not path.is_symlink():

@@ -1,13 +1,15 @@
 """A fork of the supervisor that starts one confined process and outlives all that it spawns.
 
-It watches the tree's memory, away from the supervisor's clock. When the process ends, or the supervisor says so or
-dies, it kills the tree, removes its TMPDIR and reports on the lifeline.
+Away from the supervisor's clock, it watches the tree's memory and the machine's load, and runs the broker. When the
+process ends, or the supervisor says so or dies, it kills the tree, removes its TMPDIR and reports on the lifeline.
 """
 
 import os
+import random
 import select
 import signal
 import socket
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,9 +17,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import kernel, leftovers, machine
+from .broker import Broker
+from .disturbance import LoadWatch, Share
 
-STOP = b"s"
-OUT_OF_MEMORY = "memory"
+# From the supervisor.
+STOP, ASK_ABOUT_LOAD = b"s", b"?"
+# To it, a line each: LOAD and what disturbed the model, or at the end OUT_OF_MEMORY or the process's exit code.
+LOAD, OUT_OF_MEMORY = "load:", "memory"
 _POLL_S = 0.1
 
 
@@ -27,13 +33,15 @@ class Order:
     environment: Mapping[str, str]
     folder: Path
     scratch: Path
-    confine: Callable[[], None]
+    confine: Callable[[], int | None]  # Returns the listener for the broker, if there is one.
+    fill_scratch: Callable[[], None]
+    make_broker: Callable[[], Broker | None]
     memory_mb: float
-    shared_memory_before: set[Path]
+    share: Share
 
 
 def start(order: Order, log: int, inherited: Sequence[int]) -> tuple[int, socket.socket]:
-    """The warden's id, and its lifeline, on which it sends OUT_OF_MEMORY or the process's exit code."""
+    """The warden's id, and its lifeline."""
     ours, theirs = socket.socketpair()
     if pid := os.fork():
         theirs.close()
@@ -43,14 +51,24 @@ def start(order: Order, log: int, inherited: Sequence[int]) -> tuple[int, socket
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.signal(number, signal.SIG_IGN)
         kernel.adopt_orphans()
-        child = os.fork() or _become(order, log, inherited)
-        _close_all_but([theirs.fileno()])
-        _guard(order, child, theirs)
+        broker = order.make_broker()
+        from_child, to_warden = socket.socketpair()
+        child = os.fork() or _become(order, log, inherited, to_warden)
+        to_warden.close()
+        _, listeners, _, _ = socket.recv_fds(from_child, 1, 1)
+        brokers_folder = [] if broker is None or broker.shared_memory is None else [broker.shared_memory]
+        _close_all_but([theirs.fileno(), *listeners, *brokers_folder])
+        outcome = _watch(order, child, theirs, dict.fromkeys(listeners, broker) if broker else {})
+        with suppress(OSError):
+            os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
+        leftovers.end_descendants()
+        leftovers.remove(order.scratch)
+        theirs.sendall(f"{outcome}\n".encode())
     finally:
         os._exit(0)
 
 
-def _become(order: Order, log: int, inherited: Sequence[int]) -> NoReturn:
+def _become(order: Order, log: int, inherited: Sequence[int], to_warden: socket.socket) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(log, 1)
@@ -58,10 +76,12 @@ def _become(order: Order, log: int, inherited: Sequence[int]) -> NoReturn:
         os.setpgid(0, 0)
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ:
             signal.signal(number, signal.SIG_DFL)
-        kernel.die_with_parent()
         with suppress(OSError):  # When memory runs out, the kernel is to pick this process and not the supervisor.
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
-        order.confine()
+        listener = order.confine()
+        kernel.die_with_parent()
+        socket.send_fds(to_warden, [b"."], [] if listener is None else [listener])
+        order.fill_scratch()
         _close_all_but([0, 1, 2, *inherited])
         for descriptor in inherited:
             os.set_inheritable(descriptor, True)
@@ -79,28 +99,38 @@ def _close_all_but(kept: Sequence[int]) -> None:
             os.close(descriptor)
 
 
-def _guard(order: Order, child: int, lifeline: socket.socket) -> None:
-    outcome = _watch(order, child, lifeline)
-    with suppress(OSError):
-        os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
-    leftovers.end_descendants()
-    leftovers.remove(order.scratch)
-    if outcome is None:
-        leftovers.clear_shared_memory(order.shared_memory_before)
-    else:
-        lifeline.sendall(outcome.encode())
-
-
-def _watch(order: Order, child: int, lifeline: socket.socket) -> str | None:
-    """None if the supervisor has died."""
-    poll = select.poll()
-    poll.register(lifeline, select.POLLIN)
+def _watch(order: Order, child: int, lifeline: socket.socket, brokers: Mapping[int, Broker]) -> str:
+    """Returns how the process ended."""
+    poll, load, jitter = select.poll(), LoadWatch(order.share), random.SystemRandom()
+    for descriptor in (lifeline.fileno(), *brokers):
+        poll.register(descriptor, select.POLLIN)
+    next_look = time.monotonic() + _POLL_S
     while True:
-        if poll.poll(1000 * _POLL_S):
-            return "0" if lifeline.recv(1) == STOP else None
+        for descriptor, events in poll.poll(1000 * max(0, next_look - time.monotonic())):
+            if descriptor not in brokers:
+                if _request(lifeline) != ASK_ABOUT_LOAD:  # The supervisor says stop, or has died.
+                    return "0"
+                with suppress(OSError):
+                    lifeline.sendall(f"{LOAD}{load.report(machine.descendants(os.getpid()))}\n".encode())
+            elif events & select.POLLIN:
+                brokers[descriptor].answer(descriptor)
+            else:  # The last process that could ask has gone.
+                poll.unregister(descriptor)
+        if time.monotonic() < next_look:
+            continue
+        # At uneven times, so that no process can arrange to be absent whenever the warden looks.
+        next_look = time.monotonic() + _POLL_S * jitter.uniform(0.5, 1.5)
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return str(os.waitstatus_to_exitcode(ended[1]))
         tree = machine.descendants(os.getpid())
+        load.sample(tree)
         if machine.memory_mb(tree) > order.memory_mb and machine.memory_mb(tree, "Pss") > order.memory_mb:
             return OUT_OF_MEMORY
+
+
+def _request(lifeline: socket.socket) -> bytes:
+    try:
+        return lifeline.recv(1)
+    except ConnectionError:
+        return STOP

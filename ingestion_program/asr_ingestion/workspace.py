@@ -23,6 +23,8 @@ _LARGEST_COPY = 10 * 2**20
 def furnish(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> None:
     """A submitted folder may well have the data or a virtual environment of ours in it; those are not copied."""
     leftovers.remove(workspace)
+    if job.computer:
+        leftovers.remove(Path(job.computer.private_view))
     unpack(submission, workspace / "submission", {*hidden, *map(Path, job.computer.protected if job.computer else ())})
     prepare_code(workspace / "submission")
     (workspace / "bin").mkdir()
