@@ -17,7 +17,7 @@ image: .venv/.installed
 	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION")
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --maxschedchunk 1
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .
@@ -28,6 +28,7 @@ lint: .venv/.installed-lint
 bench: .venv/.installed-test
 	$(BIN)/python benchmarks/scoring_speed.py
 	$(BIN)/python benchmarks/harness_cost.py
+	$(BIN)/python benchmarks/audit_simulation.py
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

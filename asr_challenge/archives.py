@@ -1,5 +1,6 @@
 """Zips whose bytes depend on nothing but their contents."""
 
+import hashlib
 import shutil
 import zipfile
 from collections.abc import Mapping
@@ -22,4 +23,19 @@ def write_zip(path: Path, members: Members) -> Path:
                 member.file_size = source.stat().st_size  # Tells zipfile whether it needs 64-bit sizes.
                 with source.open("rb") as file, archive.open(member, "w") as packed:
                     shutil.copyfileobj(file, packed, 2**20)
+        archive.comment = _signature(archive)
     return path
+
+
+def is_ours(path: Path) -> bool:
+    """Whether write_zip made it, and no file in it has been added, removed or changed since."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == _signature(archive)
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
+
+
+def _signature(archive: zipfile.ZipFile) -> bytes:
+    members = [(member.filename, member.file_size, member.CRC) for member in archive.infolist()]
+    return f"Written by asr-challenge: {hashlib.sha256(ascii(members).encode()).hexdigest()}".encode()

@@ -7,17 +7,17 @@
 """
 
 import copy
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import yaml
 
 from asr_scoring.program import Phase
 from asr_scoring.tables import write_table
 
-from . import assets, codabench, dataset, site_pages
+from . import archives, assets, codabench, dataset, known_references, output_folder, site_pages
 from . import competition as competitions
 from .archives import Members, write_zip
 from .competition import Competition
@@ -40,20 +40,26 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
     is_demo = data.resolve() == assets.DEMO_DATA
     folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
     worker_data = out / "worker_data" / (folder or "")
-    if folder and any(worker_data.glob("*")) and not (worker_data / _MARKER).exists():
-        problems.add(f"{worker_data} holds files that asr-challenge did not write. Move them, or choose another --out.")
+    for path in _not_ours(out, competition, worker_data if folder else None):
+        problems.add(
+            f"{path} is, or holds, something that asr-challenge did not write. Move it, or choose another --out."
+        )
     problems.refuse()
     assert document
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".bundle-", dir=out) as temporary:
-        bundle = _Bundle(competition, document, {split.name: split for split in splits}, Path(temporary), folder)
+    with output_folder.locked(out), output_folder.staging(out) as scratch:
+        bundle = _Bundle(competition, document, {split.name: split for split in splits}, scratch, folder)
         bundle.write_data(display)
         display.stage("Packing")
         zipped = bundle.pack(pages, is_demo)
-        lines = [f"Upload to Codabench: {zipped.replace(out / f'{competition.name}.zip')}"]
+        handout = None
+        if folder and competition.options.kind == "transcripts":
+            handout = write_zip(scratch / "handout", bundle.handout(competition.splits))
         if folder:
-            if competition.options.kind == "transcripts":
-                handout = write_zip(bundle.scratch / "handout", bundle.handout(competition.splits))
+            bundle.gather_worker_data()
+        lines = [f"Upload to Codabench: {zipped.replace(out / f'{competition.name}.zip')}"]
+        known_references.note_references(worker_data if folder else out / f"{competition.name}.zip")
+        if folder:
+            if handout:
                 handout = handout.replace(out / f"{competition.name}_public_data.zip")
                 lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
             bundle.install(worker_data)
@@ -61,6 +67,35 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
         elif not is_demo:
             lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
     return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
+
+
+def _not_ours(out: Path, competition: Competition, worker_data: Path | None) -> list[Path]:
+    """What would be replaced, and cannot be shown to be our own work."""
+    zips = [out / f"{competition.name}.zip"]
+    if worker_data and competition.options.kind == "transcripts":
+        zips.append(out / f"{competition.name}_public_data.zip")
+    found = [path for path in zips if path.exists() and not archives.is_ours(path)]
+    if worker_data and (present := _inventory(worker_data)):
+        try:
+            written = json.loads((worker_data / _MARKER).read_bytes())["files"]
+        except (OSError, ValueError, KeyError, TypeError):
+            written = {}
+        if any(written.get(name) != mark for name, mark in present.items()):
+            found.append(worker_data)
+    return found
+
+
+def _inventory(worker_data: Path) -> dict[str, str]:
+    """Each file's digest. For audio, of which there may be many gigabytes, its size."""
+    files = sorted(
+        path for path in worker_data.rglob("*") if path.is_file() and path.name not in (_MARKER, ".DS_Store")
+    )
+    return {
+        path.relative_to(worker_data).as_posix(): (
+            f"{path.stat().st_size} bytes" if path.suffix == ".wav" else output_folder.digest(path)
+        )
+        for path in files
+    }
 
 
 def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
@@ -86,6 +121,9 @@ def _reminders(competition: Competition, document: codabench.Document) -> list[s
         f"{last[-1]} decides the ranking, but an earlier phase already shows its scores.": any(
             last[-1] in each for each in earlier
         ),
+        "the first-word rules cover none of the last phase's splits, so a guessed first word can win. "
+        "See rules.exempt_splits.": competition.options.kind == "track2"
+        and all(map(competition.options.rules.exempts, last)),
     }
     return [reminder for reminder, applies in reminders.items() if applies]
 
@@ -134,7 +172,7 @@ class _Bundle:
         # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
         not_before = phase.start if number else None
         scoring = Phase(
-            settings=options.scoring,
+            settings=options.scoring.for_splits(splits),
             splits=splits,
             digests={name: self._references[name] for name in splits},
             data_folder=self.data_folder,
@@ -167,7 +205,7 @@ class _Bundle:
         patterns = [
             pattern.format(name)
             for name in splits
-            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*")
+            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*/*")
         ]
         folder = self.scratch / part
         return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}
@@ -185,23 +223,24 @@ class _Bundle:
         """The test list, in the order that transcripts.txt must follow, and its audio."""
         members: dict[str, Path] = {}
         for name in splits:
-            audio = {
-                dataset.audio_name(name, row): id_ for row, id_ in enumerate(self.splits[name].manifest.utterances, 1)
-            }
-            write_table(
-                self.scratch / f"{name}.csv", ("id", "audio_filepath"), [(id_, path) for path, id_ in audio.items()]
-            )
-            members |= {
-                f"{name}.csv": self.scratch / f"{name}.csv",
-                **{path: self.scratch / "input" / path for path in audio},
-            }
+            copies = sorted((self.scratch / "input/audio" / name).glob("*/*.wav"))
+            audio = {f"audio/{name}/{path.name}": path for path in copies}
+            rows = zip(self.splits[name].manifest.utterances, audio, strict=True)
+            write_table(self.scratch / f"{name}.csv", ("id", "audio_filepath"), rows)
+            members |= {f"{name}.csv": self.scratch / f"{name}.csv", **audio}
         return members
 
+    def gather_worker_data(self) -> None:
+        folder = self.scratch / "worker_data"
+        folder.mkdir()
+        for part in ("reference",) if self.competition.options.kind == "transcripts" else ("input", "reference"):
+            (self.scratch / part).rename(folder / part)
+        (folder / _MARKER).write_text(
+            json.dumps({"format": 2, "files": _inventory(folder)}, indent=1), encoding="utf-8"
+        )
+
     def install(self, worker_data: Path) -> None:
-        worker_data.mkdir(parents=True, exist_ok=True)
-        (worker_data / _MARKER).touch()
-        for part in "input", "reference":
-            if (worker_data / part).exists():
-                (worker_data / part).rename(self.scratch / f"old-{part}")
-            if part == "reference" or self.competition.options.kind != "transcripts":
-                (self.scratch / part).rename(worker_data / part)
+        worker_data.parent.mkdir(exist_ok=True)
+        if worker_data.exists():
+            worker_data.rename(self.scratch / "replaced")
+        (self.scratch / "worker_data").rename(worker_data)

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ Named = Annotated[
 ]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. Default: the demo data.")]
 Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model with this Python and its packages.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a folder under runs/.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new folder under runs/.")]
 
 
 @app.command()
@@ -42,24 +43,32 @@ def run(
     ] = None,
     python: Python = None,
     docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Do not resume, and install and download everything again.")
+    ] = False,
     out: Out = None,
 ) -> None:
     """Run a submission through both programs and score it."""
-    from . import assets, competition, display
-    from .rehearsal import Rehearsal
+    from . import assets, competition, display, run_folder
+    from .rehearsal import Rehearsal, origin_of
 
     if python and docker:
         raise typer.BadParameter("Give --python or --docker, not both.")
     chosen = competition.load(name)
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
     submission = submission or assets.STARTING_KITS / chosen.options.kind
-    out = out or Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
-    image = chosen.image if docker else None
-    rehearsal = Rehearsal(submission, chosen.options.model_copy(update=changes), out, python, image=image)
+    options, image = chosen.options.model_copy(update=changes), chosen.image if docker else None
     names = chosen.phase_splits[-1] if splits is None else competition.parse_splits(splits)
-    with display.Display() as shown:
-        document, _ = rehearsal.run(rehearsal.read_data(data or assets.DEMO_DATA, names, shown), shown)
-    display.print_result(document, out)
+    default = Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
+    data = data or assets.DEMO_DATA
+    origin = origin_of(submission, data, names, options, python)
+    with nullcontext(out) if out else run_folder.default_folder(default, origin) as chosen_out:
+        rehearsal = Rehearsal(submission, options, chosen_out, python, image=image, fresh=fresh, origin=origin)
+        with display.Display() as shown:
+            document, _, folder = rehearsal.run(rehearsal.read_data(data, names, shown), shown)
+    display.print_result(document, folder)
+    if folder != chosen_out:
+        print(display.plain(f"The earlier result in {chosen_out} was kept."))
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 
 
@@ -80,21 +89,22 @@ def score(
     from asr_scoring import outputs
     from asr_scoring.api import evaluate_files
 
-    from . import competition, display, run_folder
+    from . import competition, display, known_references, run_folder
+    from .output_folder import Destination
 
     settings = competition.load(name).options.scoring
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
     if (partials or streaming_manifest) and not (streaming and settings.kind == "track2"):
         raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
-    out = out or Path("runs", predictions.stem + "-scored")
-    run_folder.require_ours(out)
+    destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
     with display.Display() as shown:
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track)
-        result.evaluations[0].rates()  # References without words are refused before anything is replaced.
-        run_folder.clear_results(out, raw=False)
-        document = outputs.write(result, out, local=True)
+        with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
+            document = outputs.write(result, staged, local=True)
+    known_references.note_results(destination.folder)
+    known_references.note_references(manifest)
     gc.freeze()  # Or Python would go through it all once more on the way out.
-    display.print_result(document, out)
+    display.print_result(document, destination.folder)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 
 
@@ -165,14 +175,26 @@ def rank(
     waive: Annotated[
         list[str] | None, typer.Option(metavar="SYSTEM", help="Admit this rejected system. Repeatable.")
     ] = None,
+    admit: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Let this held system compete. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Leave this system out. Repeatable.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--competition", metavar="C", help="Apply its rules.max_cer to every entry.")
+    ] = None,
     prize: Annotated[str, typer.Option(metavar="AMOUNT", help="Shared equally by the winning teams.")] = "10000",
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("runs/ranking"),
+    out: Out = None,
 ) -> None:
-    """Name the winners and draw the Pareto frontier."""
-    from . import entries, ranking, standings
+    """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
+    from . import competition, entries, ranking, standings
 
     found, notes = entries.read(results, teams)
-    standings.publish(ranking.rank(found, waive or [], ranking.parse_prize(prize)), notes, out, inputs=results)
+    max_cer = competition.load(name).options.rules.max_cer if name else None
+    ranked = ranking.rank(found, waive or [], ranking.parse_prize(prize), admit or [], exclude or [], max_cer or None)
+    standings.publish(ranked, notes, out, inputs=results)
+    raise typer.Exit(1 if ranked.held else 0)
 
 
 def main() -> None:

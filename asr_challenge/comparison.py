@@ -16,6 +16,7 @@ from asr_scoring.tables import Row, parse_number, read_table
 
 from . import assets
 from .display import plain, print_table
+from .output_folder import Destination
 from .run_folder import read_metrics, require_same_rates
 
 OVERALL = "Overall"
@@ -127,10 +128,9 @@ def show(document: Json) -> None:
 
 
 def write(document: Json, out: Path) -> Path:
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
     tables = {name: _rows(document, split) for name, split in document["splits"].items()}
-    write_page(
-        out / "compare.html", assets.TEMPLATES / "compare.html", document=document, tables=tables, header=_HEADER
-    )
+    with Destination(out, out).writing() as staged:
+        (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        page = assets.TEMPLATES / "compare.html"
+        write_page(staged / "compare.html", page, document=document, tables=tables, header=_HEADER)
     return out / "compare.html"

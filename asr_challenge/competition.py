@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
@@ -34,12 +34,17 @@ class Options(Settings):
     workers: Count | None = None
     memory_mb: Count | None = None
     allow_network: bool = False
+    device: Literal["gpu", "cpu"] = "gpu"  # Track 1's. Track 2 always runs on CPUs.
     data_folder: Annotated[str, Field(pattern=NAME)] | None = None
     prize: str = "USD 10,000"
 
     @property
     def scoring(self) -> Settings:
         return Settings(kind=self.kind, normalizer=self.normalizer, averaging=self.averaging, rules=self.rules)
+
+    @property
+    def on_gpus(self) -> bool:
+        return self.kind == "track1" and self.device == "gpu"
 
     @property
     def seconds_a_split(self) -> float:
@@ -108,6 +113,8 @@ def read(name: str, problems: Problems) -> Competition:
         given = {"normalizer": "plain", "averaging": "mean", **given}
     fallback = Options(kind=next((kind for kind in TIME_LIMITS if kind == given["kind"]), "track1"))
     options = validated(Options, given, f"{path}: {KEY}.", problems) or fallback
+    if options.kind != "track1" and given.get("device") == "gpu":
+        problems.add(f"{path}: {KEY}.device: only Track 1 can run on GPUs.")
     for key in document:
         if key in {*Options.model_fields, *Rules.model_fields, "splits"}:
             problems.add(f"{path}: {key} has no effect here. It belongs under {'a phase' if key == 'splits' else KEY}.")

@@ -20,11 +20,11 @@ from asr_ingestion.submission import unpack
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import Json
 
-from . import assets
+from . import assets, known_references
 from .dataset import Split
 from .display import Display
 from .programs import Program, job_json, program_files
-from .run_folder import Work, earlier_results, read_metrics
+from .run_folder import Work, read_metrics
 
 # Docker's default set, all of which a submission loses in any case.
 DROPPED = [
@@ -78,18 +78,18 @@ class Engine:
         copy = work.folder / "ingested_program"
         work.fingerprint.unlink(missing_ok=True)
         remove(copy)
-        unpack(submission, copy, {work.out, splits[0].folder.resolve(), *earlier_results()})
+        unpack(submission, copy, {work.out, splits[0].folder.resolve(), *known_references.find()})
         (work.input_data / "settings.json").write_bytes(job_json(job))
         mounts = {copy: "/app/ingested_program", work.input_data: "/app/input_data"}
         for line in self._run(
-            "ingestion", work, mounts, work.res, gpus=job.track == 1 and bool(survey(with_gpus=True).gpus)
+            "ingestion", work, mounts, work.res, gpus=job.device == "gpu" and bool(survey(with_gpus=True).gpus)
         ):
             try:
-                display.stage(**json.loads(line))
+                display.follow(json.loads(line))
             except (ValueError, TypeError):
                 display.say(line)
 
-    def score(self, work: Work) -> Json:
+    def score(self, work: Work, out: Path) -> Json:
         output = work.folder / "output"
         lines = list(self._run("scoring", work, {work.folder / "input": "/app/input"}, output, gpus=False))
         if not (output / "metrics.json").exists():
@@ -97,8 +97,8 @@ class Engine:
                 "\n".join([f"Scoring cannot run in {self._image}. Is it built by `asr-challenge image`?", *lines])
             )
         for path in output.iterdir():
-            shutil.copyfile(path, work.out / path.name)
-        return read_metrics(work.out)
+            shutil.copyfile(path, out / path.name)
+        return read_metrics(out)
 
     def _run(self, program: Program, work: Work, mounts: Mapping[Path, str], output: Path, gpus: bool) -> Iterator[str]:
         folder, data = work.folder / f"{program}_program", work.folder / "data"

@@ -1,12 +1,14 @@
 """A user's data folder: checked, then written out clean as what ingestion gets and what scoring gets."""
 
 import csv
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from asr_ingestion.clips import COLUMNS
 from asr_ingestion.host import SAMPLE_RATE
+from asr_ingestion.leftovers import remove
 from asr_scoring.api import noting_assumptions
 from asr_scoring.errors import InputError, first_few, quoted
 from asr_scoring.evaluation import Tracker
@@ -14,7 +16,7 @@ from asr_scoring.inputs import NORMALIZED, ONSET, Manifest, Utterance, read_mani
 from asr_scoring.program import digest
 from asr_scoring.settings import Settings
 
-from . import audio
+from . import audio, known_references
 from .problems import Problems
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
@@ -41,6 +43,7 @@ def read(
         if not (folder / "manifest").is_dir():
             problems.add(f"{folder} is not a data folder: it has no folder named manifest.")
             return []
+        known_references.note_references(folder / "manifest")
         for name in names:
             with problems.noting():
                 splits.append(_read_split(folder, name, settings, problems, track, with_audio))
@@ -100,21 +103,25 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
     """Audio and ids, with no text, speaker or onset. Returns the manifest's digest.
 
     Without `copy`, audio that is in the right format already stays where it is.
+
+    Confinement does not hide a file's size from someone who knows its path, and a clip's length would tell a model its
+    split. So the copies go in a folder that is named by a digest of the split's audio, which nobody can guess.
     """
-    (folder / "audio" / split.name).mkdir(parents=True, exist_ok=True)
-    rows = []
+    unnamed = folder / "audio" / split.name / "new"
+    remove(unnamed.parent)
+    unnamed.mkdir(parents=True)
+    rows, contents = [], hashlib.sha256()
     for number, utterance in enumerate(track(split.manifest.utterances.values(), f"Preparing {split.name}"), 1):
         source, samples = split.audio(utterance), round(split.seconds[utterance.id] * SAMPLE_RATE)
-        path = str(source.resolve())
+        path = source.resolve()
         if copy or not audio.is_ready(source, samples):
-            path = audio_name(split.name, number)
-            samples = audio.write(folder / path, audio.pcm_blocks(source))
+            path = Path(f"{number:06d}.wav")
+            samples = audio.write(unnamed / path, audio.pcm_blocks(source))
+            contents.update((unnamed / path).read_bytes())
         rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
-    return digest([write_manifest(folder, split.name, COLUMNS, rows)])
-
-
-def audio_name(split: str, row: int) -> str:
-    return f"audio/{split}/{row:06d}.wav"
+    copies = unnamed.rename(unnamed.with_name(contents.hexdigest()[:32])).relative_to(folder)
+    listed = [(id_, (copies / path).as_posix(), *rest) for id_, path, *rest in rows]  # An absolute path stays as it is.
+    return digest([write_manifest(folder, split.name, COLUMNS, listed)])
 
 
 def write_references(split: Split, folder: Path) -> str:

@@ -69,6 +69,13 @@ class Display:
             self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
         self._draw(stage, done, total)
 
+    def follow(self, progress: Json) -> None:
+        """Shows a line of the ingestion program's progress."""
+        if "say" in progress:
+            self.say(progress["say"])
+        else:
+            self.stage(**progress)
+
     def track(self, items: Collection[T], label: str) -> Iterator[T]:
         for done, item in enumerate(items):
             if not done % 50:
@@ -111,6 +118,8 @@ def print_result(document: Json, out: Path) -> None:
         ):
             if all(key in split for split in splits.values()):
                 rows.append([label, *(number(split[key], digits) for split in splits.values())])
+                if key == "latency_ms" and document["run"]["disturbed"]:
+                    rows[-1][0] += " (disturbed)"
         print_table(["", *splits], rows)
     for notice in document["notices"]:
         print(plain(f"Note: {notice}"))

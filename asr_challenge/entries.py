@@ -24,6 +24,7 @@ from asr_scoring.tables import (
 )
 
 from .codabench import column_key
+from .holds import Gap
 from .ranking import REQUIRED, Entry, Track
 from .run_folder import read_metrics, require_same_rates
 
@@ -31,24 +32,55 @@ _MEASURES = ("cer", "wer", "latency_ms")
 _TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
 _TRACKS: dict[str, Track] = {"1": "1", "2": "2", "track1": "1", "track2": "2", "transcripts": "transcripts"}
 _EXPORTED_COLUMN = re.compile(r"(.*)\((\d+)\)[-_](.+)")
+_BOARD_ROUNDING = 0.051
 _NO_VALUE = ("", "n/a", "none", "null")
 _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 
 
 def read(paths: Sequence[Path], teams: Path | None) -> tuple[list[Entry], list[str]]:
     """The entries, and what was assumed about them."""
-    entries: list[Entry] = []
     notes: list[str] = []
     with noting_assumptions() as notices:
         runs = {path: read_metrics(path) for path in paths if path.is_dir()}
         _require_same_data(runs)
-        for path in paths:
-            entries += [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes)
+        read_from = {
+            path: [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes)
+            for path in paths
+        }
+        entries = _join_outputs(
+            [entry for path in paths for entry in read_from[path]], [read_from[path][0] for path in runs]
+        )
         entries = _join_teams(entries, _read_teams(teams) if teams else {}, notes)
     counts = Counter((entry.team, entry.system, entry.track) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
     return _in_order(entries, notes), notes + list(map(str, notices))
+
+
+def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
+    """An export has scores alone. A folder that is named after a row gives that row its audit and its broken rules."""
+    rows = [entry for entry in entries if entry not in runs]
+    outputs = {run.system: run for run in runs if any(row.system == run.system for row in rows)}
+    joined = []
+    for entry in entries:
+        if run := outputs.get(entry.system):
+            if entry == run:
+                continue
+            if run.track != entry.track or abs((run.cer or 0) - (entry.cer or 0)) > _BOARD_ROUNDING:
+                raise InputError(
+                    f"The folder {quoted(run.system)} does not hold the output of the row of that name: its track or "
+                    "its CER differs. Download that submission's scoring output again, or rename the folder."
+                )
+            entry = replace(
+                entry,
+                eligible=entry.eligible and run.eligible,
+                cer_interval=run.cer_interval,
+                broken_rules=run.broken_rules,
+                disturbed=run.disturbed,
+                gap=run.gap,
+            )
+        joined.append(entry)
+    return joined
 
 
 def _require_same_data(runs: Mapping[Path, Json]) -> None:
@@ -68,14 +100,17 @@ def _from_run(path: Path, document: Json, all_runs: list[Path]) -> Entry:
     name = path.resolve().name
     name = name if [each.resolve().name for each in all_runs].count(name) == 1 else str(path)
     figures, track = _ranked_split(document), _TRACKS[document["settings"]["kind"]]
+    audit = document.get("streaming_audit")
     return Entry(
         name,
         name,
         track,
         **{key: figures[key] for key in _MEASURES if key in figures},
         eligible=document["verdict"] == "accepted",
-        cer_interval=figures.get("cer_interval"),
+        cer_interval=tuple(figures["cer_interval"]) if figures.get("cer_interval") else None,
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
+        disturbed=document["run"].get("disturbed", False),
+        gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
     )
 
 

@@ -1,8 +1,10 @@
 """The Python environment that a local run installs into, cached between runs.
 
-<cache>/base-*/          pip and numpy, which submissions can read and not change
-<cache>/layers/*/env     one submission's own packages, on top of the base or of --python
-<cache>/downloads/       what $HOME/.cache/pip, huggingface and the like lead to
+<cache>/base-*/             pip and numpy, which submissions can read and not change
+<cache>/layers/*/env        one submission's own packages, on top of the base or of --python
+<cache>/layers/*/downloads  its own download caches
+
+A submission can write only in its own layer, so it cannot change what another loads.
 """
 
 import fcntl
@@ -11,7 +13,6 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,7 +24,8 @@ from typing import NamedTuple
 from asr_ingestion.leftovers import remove
 from asr_scoring.errors import InputError
 
-DOWNLOADS = ("huggingface", "pip", "torch", "uv", "whisper")
+from .output_folder import digest
+
 _INSTALLED_FROM = (".sh", ".txt", ".whl", ".tar.gz", ".tgz")
 _DESCRIBE = """import json, site, sys
 print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.path, sys.version]))"""
@@ -39,17 +41,27 @@ class _Interpreter(NamedTuple):
 
 @dataclass(frozen=True)
 class Environment:
-    python: Path
-    folder: Path
+    layer: Path
+    base_python: Path
     base: list[str]
     import_path: list[str]
-    stamp: Path | None = None
-    recipe: str = ""
+    recipe: str
+
+    @property
+    def folder(self) -> Path:
+        return self.layer / "env"
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "bin/python"
+
+    @property
+    def downloads(self) -> Path:
+        return self.layer / "downloads"
 
     def set_usable(self, usable: bool) -> None:
         """A layer whose setup was cut short is rebuilt, not reused."""
-        if self.stamp:
-            self.stamp.write_text(self.recipe if usable else "")
+        (self.layer / "stamp").write_text(self.recipe if usable else "")
 
 
 def cache() -> Path:
@@ -61,26 +73,28 @@ def short_hash(value: object) -> str:
 
 
 @contextmanager
-def environment(submission: Path, python: Path | None) -> Iterator[Environment]:
-    """A virtual environment named by --python is used as it is. A system's Python, or our own, gets a layer."""
-    if python:
-        python = Path(os.path.abspath(which(python) or python))
-    base_python = python or _base()
+def environment(submission: Path, python: Path | None, fresh: bool) -> Iterator[Environment]:
+    """A folder keeps its layer while it is being edited. A zip with other contents is another submission."""
+    base_python = Path(os.path.abspath(which(python) or python)) if python else _base()
     base = _describe(base_python)
-    if python and base.prefix != base.base_prefix and not Path(base.prefix).samefile(sys.prefix):
-        yield Environment(python, Path(base.prefix), [base.base_prefix], base.path)
-        return
     with _free_layer(short_hash((submission, base.prefix))) as layer:
+        owner = "a folder" if submission.is_dir() else digest(submission)
+        if fresh or not _holds(layer / "owner", owner):
+            for name in "stamp", "downloads":
+                remove(layer / name)
+            (layer / "owner").write_text(owner)
         recipe = short_hash((base, _setup_files(submission)))
-        made = Environment(
-            layer / "env/bin/python", layer / "env", [base.prefix, base.base_prefix], base.path, layer / "stamp", recipe
-        )
-        if not (layer / "stamp").is_file() or (layer / "stamp").read_text() != recipe:
+        made = Environment(layer, base_python, [base.prefix, base.base_prefix], base.path, recipe)
+        if not _holds(layer / "stamp", recipe):
             remove(made.folder)
             _run([str(base_python), "-m", "venv", "--without-pip", str(made.folder)])
             lines = [f"import site; site.addsitedir({folder!a})\n" for folder in base.packages]
             (next(made.folder.glob("lib/*/site-packages")) / "base.pth").write_text("".join(lines))
         yield made
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_text() == text
 
 
 def _base() -> Path:
@@ -111,18 +125,12 @@ def _free_layer(key: str) -> Iterator[Path]:
 
 def _setup_files(submission: Path) -> list[tuple[str, object]]:
     """pip would keep an old build of a shipped package whose version has not changed."""
-    if submission.is_dir():
-        found: list[tuple[str, object]] = []
-        for parent, folders, names in os.walk(submission):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            paths = [Path(parent, name) for name in names if name.endswith(_INSTALLED_FROM)]
-            found += [(str(path), (path.stat().st_size, path.stat().st_mtime_ns)) for path in paths if path.is_file()]
-        return sorted(found)
-    try:
-        with zipfile.ZipFile(submission) as archive:
-            return [(each.filename, each.CRC) for each in archive.infolist() if each.filename.endswith(_INSTALLED_FROM)]
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):  # Ingestion refuses it, and says why.
-        return []
+    found: list[tuple[str, object]] = []
+    for parent, folders, names in os.walk(submission):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths = [Path(parent, name) for name in names if name.endswith(_INSTALLED_FROM)]
+        found += [(str(path), (path.stat().st_size, path.stat().st_mtime_ns)) for path in paths if path.is_file()]
+    return sorted(found)
 
 
 def _describe(python: Path) -> _Interpreter:

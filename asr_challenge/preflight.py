@@ -25,6 +25,7 @@ WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
 CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
 SILENCE_S = 0.5  # Each clip starts with it, so a word settled by then was guessed.
 SPLIT = "check"
+_WITHOUT_REFERENCES = {"unstable_first_word": False, "max_cer": False}  # The clips have no true text.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Projection:
 
 def project(options: Options, appetite: Appetite, real_time_factor: float, setup_s: float) -> Projection:
     streams = options.kind == "track2"
-    workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, () if streams else ("0",)).workers(appetite)
+    gpus = ("0",) if options.on_gpus else ()
+    workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, gpus).workers(appetite)
     pass2_s = appetite.load_s + STREAMED * AUDIO_S / UTTERANCES * max(1.0, real_time_factor) if streams else 0
     pass1_s = appetite.load_s + AUDIO_S * real_time_factor / workers
     return Projection(workers, setup_s + pass2_s + pass1_s, workers * appetite.memory_mb)
@@ -45,19 +47,20 @@ def project(options: Options, appetite: Appetite, real_time_factor: float, setup
 def check(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
     """Prints the findings, and says whether the submission should be accepted."""
     options = competition.options
-    cache().mkdir(parents=True, exist_ok=True)  # Hidden files in /tmp would keep setup from writing there.
+    cache().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=cache()) as temporary, Display() as display:
         out = Path(temporary, "out")
         if options.kind == "transcripts":
             rehearsal = Rehearsal(submission, options, out)
-            document, record = rehearsal.run(rehearsal.read_data(data, competition.phase_splits[-1], display), display)
+            splits = rehearsal.read_data(data, competition.phase_splits[-1], display)
         else:
-            rules = options.rules.model_copy(update={"unstable_first_word": False})  # The clips have no true text.
+            rules = options.rules.model_copy(update=_WITHOUT_REFERENCES)
             rehearsal = Rehearsal(
                 submission, options.model_copy(update={"workers": 1, "rules": rules}), out, python, [data.resolve()]
             )
             _write_clips(_source(data, competition, display), Path(temporary, "data"))
-            document, record = rehearsal.run(rehearsal.read_data(Path(temporary, "data"), [SPLIT], display), display)
+            splits = rehearsal.read_data(Path(temporary, "data"), [SPLIT], display)
+        document, record, _ = rehearsal.run(splits, display)
         mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
     passed: bool = document["verdict"] == "accepted"
     if not document["splits"]:
@@ -143,7 +146,7 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
         [(name, "yes" if good else "NO", detail) for name, good, detail in findings],
         left=(0, 1, 2),
     )
-    processor = f"{WORKER_CPUS} vCPUs as fast as this machine's" if streams else "one GPU as fast as this run"
+    processor = "one GPU as fast as this run" if options.on_gpus else f"{WORKER_CPUS} vCPUs as fast as this machine's"
     print(
         f"Projected for SAPC2's test1 ({UTTERANCES:,} utterances, {AUDIO_S / 3600:g} h) "
         f"on a worker with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
@@ -152,7 +155,7 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
         print("Accuracy and the rule unstable_first_word need real references: `asr-challenge run` checks those.")
     if streams and 1 < record["machine"]["cpus"] <= appetite.threads:
         print("The model uses every CPU here. Unless it sets its number of threads, it will get only one worker there.")
-    if not streams and not record["machine"]["gpus"]:
+    if options.on_gpus and not record["machine"]["gpus"]:
         print("This machine has no GPU, so the projected time is a CPU's and does not count against the submission.")
         in_time = True
     return in_time and in_memory and not failed

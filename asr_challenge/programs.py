@@ -38,6 +38,7 @@ def ingestion_job(options: Options, digests: Mapping[str, str], **placement: Any
         workers=options.workers,
         memory_mb=options.memory_mb,
         allow_network=options.allow_network,
+        device="gpu" if options.on_gpus else "cpu",
         **placement,
     )
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
@@ -9,12 +10,15 @@ from typing import Literal
 
 from asr_scoring.errors import InputError, first_few, quoted
 
+from .holds import Gap, is_suspect, usual_gap
+
 Track = Literal["1", "2", "transcripts"]
 Interval = tuple[float, float]
 
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 REQUIRED: dict[Track, tuple[str, ...]] = {"1": ("cer",), "2": ("cer", "latency_ms"), "transcripts": ("wer",)}
 WAIVABLE = "inconsistent_passes"
+CER_OF_SILENCE = 100  # A system must do better than one that says nothing.
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Entry:
     cer_interval: Interval | None = None
     broken_rules: tuple[str, ...] = ()
     waived: bool = False
+    disturbed: bool = False
+    gap: Gap | None = None  # None if no streaming audit came with it.
+    admitted: bool = False
 
     @property
     def scored(self) -> bool:
@@ -56,6 +63,7 @@ class Ranking:
     left_out: list[tuple[Entry, str]]
     prize: Decimal
     shares: dict[str, Decimal]
+    held: list[tuple[Entry, str]]  # With the reason. Until each is admitted or excluded, the ranking is provisional.
 
 
 def _exact(value: float | None) -> float:
@@ -78,48 +86,89 @@ def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
     return found
 
 
-def rank(entries: Sequence[Entry], waivers: Sequence[str], prize: Decimal) -> Ranking:
+def rank(
+    entries: Sequence[Entry],
+    waivers: Sequence[str],
+    prize: Decimal,
+    admissions: Sequence[str] = (),
+    exclusions: Sequence[str] = (),
+    max_cer: float | None = None,
+) -> Ranking:
     if {entry.track == "transcripts" for entry in entries if entry.scored} == {True, False}:
         raise InputError("A transcripts board cannot be ranked together with the tracks. Rank each on its own.")
     waived = [_waived(entries, name) for name in waivers]
     entries = [replace(entry, eligible=True, waived=True) if entry in waived else entry for entry in entries]
-    admitted = [entry for entry in entries if entry.scored and entry.eligible]
-    left_out = [
-        (entry, "Rejected" if entry.scored else "Not scored")
-        for entry in entries
-        if not (entry.scored and entry.eligible)
-    ]
-    if not admitted:
-        raise InputError(f"There is nothing to rank: all {len(entries)} entries are rejected or not scored.")
+    excluded = [_named(entries, name, "--exclude", "listed") for name in exclusions]
+    causes = [(entry, "Excluded" if entry in excluded else _why_left_out(entry, max_cer)) for entry in entries]
+    left_out = [(entry, cause) for entry, cause in causes if cause]
+    competing = [entry for entry, cause in causes if not cause]
+    if not competing:
+        found = ", ".join(f"{count} {cause.lower()}" for cause, count in Counter(dict(left_out).values()).items())
+        raise InputError(f"There is nothing to rank. Of the {len(entries)} entries: {found}.")
+    # Excluded entries stay in this comparison, so that one decision cannot change who else is held.
+    gaps = [(entry.team, entry.gap) for entry in entries if entry.gap]
+    suspects = {entry: reason for entry in competing if (reason := _suspicion(entry, gaps))}
+    cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
+    held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
+    admitted = [replace(entry, admitted=entry in cleared) for entry in competing if entry not in dict(held)]
     tracks: tuple[Track, ...] = ("2", "1", "transcripts")
     places = {
         track: _places(rivals) for track in tracks if (rivals := [entry for entry in admitted if entry.track == track])
     }
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
-    share = (prize / len(teams)).quantize(Decimal("0.01"), ROUND_DOWN)
-    return Ranking(places, left_out, prize, dict.fromkeys(teams, share))
+    share = (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
+    return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
+
+
+def _why_left_out(entry: Entry, max_cer: float | None) -> str:
+    if not entry.scored:
+        return "Not scored"
+    if not entry.eligible:
+        return "Rejected"
+    if entry.disturbed:
+        return "Disturbed by a busy machine"
+    if max_cer and entry.cer is not None and _exact(entry.cer) > max_cer:
+        return f"Above the max_cer of {max_cer:g}"
+    return ""
+
+
+def _suspicion(entry: Entry, gaps: Sequence[tuple[str, Gap]]) -> str:
+    """Why the entry is held, or nothing."""
+    usual = usual_gap(entry.team, gaps)
+    if not entry.gap or not is_suspect(entry.gap, usual):
+        return ""
+    others = "no other team has an audit" if usual is None else f"the other teams' gap is {usual:z.1f}"
+    return (
+        f"Its CER is {entry.gap.points:.1f} points worse on the streamed utterances than on the rest "
+        f"(standard error {entry.gap.standard_error:.1f}; {others})"
+    )
 
 
 def _places(rivals: list[Entry]) -> list[Place]:
     if rivals[0].track == "2":
-        best = frontier([entry.point for entry in rivals])
+        best = frontier([entry.point for entry in rivals if entry.point[0] < CER_OF_SILENCE])
         rivals = sorted(
             rivals, key=lambda entry: (entry.point not in best, entry.point, _exact(entry.wer), entry.order)
         )
         return [Place(number, entry, entry.point in best) for number, entry in enumerate(rivals, 1)]
     by_cer = rivals[0].track == "1"
     rivals = sorted(rivals, key=lambda entry: (_exact(entry.cer) if by_cer else 0, _exact(entry.wer), entry.order))
-    return [Place(number, entry, number == 1) for number, entry in enumerate(rivals, 1)]
+    has_winner = not by_cer or rivals[0].point[0] < CER_OF_SILENCE
+    return [Place(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
+
+
+def _named(entries: Sequence[Entry], name: str, flag: str, kind: str) -> Entry:
+    named = [entry for entry in entries if name in (entry.system, f"{entry.team}/{entry.system}")]
+    if len(named) > 1:
+        raise InputError(f"{flag} {quoted(name)} fits several teams' systems. Write it as TEAM/SYSTEM.")
+    if not named:
+        choices = first_few(entry.system for entry in entries) or "none"
+        raise InputError(f"{flag} {quoted(name)} names no {kind} system. The {kind} ones are: {choices}.")
+    return named[0]
 
 
 def _waived(entries: Sequence[Entry], name: str) -> Entry:
-    rejected = [entry for entry in entries if entry.scored and not entry.eligible]
-    named = [entry for entry in rejected if name in (entry.system, f"{entry.team}/{entry.system}")]
-    if len(named) > 1:
-        raise InputError(f"--waive {quoted(name)} fits several teams' systems. Write it as TEAM/SYSTEM.")
-    if not named:
-        choices = first_few(entry.system for entry in rejected) or "none"
-        raise InputError(f"--waive {quoted(name)} names no rejected system. The rejected ones are: {choices}.")
-    if others := sorted(set(named[0].broken_rules) - {WAIVABLE}):
+    entry = _named([entry for entry in entries if entry.scored and not entry.eligible], name, "--waive", "rejected")
+    if others := sorted(set(entry.broken_rules) - {WAIVABLE}):
         raise InputError(f"{quoted(name)} also broke {first_few(others)}. Only {WAIVABLE} can be waived.")
-    return named[0]
+    return entry

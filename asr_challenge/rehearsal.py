@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from asr_ingestion.failures import Failure as Refusal
 from asr_ingestion.leftovers import remove
-from asr_ingestion.logs import LOG
 from asr_ingestion.submission import unpack
 from asr_ingestion.supervisor import RECORD
 from asr_scoring import outputs
@@ -16,13 +16,30 @@ from asr_scoring.errors import InputError
 from asr_scoring.metrics import Failure, Json, Result
 from asr_scoring.program import Phase, score_submission
 
-from . import computer, dataset
+from . import computer, dataset, known_references, output_folder
 from .competition import Options
-from .container import Engine
 from .display import Display
+from .environments import short_hash
 from .problems import Problems
 from .programs import ingestion_job
-from .run_folder import RAW_FILES, Work, clear_results, require_ours, split_files, working_in
+from .run_folder import RAW_FILES, RESULT_FILES, Work, names_for, publish_run, working_in
+from .submitted_text import named_variables
+
+if TYPE_CHECKING:
+    from .container import Engine
+
+
+class Finished(NamedTuple):
+    metrics: Json
+    record: Json  # The ingestion program's; empty if it did not run.
+    folder: Path
+
+
+def origin_of(submission: Path, data: Path, splits: list[str], options: Options, python: Path | None) -> str:
+    """The same for a command that is given again, and different for any other."""
+    variables = named_variables(submission.resolve()) if submission.exists() else {}
+    settings = options.model_dump(exclude={"workers"})
+    return short_hash((submission.resolve(), data.resolve(), splits, settings, python, variables))
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,8 @@ class Rehearsal:
     python: Path | None = None
     hidden: Sequence[Path] = ()  # Besides the data that is run.
     image: str | None = None
+    fresh: bool = False
+    origin: str = ""  # Tells this run's work from another's, in a default folder.
 
     def __post_init__(self) -> None:
         if not self.submission.exists():
@@ -41,53 +60,65 @@ class Rehearsal:
             raise InputError("--out must not be the submission's own folder.")
 
     def read_data(self, folder: Path, names: list[str], display: Display) -> list[dataset.Split]:
-        require_ours(self.out, [LOG, *split_files(RAW_FILES, names)])
+        runs_code = self.options.kind != "transcripts"
+        written = RESULT_FILES + RAW_FILES if runs_code else RESULT_FILES
+        output_folder.require_replaceable(self.out, names_for(written, names))
         problems, settings = Problems(), self.options.scoring
-        splits = dataset.read(folder, names, settings, problems, display.track, settings.kind != "transcripts")
+        splits = dataset.read(folder, names, settings, problems, display.track, with_audio=runs_code)
         try:
             problems.refuse()
         except InputError as error:
-            if not any((self.out / name).exists() for name in outputs.FILES):  # Bad data costs no earlier result.
-                failure = Failure("organizer_error", "data", "The data cannot be used.", str(error))
-                outputs.write(Result(settings, failure=failure), self.out, local=True)
+            if not (self.out / "metrics.json").exists():  # Bad data costs no earlier result.
+                with output_folder.locked(self.out), output_folder.staging(self.out) as staged:
+                    failure = Failure("organizer_error", "data", "The data cannot be used.", str(error))
+                    outputs.write(Result(settings, failure=failure), staged, local=True)
+                    publish_run(staged, self.out)
             raise
         for warning in problems.warnings:
             display.say(warning)
         return splits
 
-    def run(self, splits: list[dataset.Split], display: Display) -> tuple[Json, Json]:
-        """What metrics.json holds, and the ingestion program's record."""
-        engine = Engine.with_image(self.image) if self.image else None
-        with working_in(self.out) as work:
-            references = {split.name: dataset.write_references(split, work.ref) for split in splits}
-            phase = Phase(settings=self.options.scoring, splits=list(references), digests=references, local=True)
-            (work.ref / "settings.json").write_text(phase.model_dump_json(), encoding="utf-8")
-            runs_code = self.options.kind != "transcripts"
-            inputs = {
-                split.name: dataset.write_input(split, work.input_data, display.track, copy=bool(engine))
-                for split in splits
-                if runs_code
-            }
-            job = ingestion_job(self.options, inputs, rehearsal=True)
+    def run(self, splits: list[dataset.Split], display: Display) -> Finished:
+        engine = None
+        if self.image:
+            from .container import Engine  # Docker's library is slow to load.
+
+            engine = Engine.with_image(self.image)
+        known_references.note_results(self.out)
+        with working_in(self.out, self.origin) as work:
             try:
-                if not runs_code:
-                    self._hand_over(work)
-                elif engine:
-                    engine.ingest(job, self.submission.resolve(), splits, work, display)
-                else:
-                    computer.ingest(job, self.submission.resolve(), self.python, splits, self.hidden, work, display)
+                record = self._ingest(splits, engine, work, display)
+                failure = None
             except Refusal as refusal:
-                clear_results(work.out, raw=True)
-                failure = Failure("failed", refusal.stage, refusal.message, refusal.detail)
-                return outputs.write(Result(self.options.scoring, failure=failure), work.out, local=True), {}
-            clear_results(work.out, raw=True)
-            record = json.loads((work.res / RECORD).read_bytes()) if runs_code and (work.res / RECORD).exists() else {}
-            for name in (LOG, *split_files(RAW_FILES, inputs)) if runs_code else ():
-                if (work.res / name).exists():
-                    shutil.copyfile(work.res / name, work.out / name)
-            if engine:
-                return engine.score(work), record
-            return score_submission(work.folder / "input", work.out, work.folder, display.track), record
+                record, failure = {}, Failure("failed", refusal.stage, refusal.message, refusal.detail)
+            with output_folder.staging(work.folder) as staged:
+                if failure:
+                    document = outputs.write(Result(self.options.scoring, failure=failure), staged, local=True)
+                elif engine:
+                    document = engine.score(work, staged)
+                else:
+                    document = score_submission(work.folder / "input", staged, work.folder, display.track)
+                for name in names_for(RAW_FILES, [split.name for split in splits]) if record else ():
+                    if (work.res / name).exists():
+                        shutil.copyfile(work.res / name, staged / name)
+                return Finished(document, record, publish_run(staged, self.out))
+
+    def _ingest(self, splits: list[dataset.Split], engine: "Engine | None", work: Work, display: Display) -> Json:
+        references = {split.name: dataset.write_references(split, work.ref) for split in splits}
+        phase = Phase(settings=self.options.scoring, splits=list(references), digests=references, local=True)
+        (work.ref / "settings.json").write_text(phase.model_dump_json(), encoding="utf-8")
+        if self.options.kind == "transcripts":
+            self._hand_over(work)
+            return {}
+        inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(engine)) for each in splits}
+        job = ingestion_job(self.options, inputs, rehearsal=True)
+        submission = self.submission.resolve()
+        if engine:
+            engine.ingest(job, submission, splits, work, display)
+        else:
+            computer.ingest(job, submission, self.python, splits, self.hidden, work, display, self.fresh)
+        record: Json = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else {}
+        return record
 
     def _hand_over(self, work: Work) -> None:
         """With no ingestion program, Codabench gives scoring the submission's own files."""

@@ -1,41 +1,74 @@
-"""Whether an interrupted local run may go on where it stopped."""
+"""Whether an interrupted local run may go on where it stopped. It must never end as half one model and half another."""
 
-import os
-import re
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from asr_ingestion import outside_files
 from asr_ingestion.job import Computer, Job
 from asr_ingestion.leftovers import remove
+from asr_ingestion.outside_files import stamp
 from asr_ingestion.submission import files
+from asr_ingestion.supervisor import RECORD
 from asr_scoring import __version__
 
 from .dataset import Split
 from .environments import short_hash
 from .run_folder import Work
-
-_THREAD_VARIABLES = {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "CUDA_VISIBLE_DEVICES"}
-_SHELL_VARIABLES = {"PWD", "OLDPWD", "SHLVL"}
+from .submitted_text import named_paths, named_variables
 
 
-def begin(job: Job, computer: Computer, submission: Path, splits: list[Split], work: Work) -> bool:
-    """Whether the work so far is kept.
+def begin(job: Job, computer: Computer, submission: Path, splits: list[Split], work: Work, fresh: bool) -> str:
+    """Keeps the work so far, or discards it. Returns what to tell the user."""
+    parts = _parts(job, computer, submission, splits, work)
+    message = ""
+    if work.has_progress and not fresh:
+        if not (change := _change(parts, work)):
+            return "Resuming the interrupted run."
+        message = f"Starting again, since {change}."
+    remove(work.res)
+    work.fingerprint.write_text(json.dumps(parts), encoding="utf-8")
+    return message
 
-    A change in the submission, its environment, a variable that it names, the data or the settings discards it.
-    """
+
+def _parts(job: Job, computer: Computer, submission: Path, splits: list[Split], work: Work) -> dict[str, str]:
+    """A digest of each thing that must stay the same, under the name by which a message calls it."""
     left_out = set(map(Path, computer.hidden + computer.protected))
     own = list(_reachable(submission, left_out)) if submission.is_dir() else [submission]
     audio = [split.audio(each) for split in splits for each in split.manifest.utterances.values()]
-    environment = Path(computer.python).parent.with_name("pyvenv.cfg")
-    stamps = [(path, (status := path.stat()).st_size, status.st_mtime_ns) for path in (*own, *audio, environment)]
-    settings = replace(job, workers=None, computer=None), (work.ref / "settings.json").read_bytes()
-    fingerprint = short_hash((__version__, settings, stamps, _variables(own)))
-    if work.fingerprint.is_file() and work.fingerprint.read_text() == fingerprint:
-        return work.has_progress
-    remove(work.res)
-    work.fingerprint.write_text(fingerprint)
-    return False
+    settings = replace(job, workers=None, computer=None, digests={})
+    return {
+        "asr-challenge's version": __version__,
+        "the submission": _stamps(own),
+        "the data": short_hash((_stamps(audio), job.digests)),
+        "a setting or a reference": short_hash((settings, (work.ref / "settings.json").read_bytes())),
+        "the Python environment": _stamps([Path(computer.python).parent.with_name("pyvenv.cfg")]),
+        **{f"the variable {name}": short_hash(value) for name, value in named_variables(submission).items()},
+        _NAMED_FILES: _stamps(named_paths(submission)),
+    }
+
+
+_NAMED_FILES = "a file that the submission names"
+
+
+def _change(parts: dict[str, str], work: Work) -> str:
+    try:
+        before = json.loads(work.fingerprint.read_bytes())
+        if (work.res / RECORD).exists() and json.loads((work.res / RECORD).read_bytes())["status"] != "completed":
+            return "the last attempt failed"
+        opened = work.res / outside_files.NAME
+        if path := outside_files.first_changed(opened):
+            return f"{path} has changed"
+    except (OSError, ValueError):
+        return "the interrupted run left no whole record of what it ran"
+    # Where the files that the model opened could not be watched, those that it names are the best guess.
+    compared = [name for name in parts | before if name != _NAMED_FILES or not opened.exists()]
+    return next((f"{name} has changed" for name in compared if parts.get(name) != before.get(name)), "")
+
+
+def _stamps(paths: Sequence[Path]) -> str:
+    return short_hash([(path, stamp(path)) for path in paths])
 
 
 def _reachable(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -46,11 +79,3 @@ def _reachable(folder: Path, seen: set[Path]) -> Iterator[Path]:
         elif path.is_symlink() and path.is_dir() and path.resolve() not in seen:
             seen.add(path.resolve())
             yield from _reachable(path.resolve(), seen)
-
-
-def _variables(own: list[Path]) -> list[tuple[str, str]]:
-    names = set(_THREAD_VARIABLES)
-    for path in own:
-        if path.suffix in (".py", ".sh"):
-            names.update(re.findall(r"[A-Z][A-Z0-9_]+", path.read_text(errors="replace")))
-    return sorted((name, os.environ[name]) for name in (names - _SHELL_VARIABLES) & os.environ.keys())

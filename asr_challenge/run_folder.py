@@ -1,23 +1,27 @@
 """The --out folder: a run's work in progress, and the results that `compare` and `rank` read back."""
 
-import fcntl
-import os
-import time
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from asr_ingestion import journal
 from asr_ingestion.leftovers import remove
 from asr_ingestion.logs import LOG
+from asr_ingestion.supervisor import RECORD
 from asr_scoring import outputs
 from asr_scoring.errors import InputError
 from asr_scoring.metrics import FORMAT, Json
 from asr_scoring.tables import parse_json, read_text
 
+from . import output_folder
+
 WORK = ".asr-challenge-work"
-RAW_FILES = ("{}.predict.csv", "{}.partial_results.json")
-_LOCK_PATIENCE_S = 3  # A killed run's supervisor lets go a moment after it.
+FAILED = "failed-run"  # Where a failure goes when the folder holds a scored result.
+# A * stands for a split's name.
+RESULT_FILES = (*outputs.FILES, *outputs.SPLIT_FILES)
+RAW_FILES = (LOG, "*.predict.csv", "*.partial_results.json")
 
 
 @dataclass(frozen=True)
@@ -48,67 +52,68 @@ class Work:
         return self.folder / "fingerprint"
 
     @property
+    def origin(self) -> Path:
+        return self.folder / "origin"
+
+    @property
     def has_progress(self) -> bool:
-        return any(path.stat().st_size for path in self.res.glob("*.json*"))
+        return any(path.stat().st_size for path in (self.res / journal.NAME, self.res / RECORD) if path.exists())
 
 
 @contextmanager
-def working_in(out: Path) -> Iterator[Work]:
+def working_in(out: Path, origin: str) -> Iterator[Work]:
     """The work folder is kept only for a run that was interrupted."""
     out = out.resolve()
-    out.mkdir(parents=True, exist_ok=True)
-    (out / WORK).mkdir(mode=0o700, exist_ok=True)
-    work = Work(out, os.open(out / WORK, os.O_RDONLY))
-    try:
-        _lock(work)
+    with output_folder.locked(out) as lock:
+        work = Work(out, lock)
+        work.folder.mkdir(mode=0o700, exist_ok=True)
         try:
+            if not work.origin.is_file() or work.origin.read_text() != origin:
+                work.origin.write_text(origin)
             yield work
         except BaseException:
             if not work.has_progress:
                 remove(work.folder)
             raise
         remove(work.folder)
-    finally:
-        os.close(work.lock)
 
 
-def _lock(work: Work) -> None:
-    until = time.monotonic() + _LOCK_PATIENCE_S
-    while time.monotonic() < until:
-        with suppress(BlockingIOError):
-            fcntl.flock(work.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+@contextmanager
+def default_folder(base: Path, origin: str) -> Iterator[Path]:
+    """That of an interrupted run of the same origin, or else a new one. A finished run is never replaced."""
+    for folder in sorted(base.parent.glob("*")):
+        if re.fullmatch(rf"{re.escape(base.name)}(-\d+)?", folder.name) and _can_resume(folder, origin):
+            yield folder
             return
-        time.sleep(0.05)
-    raise InputError(f"Another run is writing to {work.out}. Wait for it, or choose another --out.")
+    folder = next(filter(output_folder.claim, output_folder.numbered(base)))
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # Only if the run wrote nothing.
 
 
-def require_ours(out: Path, also: Iterable[str] = ()) -> None:
-    """Refuses a folder in which results would replace someone else's files of the same names."""
-    if taken := [name for name in (*outputs.FILES, *also) if (out / name).exists()]:
-        with suppress(InputError):
-            if (out / WORK).exists() or read_metrics(out):
-                return
-        raise InputError(f"{out / taken[0]} was not written by asr-challenge. Move it, or choose another --out.")
+def _can_resume(folder: Path, origin: str) -> bool:
+    work = Work(folder, lock=-1)
+    with suppress(OSError, output_folder.InUse):
+        if work.origin.read_text() == origin and not (folder / "metrics.json").exists():
+            with output_folder.locked(folder):
+                return True
+    return False
 
 
-def earlier_results() -> list[Path]:
-    """Copies of references in the default output folders."""
-    runs = [path.parent for name in ("detailed_results.html", WORK) for path in Path().glob(f"runs/*/{name}")]
-    return [path.resolve() for path in (*runs, *Path().glob("dist/worker_data"))]
+def publish_run(staged: Path, out: Path) -> Path:
+    """Returns where the files went. A failure does not replace a scored result."""
+    failed_beside_a_result = not (staged / "scores.json").exists() and (out / "scores.json").exists()
+    folder = out / FAILED if failed_beside_a_result else out
+    output_folder.publish(staged, folder, outdated=RESULT_FILES + RAW_FILES)
+    if not failed_beside_a_result:
+        output_folder.withdraw(out / FAILED)
+    return folder
 
 
-def clear_results(out: Path, raw: bool) -> None:
-    """Removes what the folder's metrics.json shows that we wrote, and with `raw` the model's output too."""
-    with suppress(InputError):
-        document = read_metrics(out)
-        ran = raw and bool(document["run"])
-        patterns = outputs.SPLIT_FILES + RAW_FILES * ran
-        for name in (*outputs.FILES, *[LOG] * ran, *split_files(patterns, document["splits"])):
-            (out / Path(name).name).unlink(missing_ok=True)
-
-
-def split_files(patterns: Iterable[str], splits: Iterable[str]) -> list[str]:
-    return [pattern.format(split) for split in splits for pattern in patterns]
+def names_for(patterns: Iterable[str], splits: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(pattern.replace("*", split) for split in splits for pattern in patterns))
 
 
 def read_metrics(folder: Path) -> Json:
@@ -119,7 +124,7 @@ def read_metrics(folder: Path) -> Json:
     expected = {"format", "verdict", "reasons", "settings", "signature", "splits", "run"}
     if not isinstance(document, dict) or not expected <= document.keys():
         raise InputError(f"{path} was not written by asr-challenge.")
-    if document["format"] != FORMAT:
+    if document["format"] not in range(1, FORMAT + 1):
         raise InputError(f"{path} was written by a later version of asr-challenge. Upgrade to read it.")
     return document
 

@@ -1,23 +1,29 @@
 """A tiny data folder whose audio a few lines of code can recognize, and ways to run the command on it."""
 
 import csv
+import fcntl
 import json
 import os
 import shutil
 import subprocess
 import sys
+import time
 import wave
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 from hypothesis import settings
 
+import forked
 from asr_challenge import assets
-from asr_ingestion import kernel
+from asr_ingestion import confinement, machine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would spin at each of the tests' many starts.
 
 TESTS = Path(__file__).parent
 # A clip holds silence and then one constant level, which submissions/listener.py turns back into its word.
@@ -25,7 +31,7 @@ WORDS = ["zebra", "walrus", "quokka", "narwhal", "ibex", "gecko", "ferret", "emu
 SPLITS = {"test1": range(8), "test2": range(8, 12)}
 STREAMED = (0, 1, 8)
 
-needs_confinement = pytest.mark.skipif(kernel.landlock_abi() < kernel.REQUIRED_ABI, reason="needs Linux 6.12 or later")
+needs_confinement = pytest.mark.skipif(not confinement.is_possible(), reason="needs Linux 6.12 or later")
 
 
 def needs(program):
@@ -67,25 +73,119 @@ def make_data(folder):
     return folder
 
 
+def stream_more(folder, counts):
+    """Gives each split that many streamed utterances, by listing its first recording again."""
+    for split, count in counts.items():
+        first = read_csv(folder / f"manifest/{split}.csv")[0]
+        rows = [{**first, "id": f"secretid-{split}-{n}"} for n in range(count)]
+        write_csv(folder / f"manifest/{split}.csv", [first.keys(), *(row.values() for row in rows)])
+        onsets = [(row["id"], 0.0987) for row in rows]
+        write_csv(folder / f"manifest/{split}_streaming.csv", [("id", "mfa_speech_start"), *onsets])
+
+
 @pytest.fixture
 def data(tmp_path):
     return make_data(tmp_path / "data")
 
 
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """One for all of pytest's workers."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder
+
+
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+def own_folders(tmp_path, common_folder, monkeypatch):
     """Tests leave nothing in the checkout or in the user's cache."""
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(common_folder / "cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(autouse=True)
+def turn(request, common_folder):
+    """A test marked `alone` makes load, or must see none, so no other test runs beside it."""
+    with (common_folder / "queue.lock").open("w") as queue, (common_folder / "machine.lock").open("w") as running:
+        fcntl.flock(queue, fcntl.LOCK_EX)  # So that a waiting test is not overtaken.
+        fcntl.flock(running, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        fcntl.flock(queue, fcntl.LOCK_UN)
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    """The longest come first, and those that run alone come last, so that no worker waits for long."""
+    items.sort(key=lambda item: (bool(item.get_closest_marker("alone")), not item.get_closest_marker("long")))
+
+
+def require_a_quiet_machine():
+    for _ in range(40):
+        before = machine.load(machine.allowed_cpus())
+        time.sleep(0.5)
+        if machine.load(machine.allowed_cpus()).since(before).busy < 0.05:
+            return
+    (pytest.fail if os.environ.get("FULL_TESTS") else pytest.skip)("needs an idle machine")
+
+
+WORKS_FOR_ITS_ANSWER = """
+import time
+from listener import Listener
+
+class Model(Listener):
+    def answer(self, word):
+        print("working on", word)
+        until = time.process_time() + 0.1 * (word in ("zebra", "walrus", "dingo"))
+        while time.process_time() < until:
+            pass
+        return word
+"""
+
+
+@contextmanager
+def busy_machine():
+    """Each process has a session of its own, since Linux may share the CPUs between sessions."""
+    spin = ["sh", "-c", "while :; do :; done"]
+    busy = [subprocess.Popen(spin, start_new_session=True) for _ in range(2 * len(machine.allowed_cpus()))]
+    try:
+        yield
+    finally:
+        for process in busy:
+            process.kill()
+            process.wait()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def _succeeds(*arguments):
+    return bool(shutil.which(arguments[0])) and not subprocess.run(arguments, capture_output=True).returncode
+
+
+needs_namespaces = pytest.mark.skipif(
+    not _succeeds("unshare", "-Urm", "true") and not os.environ.get("FULL_TESTS"), reason="needs user namespaces"
+)
+# Starts a command on a system that allows no private view, as Ubuntu 24.04 and containers do not.
+WITHOUT_NAMESPACES = ("unshare", "-Ur", "sh", "-c", 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"', "sh")
+on_both_systems = pytest.mark.parametrize(
+    "system", [pytest.param((), id="as it is"), pytest.param(WITHOUT_NAMESPACES, id="no view", marks=needs_namespaces)]
+)
 
 
 def command(*arguments):
     return [sys.executable, "-m", "asr_challenge", *map(str, arguments)]
 
 
-def cli(*arguments, status=None):
-    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=400)
+def cli(*arguments, status=None, within=()):
+    """`within` is a command that starts ours, such as one that changes what the system allows."""
+    if within:
+        done = subprocess.run([*within, *command(*arguments)], capture_output=True, text=True, timeout=400)
+    else:
+        done = forked.run(list(map(str, arguments)), timeout=400)
     done.text = done.stdout + done.stderr
     assert "fault in asr-challenge" not in done.text and "asr_challenge/cli.py" not in done.text, done.text
     assert status is None or done.returncode == status, done.text

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import worker
-from conftest import cli, fake_gpus, needs, needs_confinement, read_json, submission
+from conftest import cli, fake_gpus, needs, needs_confinement, needs_namespaces, read_json, submission
 
 
 class Engine(BaseHTTPRequestHandler):
@@ -76,6 +76,7 @@ def test_the_build_sends_no_data_and_reports_a_failure(engine):
 
 
 @needs("bwrap")
+@needs_namespaces
 @needs_confinement
 @pytest.mark.parametrize("kind", ["track1", "track2"])
 def test_a_rehearsal_in_the_image(engine, data, tmp_path, monkeypatch, kind):

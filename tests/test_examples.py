@@ -10,13 +10,26 @@ import yaml
 import asr_ingestion.supervisor
 from conftest import (
     TESTS,
+    WITHOUT_NAMESPACES,
     assert_no_secrets,
     cli,
     competition_file,
     needs_confinement,
+    needs_namespaces,
     read_json,
+    require_a_quiet_machine,
     run_arguments,
+    stream_more,
     submission,
+)
+
+ALSO_WITHOUT_A_VIEW = (
+    "busy_with_the_system",
+    "cheat_carries_answers",
+    "cheat_leaves_marks",
+    "cheat_reads_data",
+    "cheat_writes_results",
+    "process_pool",
 )
 
 
@@ -27,7 +40,11 @@ def examples():
         confined = "cheat" in folder.name or "memory" in folder.name or "Rule '" in str(expect)
         name = f"{folder.parent.name}/{folder.name}"
         if "__pycache__" not in name:
-            yield pytest.param(name, expect, id=name, marks=[needs_confinement] * confined)
+            marks = [needs_confinement] * confined + [pytest.mark.alone] * expect.get("quiet", False)
+            yield pytest.param(name, expect, (), id=name, marks=marks)
+        if folder.name in ALSO_WITHOUT_A_VIEW:
+            marks = [needs_confinement, needs_namespaces]
+            yield pytest.param(name, expect, WITHOUT_NAMESPACES, id=f"{name}, no view", marks=marks)
 
 
 @pytest.fixture
@@ -49,16 +66,21 @@ def requests(monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize(("example", "expect"), list(examples()))
-def test_example(example, expect, data, tmp_path, monkeypatch, requests):
+@pytest.mark.parametrize(("example", "expect", "system"), list(examples()))
+def test_example(example, expect, system, data, tmp_path, monkeypatch, requests):
     out, verdict = tmp_path / "out", Path(example).parent.name
     monkeypatch.setenv("TEST_DATA", str(data))
     monkeypatch.setenv("TEST_OUT", str(out))
     monkeypatch.setenv("TEST_HARNESS", asr_ingestion.supervisor.__file__)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     competition = competition_file(tmp_path, expect.get("kind", "track2"), **expect.get("settings", {}))
+    stream_more(data, expect.get("streamed", {}))
+    if expect.get("quiet"):
+        require_a_quiet_machine()
 
-    done = cli(*run_arguments(tmp_path, submission(tmp_path, example), data, "--competition", competition))
+    done = cli(
+        *run_arguments(tmp_path, submission(tmp_path, example), data, "--competition", competition), within=system
+    )
 
     metrics = read_json(out / "metrics.json")
     assert (metrics["verdict"], done.returncode) == (verdict, int(verdict != "accepted")), done.text
@@ -73,6 +95,10 @@ def test_example(example, expect, data, tmp_path, monkeypatch, requests):
     else:
         assert read_json(out / "scores.json")["cer"] == expect.get("cer", 0), done.text
         assert metrics["splits"]["test1"]["failed_utterances"] == ("once" in example), done.text
+    if "least_ttft_stable_ms" in expect:
+        assert all(split["ttft_stable_ms"] >= expect["least_ttft_stable_ms"] for split in metrics["splits"].values())
+    if expect.get("quiet"):
+        assert (metrics["run"]["retakes"], metrics["run"]["disturbed"]) == (0, False), done.text
     assert_no_secrets((out / "detailed_results.html").read_text())
     assert set(requests) <= {"/"}
     assert sum(path.stat().st_size for path in out.iterdir()) < 3 * 2**20

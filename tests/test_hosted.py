@@ -9,25 +9,29 @@ from pathlib import Path
 import pytest
 
 import worker
-from asr_ingestion import kernel
+from asr_ingestion import landlock
 from asr_ingestion.confinement import Confinement
 from asr_ingestion.failures import OrganizerError
 from asr_ingestion.job import Job
 from asr_scoring.program import score_submission
 from asr_scoring.settings import COLUMNS
 from conftest import (
+    TESTS,
     WORDS,
+    WORKS_FOR_ITS_ANSWER,
     assert_no_secrets,
+    busy_machine,
     cli,
     competition_file,
     make_data,
     needs,
     needs_confinement,
+    needs_namespaces,
     read_json,
     submission,
 )
 
-pytestmark = [needs("bwrap"), needs_confinement]
+pytestmark = [needs("bwrap"), needs_confinement, needs_namespaces]
 
 
 @pytest.fixture(scope="module")
@@ -64,21 +68,22 @@ def submit(built, tmp_path):
 
 
 both_ways = pytest.mark.parametrize("where", ["embedded", "worker"])
+both_layouts = pytest.mark.parametrize(("where", "layout"), [("embedded", "1.25"), ("worker", "later")])
 both_tracks = pytest.mark.parametrize("kind", ["track2", "track1"])
 
 
-@both_ways
+@pytest.mark.parametrize(("where", "layout"), [("embedded", "1.25"), *(("worker", each) for each in worker.LAYOUTS)])
 @pytest.mark.parametrize("kind", COLUMNS)
-def test_accepted(submit, kind, where):
-    outcome = submit(kind=kind, where=where, files={"transcripts.txt": "\n".join(WORDS[:8])})
+def test_accepted(submit, kind, where, layout):
+    outcome = submit(kind=kind, where=where, layout=layout, files={"transcripts.txt": "\n".join(WORDS[:8])})
     assert (outcome.status, outcome.scores["wer"], outcome.scores.get("eligible", 1)) == (0, 0, 1), outcome.log
     everything = outcome.log + outcome.page + "".join(os.listdir(outcome.res))
     assert "test2" not in everything + (outcome.output / "metrics.json").read_text()
 
 
-@both_ways
-def test_rejected(submit, where):
-    outcome = submit("rejected/remembers_the_last_utterance", where=where)
+@both_layouts
+def test_rejected(submit, where, layout):
+    outcome = submit("rejected/remembers_the_last_utterance", where=where, layout=layout)
     assert (outcome.status, outcome.scores["eligible"]) == (0, 0)
     assert "inconsistent_passes" in outcome.page and (outcome.output / "test1.mismatches.csv").exists()
 
@@ -97,10 +102,64 @@ def test_a_crash_is_explained_and_shipped_predictions_are_not_scored(submit, kin
     assert sorted(os.listdir(outcome.res)) == ["ingestion.json", "metadata", "submission.log"]
 
 
-@both_ways
-def test_shipped_predictions_lose_to_the_models_own(submit, where):
+@both_layouts
+def test_shipped_predictions_lose_to_the_models_own(submit, where, layout):
     forged = "id,raw_hypos\n" + "".join(f"secretid{n},{WORDS[n]}\n" for n in range(8))
-    assert submit("accepted/always_empty", files={"test1.predict.csv": forged}, where=where).scores["cer"] == 100
+    outcome = submit("accepted/always_empty", files={"test1.predict.csv": forged}, where=where, layout=layout)
+    assert outcome.scores["cer"] == 100
+
+
+def test_another_runs_whole_output_is_no_result_on_a_later_worker(submit, built, tmp_path):
+    shipped = shutil.copytree(submit(layout="later").res, tmp_path / "shipped")
+    shutil.copytree(shipped, shipped / "results-0123456789abcdef")
+    shutil.copy(TESTS / "submissions/failed/init_raises/model.py", shipped)
+    upload, worker_data = shutil.make_archive(tmp_path / "again", "zip", shipped), built / "worker/worker_data"
+    outcome = worker.submit(built / "worker/track2.zip", upload, tmp_path / "second", 0, worker_data, layout="later")
+    assert outcome.status == 1 and "KeyError at model.py line" in outcome.page
+    assert not (outcome.output / "scores.json").exists()
+
+    # The same if ingestion dies, and so leaves nothing of its own.
+    shutil.rmtree(outcome.res)
+    shutil.copytree(shipped, outcome.res)
+    document = score_submission(outcome.res.parent, tmp_path / "third", worker_data, submission=shipped)
+    assert document["verdict"] == "failed" and "Remove 'ingestion.json'" in document["reasons"][0]["message"]
+
+
+@both_layouts
+@pytest.mark.parametrize("example", ["cheat_leaves_marks", "cheat_copies_files_up", "cheat_looks_for_the_split"])
+def test_pass_1_learns_nothing_and_no_pass_learns_the_split(submit, built, tmp_path, example, where, layout):
+    mine = competition_file(tmp_path, workers=1)
+    cli("bundle", "--competition", mine, "--data", built / "data", *["--public-data"] * (where == "embedded"), status=0)
+    outcome = submit(f"accepted/{example}", bundle=Path("dist/mine.zip"), where=where, layout=layout)
+    assert (outcome.status, outcome.scores["cer"], outcome.scores["eligible"]) == (0, 0, 1), outcome.page
+
+
+@pytest.mark.parametrize(
+    "nvidia_smi", [None, "echo 'GPU 0: A'; echo 'Unable to determine the device handle'; exit 255"]
+)
+def test_track_1_without_a_working_gpu_is_the_organizers_error(submit, nvidia_smi):
+    outcome = submit(kind="track1", nvidia_smi=nvidia_smi)
+    assert outcome.status == 1 and "Organizer error" in outcome.page and "Stage: setup" not in outcome.log
+    assert "USE_GPU=true" in read_json(outcome.output / "metrics.json")["reasons"][0]["message"]
+
+
+def test_track_1_may_ask_for_cpus(submit, built, tmp_path):
+    cli(
+        "bundle",
+        "--competition",
+        competition_file(tmp_path, "track1", device="cpu"),
+        "--data",
+        built / "data",
+        status=0,
+    )
+    assert submit(kind="track1", bundle=Path("dist/mine.zip"), nvidia_smi=None).scores["cer"] == 0
+
+
+@pytest.mark.alone
+def test_a_worker_that_stays_busy_publishes_no_latency(submit):
+    with busy_machine():
+        outcome = submit(model=WORKS_FOR_ITS_ANSWER)
+    assert outcome.status == 1 and "Organizer error" in outcome.page and "stayed busy" in outcome.page
 
 
 @pytest.mark.parametrize("asks", [False, True])
@@ -135,16 +194,16 @@ def test_nothing_that_a_model_hears_is_logged(submit, word, status):
     )
 
 
-@both_ways
-def test_setup_has_the_container_but_not_the_data(submit, where):
+@both_layouts
+def test_setup_has_the_container_but_not_the_data(submit, where, layout):
     script = """set -ex
         mkdir /opt/mine /tmp/mine ~/.cache; touch "$(dirname "$0")/weights"
         for path in /app/data/track2/*/manifest/test1.csv /app/data/track2/reference/manifest/test1.csv \\
-            /app/input_data/audio/test1/000001.wav /app/input_data/settings.json; do if cat $path; then exit 1; fi; done
+            /app/input_data/manifest/test1.csv /app/input_data/settings.json; do if cat $path; then exit 1; fi; done
         for path in /app/output/x /app/program/x /app/program/asr_ingestion/batch.py; do
             if (echo >> $path); then exit 1; fi
         done"""
-    outcome = submit(files={"setup.sh": script}, where=where)
+    outcome = submit(files={"setup.sh": script}, where=where, layout=layout)
     assert outcome.status == 0, outcome.log
 
 
@@ -157,8 +216,14 @@ def test_a_submissions_own_command_is_refused(submit, kind, entrypoint):
     assert ("intruder" in outcome.log) != entrypoint
 
 
-def test_wrong_transcripts_are_explained(submit):
-    outcome = submit(kind="transcripts", files={"transcripts.txt": "a\nb\n"})
+def test_a_submissions_own_command_is_refused_on_a_later_worker_too(submit):
+    outcome = submit(files={"metadata.yaml": "command: echo intruder"}, layout="later")
+    assert outcome.status == 1 and "its own command" in outcome.page and "intruder" not in outcome.log
+
+
+@pytest.mark.parametrize("layout", worker.LAYOUTS)
+def test_wrong_transcripts_are_explained(submit, layout):
+    outcome = submit(kind="transcripts", layout=layout, files={"transcripts.txt": "a\nb\n"})
     assert outcome.status == 1 and "has 2 lines, but the test list has 8 rows" in outcome.page
 
 
@@ -182,11 +247,11 @@ def test_the_final_phase_ranks_on_test2(submit, built, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damaged", ["input/audio/test1/000003.wav", "input/manifest/test1.csv", "reference/manifest/test1.csv"]
+    "damaged", ["input/audio/test1/*/000003.wav", "input/manifest/test1.csv", "reference/manifest/test1.csv"]
 )
 def test_damaged_worker_data_is_the_organizers_error(submit, built, tmp_path, damaged):
     copy = shutil.copytree(built / "worker/worker_data", tmp_path / "copy")
-    os.truncate(copy / "track2" / damaged, 100)
+    os.truncate(next(copy.glob(f"track2/{damaged}")), 100)
     outcome = submit(worker_data=copy)
     assert outcome.status == 1 and "Organizer error" in outcome.page
     assert ("Stage: trial" in outcome.log) == damaged.startswith("reference")
@@ -194,13 +259,14 @@ def test_damaged_worker_data_is_the_organizers_error(submit, built, tmp_path, da
 
 def test_scoring_trusts_no_record_from_an_ingestion_that_died(submit, built, tmp_path):
     outcome = submit(kind="track1")
-    (outcome.res / "metadata").write_text("exitCode: null\ningestionExitCode: 137\n")
-    document = score_submission(outcome.res.parent, tmp_path / "again", built / "worker/worker_data")
-    assert document["verdict"] == "organizer_error"
+    for code in 137, "null":  # The second is that of a container that never started.
+        (outcome.res / "metadata").write_text(f"exitCode: null\ningestionExitCode: {code}\n")
+        document = score_submission(outcome.res.parent, tmp_path / "again", built / "worker/worker_data")
+        assert document["verdict"] == "organizer_error"
 
 
 def test_an_old_kernel_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
-    monkeypatch.setattr(kernel, "landlock_abi", lambda: 4)
+    monkeypatch.setattr(landlock, "abi", lambda: 4)
     for placement in {"rehearsal": True}, {"private": False}:
         assert not Confinement(Job(2, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
     with pytest.raises(OrganizerError) as refusal:

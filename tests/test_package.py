@@ -18,6 +18,7 @@ ROOT = TESTS.parent
 STORED = sorted((TESTS / "stored").glob("format*"))
 
 
+@pytest.mark.long
 def test_the_wheel_runs_and_bundles_from_an_empty_folder(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from asr_challenge import entries, ranking
 from asr_scoring import InputError
-from conftest import TESTS, cli, read_csv, write_csv
+from conftest import TESTS, cli, competition_file, read_csv, write_csv
 from test_latency_and_rules import EARLY, GOOD, files
 
 BOARD = """team,system,track,cer,latency_ms,wer,eligible,submitted
@@ -130,3 +130,19 @@ def test_the_winners_equal_brute_force(rows):
     result = ranking.rank(listed, [], Decimal(12))
     assert {place.entry for places in result.places.values() for place in places if place.winner} == expected
     assert result.shares.keys() == {entry.team for entry in expected} and sum(result.shares.values()) == 12
+
+
+def test_a_system_no_better_than_silence_wins_nothing():
+    header = ("team", "system", "track", "cer", "latency_ms")
+    write_csv(
+        Path("board.csv"), [header, ("a", "dot", 2, 100, 17), ("b", "real", 2, 30, 300), ("c", "mute", 1, 100, "")]
+    )
+    assert winners(ranked("board.csv")) == {"real": 10_000}
+    write_csv(Path("board.csv"), [header, ("a", "dot", 2, 100, 17)])
+    assert winners(ranked("board.csv")) == {} and "no winner" in Path("out/ranking.html").read_text()
+
+
+def test_max_cer_holds_for_a_board_that_was_scored_without_it(tmp_path):
+    Path("board.csv").write_text(BOARD)
+    mine = competition_file(tmp_path, rules={"max_cer": 20})
+    assert winners(ranked("board.csv", "--competition", mine)) == {"careful": 5000, "middle": 5000}

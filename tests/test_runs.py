@@ -2,22 +2,17 @@
 
 import json
 import os
-import shutil
-import signal
 import stat
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
-from asr_challenge import assets, audio, preflight, rehearsal
-from asr_challenge.cli import app
+from asr_challenge import assets, audio, preflight
 from asr_challenge.competition import Options
 from asr_ingestion import machine, streaming
 from asr_ingestion.process import Reply
@@ -26,7 +21,6 @@ from conftest import (
     TESTS,
     WORDS,
     cli,
-    command,
     fake_gpus,
     needs_confinement,
     read_csv,
@@ -87,7 +81,13 @@ def test_files_and_schedule(data, tmp_path):
     assert read_json(Path("again/scores.json")) == read_json(out / "scores.json")
 
 
-@given(st.lists(st.sampled_from(["", " ", "go", "go on", "no", "no more"]), min_size=1, max_size=30))
+@given(
+    st.lists(
+        st.sampled_from(["", " ", "go", "go on", "no", "no more", "um", "um go", "um no", ". go"]),
+        min_size=1,
+        max_size=30,
+    )
+)
 def test_the_cap_on_partials_changes_no_latency(texts):
     sent = [Reply(b"p", text, float(n)) for n, text in enumerate([""] * (streaming.MAX_PARTIALS - 3) + texts)]
     partials = streaming.Partials()
@@ -221,25 +221,6 @@ def test_bad_data_is_found_before_any_model_runs(data, tmp_path):
     assert read_json(tmp_path / "out/metrics.json")["verdict"] == "organizer_error"
 
 
-def test_a_second_run_replaces_only_our_own_files(data, tmp_path):
-    submitted, out = submission(tmp_path), tmp_path / "out"
-    cli(*run_arguments(tmp_path, submitted, data), status=0)
-    (out / "notes.txt").write_text("mine")
-    before = sorted(os.listdir(out))
-    cli(*run_arguments(tmp_path, submitted, data, "--python", "no-such-python"), status=2)
-    assert sorted(os.listdir(out)) == before
-    (submitted / "model.py").write_text("oops(")
-    assert "SyntaxError at model.py line 1" in cli(*run_arguments(tmp_path, submitted, data), status=1).stdout
-    assert sorted(os.listdir(out)) == [
-        "detailed_results.html",
-        "metrics.json",
-        "notes.txt",
-        "report.html",
-        "submission.log",
-    ]
-    assert sorted(os.listdir(submitted)) == ["listener.py", "model.py"]
-
-
 @needs_confinement
 def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
     model = "import os\nfrom listener import Listener as Model\nassert 'data' not in os.listdir()\n"
@@ -259,13 +240,6 @@ def test_pip_works_when_the_data_is_below_a_folder_on_the_import_path(data, tmp_
     cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1"), status=0)
 
 
-@pytest.mark.parametrize("name", ["scores.json", "test1.predict.csv"])
-def test_files_that_are_not_ours_are_not_replaced(data, tmp_path, name):
-    mine = write_csv(tmp_path / "out" / name, [["mine"]])
-    assert "not written by" in cli(*run_arguments(tmp_path, submission(tmp_path), data), status=2).stderr
-    assert mine.read_text() == "mine\n"
-
-
 def test_a_rebuilt_wheel_of_the_same_version_is_installed_again(data, tmp_path):
     submitted = submission(tmp_path, model="import mine\nclass Model:\n    predict = lambda self, path: mine.WORD")
     (submitted / "requirements.txt").write_text("./mine-1-py3-none-any.whl")
@@ -281,89 +255,7 @@ def test_a_rebuilt_wheel_of_the_same_version_is_installed_again(data, tmp_path):
         assert read_csv(tmp_path / "out/test1.predict.csv")[0]["raw_hypos"] == word
 
 
-def test_a_run_interrupted_in_scoring_runs_no_model_again(data, tmp_path, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    arguments = run_arguments(tmp_path, submission(tmp_path), data, "--competition", "track1")
-    monkeypatch.setattr(rehearsal, "score_submission", interrupt)
-    assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 130
-    assert "Pass 1" not in cli(*arguments, status=0).stderr
-    assert read_json(tmp_path / "out/scores.json")["cer"] == 0
-
-
-STALLS = """
-import os, subprocess, time
-from listener import Listener
-
-class Model(Listener):
-    def answer(self, word):
-        print("heard", word)
-        if word == os.environ["STALL_AT"] and os.path.exists(os.environ["STALL_WHILE"]):
-            subprocess.Popen(["sleep", "1000"], start_new_session=True)
-            print("stalled")
-            time.sleep(1000)
-        return word
-"""
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0):
-    (tmp_path / "stall").touch()
-    monkeypatch.setenv("STALL_WHILE", str(tmp_path / "stall"))
-    monkeypatch.setenv("STALL_AT", word)
-    log = tmp_path / "out/.asr-challenge-work/input/res/submission.log"
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as running:
-        eventually(lambda: log.exists() and "stalled" in log.read_text())
-        started = machine.descendants(running.pid)
-        os.kill([running.pid, *started][victim], number)
-        assert "Traceback" not in running.stderr.read()
-    assert running.returncode
-    eventually(lambda: not any(machine.memory_mb([pid]) for pid in started))
-    (tmp_path / "stall").unlink()
-
-
-@needs_confinement
-@pytest.mark.parametrize(
-    ("word", "number", "victim", "hearings"),
-    [("walrus", signal.SIGINT, 0, 16), ("ibex", signal.SIGKILL, 0, 16), ("ibex", signal.SIGKILL, 1, 16)],
-    ids=["ctrl-c in pass 2", "kill -9 in pass 1", "kill -9 of the supervisor"],
-)
-def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim, hearings):
-    submitted = submission(tmp_path, model=STALLS)
-    (submitted / "setup.sh").write_text("mkdir only_once")
-    arguments = run_arguments(tmp_path, submitted, data, "--workers", 1)
-    interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
-    assert "Resuming" in cli(*arguments, status=0).stderr
-    assert [row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")] == WORDS[:8]
-    assert len(read_json(tmp_path / "out/test1.partial_results.json")) == 2
-    assert (tmp_path / "out/submission.log").read_text().count("heard") == hearings  # 3 + 12, and one twice
-
-
-@needs_confinement
-@pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv", "linked/weights", "the cache"])
-def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, changed):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
-    write_csv(tmp_path / "linked/weights", [["emu"]])
-    (tmp_path / "submission/linked").symlink_to("../linked")
-    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
-    if changed == "the cache":
-        shutil.rmtree(tmp_path / "cache")
-    else:
-        (tmp_path / changed).write_text(
-            (tmp_path / changed).read_text().replace("heard", "Heard").replace("emu", "owl")
-        )
-    assert "Resuming" not in cli(*arguments, status=0).stderr
-    assert (tmp_path / "out/submission.log").read_text().count("eard") == 12
-
-
+@pytest.mark.long
 def test_the_track_2_kit_recognizes_the_demo_speech(tmp_path):
     cli("run", "--splits", "test1", "--out", tmp_path / "out", status=0)
     scores = read_json(tmp_path / "out/scores.json")
@@ -375,6 +267,7 @@ def test_the_transcripts_kit():
     assert list(read_json(Path("runs/transcripts/scores.json"))) == ["wer"]
 
 
+@pytest.mark.long
 def test_check_finds_passes_that_disagree(data, tmp_path):
     model = "import os\nfrom listener import Listener\nclass Model(Listener):\n"
     model += "    word = f'process {os.getpid()}'"
@@ -406,6 +299,7 @@ def demo_sample(folder, joined):
 
 
 @neural
+@pytest.mark.long
 @pytest.mark.parametrize(("kit", "kind", "joined"), [("track1", "track1", 12), ("track2_wav2vec2", "track2", 2)])
 def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
     monkeypatch.setenv("WHISPER_MODEL", "openai/whisper-tiny")

@@ -1,0 +1,1 @@
+{least_ttft_stable_ms: 200} # The final's time.

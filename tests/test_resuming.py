@@ -1,0 +1,165 @@
+"""An interrupted run goes on where it stopped, and never as a different model."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from asr_challenge import rehearsal
+from asr_challenge.cli import app
+from asr_challenge.submitted_text import named_paths, named_variables
+from asr_ingestion import machine
+from conftest import (
+    WORDS,
+    cli,
+    command,
+    eventually,
+    needs_confinement,
+    on_both_systems,
+    read_csv,
+    read_json,
+    run_arguments,
+    submission,
+    write_csv,
+)
+
+
+def test_a_run_interrupted_in_scoring_runs_no_model_again(data, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    arguments = run_arguments(tmp_path, submission(tmp_path), data, "--competition", "track1")
+    monkeypatch.setattr(rehearsal, "score_submission", interrupt)
+    assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 130
+    assert "Pass 1" not in cli(*arguments, status=0).stderr
+    assert read_json(tmp_path / "out/scores.json")["cer"] == 0
+
+
+STALLS = """
+import os, subprocess, time
+from listener import Listener
+
+class Model(Listener):
+    def answer(self, word):
+        print("heard", word)
+        if word == os.environ["STALL_AT"] and os.path.exists(os.environ["STALL_WHILE"]):
+            subprocess.Popen(["sleep", "1000"], start_new_session=True)
+            print("stalled")
+            time.sleep(1000)
+        return word
+"""
+
+
+def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out", within=()):
+    (tmp_path / "stall").touch()
+    monkeypatch.setenv("STALL_WHILE", str(tmp_path / "stall"))
+    monkeypatch.setenv("STALL_AT", word)
+    log = tmp_path / out / ".asr-challenge-work/input/res/submission.log"
+    with subprocess.Popen([*within, *command(*arguments)], stderr=subprocess.PIPE, text=True) as running:
+        eventually(lambda: log.exists() and "stalled" in log.read_text())
+        started = machine.descendants(running.pid)
+        os.kill([running.pid, *started][victim], number)
+        said = running.stderr.read()
+    assert "Traceback" not in said
+    assert running.returncode
+    eventually(lambda: not any(machine.memory_mb([pid]) for pid in started))
+    (tmp_path / "stall").unlink()
+    return said
+
+
+@needs_confinement
+@pytest.mark.parametrize(
+    ("word", "number", "victim", "hearings"),
+    [("walrus", signal.SIGINT, 0, 16), ("ibex", signal.SIGKILL, 0, 16), ("ibex", signal.SIGKILL, 1, 16)],
+    ids=["ctrl-c in pass 2", "kill -9 in pass 1", "kill -9 of the supervisor"],
+)
+def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim, hearings):
+    submitted = submission(tmp_path, model=STALLS)
+    (submitted / "setup.sh").write_text("mkdir only_once")
+    arguments = run_arguments(tmp_path, submitted, data, "--workers", 1)
+    said = interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
+    assert "Resuming" in cli(*arguments, status=0).stderr
+    assert [row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")] == WORDS[:8]
+    assert len(read_json(tmp_path / "out/test1.partial_results.json")) == 2
+    retakes = read_json(tmp_path / "out/metrics.json")["run"]["retakes"] + said.count("was disturbed")
+    heard = (tmp_path / "out/submission.log").read_text().count("heard")
+    assert hearings <= heard <= hearings + 3 * retakes  # 3 + 12, one twice, and more if another test was in the way.
+
+
+@needs_confinement
+@pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv", "linked/weights", "the cache"])
+def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, changed):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
+    write_csv(tmp_path / "linked/weights", [["emu"]])
+    (tmp_path / "submission/linked").symlink_to("../linked")
+    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
+    if changed == "the cache":
+        shutil.rmtree(tmp_path / "cache")
+    else:
+        (tmp_path / changed).write_text(
+            (tmp_path / changed).read_text().replace("heard", "Heard").replace("emu", "owl")
+        )
+    assert "Resuming" not in cli(*arguments, status=0).stderr
+    assert (tmp_path / "out/submission.log").read_text().count("eard") == 12
+
+
+READS_A_CHECKPOINT = (
+    STALLS.replace("return word", "return word + self.suffix")
+    + """
+    def __init__(self):
+        # Not through Python, and not by a name that stands in the code.
+        self.suffix = subprocess.check_output(["cat", os.environ["CHECKPOINTS"] + "/last"], text=True)
+"""
+)
+
+
+@needs_confinement
+@on_both_systems
+def test_a_changed_checkpoint_outside_the_submission_starts_the_run_again(data, tmp_path, monkeypatch, system):
+    checkpoint = write_csv(tmp_path / "checkpoints/last", [[" old"]])
+    monkeypatch.setenv("CHECKPOINTS", str(checkpoint.parent))
+    arguments = run_arguments(tmp_path, submission(tmp_path, model=READS_A_CHECKPOINT), data, "--competition", "track1")
+    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM, within=system)
+    write_csv(checkpoint, [[" new"]])
+    assert f"Starting again, since {checkpoint} has changed" in cli(*arguments, status=0, within=system).stderr
+    assert [row["raw_hypos"].split() for row in read_csv(tmp_path / "out/test1.predict.csv")] == [
+        [word, "new"] for word in WORDS[:8]
+    ]
+
+
+@needs_confinement
+def test_fresh_starts_again(data, tmp_path, monkeypatch):
+    arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
+    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
+    assert "Resuming" not in cli(*arguments, "--fresh", status=0).stderr
+    assert (tmp_path / "out/submission.log").read_text().count("heard") == 12
+
+
+@needs_confinement
+def test_only_the_same_command_resumes_in_a_default_folder(data, tmp_path, monkeypatch):
+    submitted = submission(tmp_path, model=STALLS + "# It reads TEST_BEAM.")
+    arguments = ["run", submitted, "--data", data, "--python", sys.executable, "--competition", "track1"]
+    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM, out="cwd/runs/submission-data")
+    monkeypatch.setenv("TEST_BEAM", "8")
+    assert "runs/submission-data-2/report.html" in cli(*arguments, status=0).stdout
+    monkeypatch.delenv("TEST_BEAM")
+    monkeypatch.setenv("SSH_TTY", "another terminal")
+    done = cli(*arguments, status=0)
+    assert "Resuming" in done.stderr and "runs/submission-data/report.html" in done.stdout
+
+
+def test_what_a_zip_names(tmp_path, monkeypatch):
+    """Where opening cannot be watched, this is all that says which files and variables matter."""
+    weights = write_csv(tmp_path / "models/base/weights", [["1"]])
+    folder = submission(tmp_path, model=f"load('{weights.parent}', os.environ[f'MINE_{{key}}'], os.environ['beam'])")
+    upload = Path(shutil.make_archive(tmp_path / "upload", "zip", folder))
+    for name in "MINE_SIZE", "beam", "OMP_NUM_THREADS", "UNRELATED":
+        monkeypatch.setenv(name, "1")
+    assert weights in named_paths(upload)
+    assert {"MINE_SIZE", "beam", "OMP_NUM_THREADS", "UNRELATED"} - named_variables(upload).keys() == {"UNRELATED"}
