@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from asr_challenge import assets, audio, preflight
 from asr_challenge.competition import Options
-from asr_ingestion import machine, streaming
+from asr_ingestion import gpus, machine, streaming
 from asr_ingestion.process import Reply
 from asr_scoring.latency import Event, Stream, measure
 from conftest import (
@@ -22,6 +22,7 @@ from conftest import (
     WORDS,
     cli,
     fake_gpus,
+    needs,
     needs_confinement,
     read_csv,
     read_json,
@@ -308,3 +309,13 @@ def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
     options = ["--competition", kind, "--data", data, "--splits", "test1", "--python", os.environ["NEURAL_PYTHON"]]
     cli("run", assets.STARTING_KITS / kit, *options, "--out", "out", status=0)
     assert read_json(Path("out/scores.json"))["cer"] < 25
+
+
+@needs("cc")
+@pytest.mark.parametrize(("error", "found"), [(0, ("0", "1")), (999, ())])
+def test_a_gpu_counts_only_if_cuda_starts_on_it(tmp_path, monkeypatch, error, found):
+    fake_gpus(tmp_path, monkeypatch)
+    compile_driver = ["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
+    subprocess.run(compile_driver, input=f"int cuInit(int flags) {{ return {error}; }}", text=True, check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path), prepend=os.pathsep)
+    assert gpus.working() == found

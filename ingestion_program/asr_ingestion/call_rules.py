@@ -75,6 +75,8 @@ def _never_allowed() -> dict[str, Rule]:
         **dict.fromkeys(("inotify_init", "inotify_init1", "fanotify_init"), NO_SUCH_CALL),
         # These would show which parts of a file an earlier process has read.
         **dict.fromkeys(("mincore", "cachestat"), NO_SUCH_CALL),
+        # These can wait while they hold a pipe's lock, and so block the supervisor at the pipe's other end.
+        **dict.fromkeys(("splice", "vmsplice", "tee", "sendfile", "userfaultfd"), NO_SUCH_CALL),
         # These store something that outlives the process, or change a file that is closed to writing.
         **dict.fromkeys(("add_key", "request_key", "keyctl"), REFUSE),
         **dict.fromkeys((*_EXTENDED_ATTRIBUTES, "name_to_handle_at"), NOT_SUPPORTED),

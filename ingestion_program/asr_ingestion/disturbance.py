@@ -6,8 +6,10 @@ and delay the supervisor, so each test here first allows for all that the model'
 
 import os
 import resource
+import signal
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -54,31 +56,35 @@ class Share:
 
 
 class StallWatch:
-    """Finds time in which the supervisor should have woken, and was neither running nor waiting for a CPU."""
+    """Finds time in which the supervisor should have woken, and was neither running nor waiting for a CPU.
+
+    Only its waits are timed, since a model can slow its reads and writes. Being stopped by a signal counts at any time.
+    """
 
     def __init__(self, share: Share) -> None:
         self._share = share
         self._throttled_s = machine.throttled_s(share.quotas)
         self._page_faults = _page_faults()
         self._longest_s = 0.0
-        self._explained_s = self._running_or_runnable_s()
-        self._time = time.monotonic()
+        self._was_stopped = False
+        signal.signal(signal.SIGCONT, self._note_stop)
 
-    def woke(self, allowed_s: float) -> None:
-        """Call it after each wait, with the longest that the wait should have taken."""
-        explained_s = self._running_or_runnable_s()
-        now = time.monotonic()
-        late_s = now - self._time - allowed_s
+    def time_a_wait(self, wait: Callable[[float], float], until: float) -> None:
+        """`wait` returns how late it woke."""
+        before_s = self._running_or_runnable_s()
+        # If `until` has passed already, the reason for that lies before the reading above.
+        late_s = wait(max(until, time.monotonic()))
         if late_s > MAX_STALL_S:
-            # Read again, in case the wait for a CPU came between the two lines above.
-            self._longest_s = max(self._longest_s, late_s - (self._running_or_runnable_s() - self._explained_s))
-        self._explained_s, self._time = explained_s, now
+            self._longest_s = max(self._longest_s, late_s - (self._running_or_runnable_s() - before_s))
 
     def stalled(self) -> bool:
         """A model can hold up the supervisor by using up the quota, or by crowding its pages out of memory."""
         throttled_s = machine.throttled_s(self._share.quotas) - self._throttled_s
         paging_s = _LONGEST_PAGE_FAULT_S * (_page_faults() - self._page_faults)
-        return self._longest_s > MAX_STALL_S + throttled_s + paging_s
+        return self._was_stopped or self._longest_s > MAX_STALL_S + throttled_s + paging_s
+
+    def _note_stop(self, *_: object) -> None:
+        self._was_stopped = True
 
     def _running_or_runnable_s(self) -> float:
         return time.process_time() + machine.waited_s("/proc/self")

@@ -22,7 +22,6 @@ class Log:
         self._room = MAX_LOG_BYTES
         self._tail = b""
         self.hosted = hosted
-        self.writing_s = 0.0  # A model can make these writes slow, so they must not count as a stall.
         self.heard_test_audio = False
 
     @property
@@ -43,11 +42,9 @@ class Log:
 
     def _keep(self, data: bytes) -> None:
         if data:
-            started = time.monotonic()
             self._file.write(data)
             if self.hosted:
                 print(printable(data), end="", flush=True)
-            self.writing_s += time.monotonic() - started
 
 
 class Progress:

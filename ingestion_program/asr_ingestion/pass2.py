@@ -38,7 +38,7 @@ def run(runner: Runner, journal: Journal, traces: Traces, clips: list[Clip]) -> 
             message = f"The worker stayed busy ({causes[-1]}), so latency could not be measured. Submit again later."
             raise OrganizerError("pass2", message)
         if left:
-            runner.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Streaming {len(left):,} utterances again.")
+            runner.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Utterances still to stream: {len(left):,}.")
             _wait_for_quiet(runner, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
         pending = left
     traces.erase(page_cache=True)

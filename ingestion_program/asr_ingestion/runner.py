@@ -80,8 +80,11 @@ class Runner:
         self._running.remove(process)
         self._clean &= process.stop()
 
-    def wait(self, until: float) -> None:
-        """Returns at `until` on the monotonic clock, or as soon as some process has been heard from."""
+    def wait(self, until: float) -> float:
+        """Returns at `until` on the monotonic clock, or as soon as some process has been heard from.
+
+        The result is how long after `until` it woke.
+        """
         now = time.monotonic()
         if self._journal.elapsed_s > self._limit_s:
             raise Failure(
@@ -97,9 +100,12 @@ class Runner:
                 poll.register(descriptor, events)
                 owners[descriptor] = process
         # Rounded down: callers come straight back, and so meet a deadline to within microseconds.
-        for descriptor, _ in poll.poll(int(1000 * max(0, min(until - now, 0.25)))):
+        ready = poll.poll(int(1000 * max(0, min(until - now, 0.25))))
+        late_s = time.monotonic() - until
+        for descriptor, _ in ready:
             if owners[descriptor].exit_code is None:
                 owners[descriptor].handle(descriptor)
+        return late_s
 
     def expect(self, model: ModelProcess, kind: bytes, patience: float) -> Reply | None:
         """The next reply other than a partial. None means that the model's `fault` is set."""

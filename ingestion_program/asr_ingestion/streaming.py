@@ -94,14 +94,11 @@ def _stream(runner: Runner, model: ModelProcess, clip: Clip, pcm: bytes, stalls:
             return None
         due = start + sent * STEP_S if sent < len(sends) else end_of_input + patience
         if (now := time.monotonic()) < due:
-            writing_s = runner.log.writing_s
-            runner.wait(min(due, now + _LONGEST_WAIT_S))
-            stalls.woke(allowed_s=_LONGEST_WAIT_S + runner.log.writing_s - writing_s)
+            stalls.time_a_wait(runner.wait, until=min(due, now + _LONGEST_WAIT_S))
         elif sent < len(sends):
             model.send(*sends[sent])
             sent += 1
         else:
-            stalls.woke(allowed_s=0)
             model.fault = hung(patience)
 
 

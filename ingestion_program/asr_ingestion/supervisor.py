@@ -54,8 +54,6 @@ def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) 
     if job and job.computer:
         _write_local_record(output, record)
         return
-    for name in _UNFINISHED_WORK:
-        (output / name).unlink(missing_ok=True)
     (output / RECORD).write_text(json.dumps(record, indent=2), encoding="utf-8")
     if started_empty and any(any(submission.glob(pattern)) for pattern in _SCORED_FILES):
         # A worker that has not copied the submission here beforehand may copy it over these files afterwards.
@@ -100,6 +98,8 @@ def _run(job: Job, input_data: Path, submission: Path, output: Path, worker_data
     if job.not_before and (start := datetime.fromisoformat(job.not_before)) > datetime.now(UTC):
         raise Failure("phase", f"This phase does not start until {start:%Y-%m-%d %H:%M} UTC.")
     journal = Journal(output)
+    if not job.computer:  # Its size would show a model how long each utterance's id is, and so hint at the split.
+        (output / journals.NAME).unlink()
     clips = read_clips(worker_data / job.data_folder / "input" if job.data_folder else input_data, job)
     hidden = [input_data, output, worker_data, *map(Path, job.computer.hidden if job.computer else ())]
     machine = survey(with_gpus=job.track == 1 and job.device != "cpu")
@@ -161,7 +161,7 @@ def _run_stages(runner: Runner, journal: Journal, traces: Traces, clips: list[Cl
     if job.track == 2:
         record["retakes"] = pass2.run(runner, journal, traces, clips)
         if record["retakes"]:
-            message = f"The machine was busy, so Pass 2 took an utterance again {record['retakes']:,} times."
+            message = f"The machine was busy for part of Pass 2. Retakes: {record['retakes']:,}."
             record["notices"].append({"message": message})
     batch = Batch(runner, journal, clips)
     batch.run(workers)

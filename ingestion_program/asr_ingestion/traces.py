@@ -77,16 +77,17 @@ class Traces:
 
 
 def _walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[str, os.stat_result]]:
-    """Links are not followed. With `open_up`, a folder cannot hide its files by being closed to listing."""
+    """Links are not followed. With `open_up`, nothing can hide by being closed to reading."""
     pending = [root]
     while pending:
         path = pending.pop()
         try:
             status = os.lstat(path)
             yield path, status
+            needed = stat.S_IRUSR | stat.S_IXUSR if stat.S_ISDIR(status.st_mode) else stat.S_IRUSR
+            if open_up and status.st_mode & needed != needed:
+                os.chmod(path, stat.S_IMODE(status.st_mode) | needed)
             if stat.S_ISDIR(status.st_mode):
-                if open_up and status.st_mode & 0o500 != 0o500:
-                    os.chmod(path, stat.S_IMODE(status.st_mode) | 0o500)
                 with os.scandir(path) as entries:
                     pending += (entry.path for entry in entries if entry.path not in skipped)
         except OSError as error:
