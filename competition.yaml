@@ -19,6 +19,8 @@ asr_challenge:
     unstable_first_word: 1/3
     early_first_word: 0.05
     inconsistent_passes: true
+    exempt_splits: [test2] # From the two first-word rules.
+    max_cer: false # The worst CER that can win, in percent.
   time_limit: 15000 # Seconds for each split, setup included.
   allow_network: false
   data_folder: track2 # Within each worker's data folder.

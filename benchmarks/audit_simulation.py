@@ -9,7 +9,7 @@ from asr_challenge.holds import Gap, is_suspect, usual_gap
 from asr_scoring.audit import matched_gap
 
 SPEAKERS, STREAMED = 300, 200
-COMPETITIONS = 1000
+COMPETITIONS = 300
 # Added to the log-odds of an error on the streamed utterances, for reasons that no manifest shows.
 SUBSETS = {"easier": -0.4, "alike": 0.0, "harder": 0.4}
 

@@ -15,6 +15,7 @@ asr_challenge:
   kind: track1
   normalizer: sapc2
   averaging: pooled
+  device: gpu # Or cpu.
   time_limit: 21600 # Seconds for each split, setup included.
   allow_network: false
   data_folder: track1 # Within each worker's data folder.

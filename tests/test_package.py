@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from asr_challenge.output_folder import LEDGER
 from asr_scoring.program import score_submission
 from conftest import TESTS, cli, read_csv, read_json, submission
 
@@ -58,6 +59,9 @@ def test_what_was_stored_still_opens(stored, data, tmp_path):
     """Each sample is the tests' own data and plain submission, as that format's first version wrote them."""
     cli("compare", stored / "run", stored / "run", status=0)
     cli("rank", stored / "run", status=0)
+    if (stored / "run" / LEDGER).exists():
+        copy = shutil.copytree(stored / "run", tmp_path / "copy")
+        cli("score", data / "manifest/test1.csv", copy / "test1.predict.csv", "--out", copy, status=0)
     assert read_csv(Path("runs/ranking/ranking.csv"))[0]["cer"] == "0.0"
 
     # Only the dates may go stale.

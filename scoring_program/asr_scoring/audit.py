@@ -72,13 +72,14 @@ def matched_gap(
         enough = others.sum() >= MIN_UTTERANCES_OF_A_SPEAKER
         residuals[lengths == length] -= error_rates[others if enough else ~streamed].mean()
     comparable = (np.bincount(speakers) >= MIN_UTTERANCES_OF_A_SPEAKER) & (np.bincount(speakers, ~streamed) > 0)
-    speakers = np.where(comparable[speakers], speakers, -1)
+    pools = np.where(comparable[speakers], speakers + 1, 0)
+    everyone_else = residuals[~streamed]
     total = variance = 0.0
-    for speaker in np.unique(speakers[streamed]):
-        own, others = residuals[(speakers == speaker) & streamed], residuals[(speakers == speaker) & ~streamed]
-        if not len(others):
-            others = residuals[~streamed]
-        total += len(own) * (own.mean() - others.mean())
-        variance += len(own) ** 2 * np.concatenate([own, others]).var(ddof=1) * (1 / len(own) + 1 / len(others))
+    for rows in np.split(np.argsort(pools, kind="stable"), np.cumsum(np.bincount(pools))[:-1]):
+        own, others = residuals[rows[streamed[rows]]], residuals[rows[~streamed[rows]]]
+        if len(own):
+            others = others if len(others) else everyone_else
+            total += len(own) * (own.mean() - others.mean())
+            variance += len(own) ** 2 * np.concatenate([own, others]).var(ddof=1) * (1 / len(own) + 1 / len(others))
     count = int(streamed.sum())
     return float(total) / count, math.sqrt(variance) / count
