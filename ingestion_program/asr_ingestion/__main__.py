@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .failures import CAN_RESUME, Stopped
-from .supervisor import ingest
+from .ingest import ingest
 
 
 def main() -> int:

@@ -10,11 +10,12 @@ import wave
 from pathlib import Path
 from typing import NamedTuple
 
+from . import INGESTION_PACKAGE
 from .failures import OrganizerError
-from .host import SAMPLE_RATE
 from .job import Job
+from .untrusted.host import SAMPLE_RATE
 
-COLUMNS = ("id", "audio_filepath", "samples", "streamed")
+CLIP_COLUMNS = ("id", "audio_filepath", "samples", "streamed")
 _UNREADABLE = "The test audio on this worker is missing, damaged, or not that of this competition."
 
 
@@ -42,7 +43,7 @@ class Clip(NamedTuple):
 
 
 def public_clip() -> Clip:
-    path = str(Path(__file__).with_name("public_clip.wav"))
+    path = str(INGESTION_PACKAGE / "public_clip.wav")
     with wave.open(path) as audio:
         return Clip("", "", path, audio.getnframes())
 

@@ -6,7 +6,7 @@ CAN_RESUME = 75  # The exit status after Stopped.
 
 
 @dataclass
-class Failure(Exception):
+class RunFailure(Exception):
     """Ends the run. `message` is public; `detail` is not, unless `publish_detail` says so."""
 
     stage: str
@@ -15,7 +15,7 @@ class Failure(Exception):
     publish_detail: bool = False
 
 
-class OrganizerError(Failure):
+class OrganizerError(RunFailure):
     """Ends the run, and is not the submission's fault."""
 
 

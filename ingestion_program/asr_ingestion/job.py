@@ -4,29 +4,35 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .failures import OrganizerError
 
+Stage = Literal["setup", "trial", "pass2", "pass1"]
+
 
 @dataclass(frozen=True)
-class Computer:
-    """How to run on someone's own computer, which unlike a worker's container is not thrown away afterwards."""
+class UsersComputer:
+    """How to run on someone's own computer, which unlike a container is not thrown away afterwards."""
 
     python: str
     workspace: str  # Kept when a run is interrupted, so that it can resume.
     private_view: str  # Where the run's own /tmp and /opt are kept.
     hidden: list[str]
-    protected: list[str]
+    protected: list[str]  # Readable, and never writable.
     writable: list[str]  # By setup and the trial.
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
     warning_s: float = 0  # How long someone at the terminal gets to stop a run that cannot be confined.
 
 
+# Where a run happens: on a Codabench worker, in a container of `run --docker`, or straight on the user's computer.
+Place = Literal["codabench", "docker"] | UsersComputer
+
+
 @dataclass(frozen=True)
 class Job:
-    track: int
+    streams: bool  # Whether the model takes chunks, and so has a Pass 2. Otherwise it takes whole files.
     splits: list[str]
     digests: dict[str, str]
     time_limit_s: float  # For each split.
@@ -35,20 +41,27 @@ class Job:
     workers: int | None = None
     memory_mb: int | None = None
     allow_network: bool = False
-    device: Literal["gpu", "cpu"] | None = None  # With None, Track 1 takes any GPU that there is.
+    device: Literal["gpu", "cpu", "any"] = "cpu"
     not_before: str | None = None
-    data_folder: str | None = None
-    private: bool = True
-    rehearsal: bool = False
-    computer: Computer | None = None
+    data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
+    place: Place = "codabench"
     format: int = 2
+
+    @property
+    def hosted(self) -> bool:
+        """Whether the submission's owner must be kept from learning anything about the test audio."""
+        return self.place == "codabench"
+
+    @property
+    def users_computer(self) -> UsersComputer | None:
+        return self.place if isinstance(self.place, UsersComputer) else None
 
     @property
     def python(self) -> str:
         """The model's interpreter."""
-        return self.computer.python if self.computer else sys.executable
+        return self.users_computer.python if self.users_computer else sys.executable
 
-    def patience(self, audio_s: float) -> float:
+    def timeout_s(self, audio_s: float) -> float:
         """Seconds before an utterance counts as hung: by default a minute plus ten times its length."""
         return self.hang_s * (1 + audio_s / 6)
 
@@ -56,7 +69,17 @@ class Job:
 def read_job(path: Path) -> Job:
     try:
         values = json.loads(path.read_bytes())
-        computer = values.pop("computer", None)
-        return Job(**values, computer=Computer(**computer) if computer else None)
-    except (OSError, ValueError, TypeError) as error:
+        if values.get("format") == 1:
+            values = _from_format_1(values)
+        if isinstance(values.get("place"), dict):
+            values["place"] = UsersComputer(**values["place"])
+        return Job(**values)
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise OrganizerError("settings", "The phase's settings cannot be read.", repr(error)) from None
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Only bundles stored these settings, so the place is Codabench."""
+    kept = {key: value for key, value in values.items() if key not in ("track", "private", "rehearsal", "computer")}
+    streams = values["track"] == 2
+    return {**kept, "streams": streams, "device": "cpu" if streams else "any"}

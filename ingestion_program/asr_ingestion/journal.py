@@ -15,15 +15,15 @@ from typing import Any
 
 from .clips import Clip
 
-NAME = "journal.jsonl"
+JOURNAL = "journal.jsonl"
 
-Json = dict[str, Any]
+Entry = dict[str, Any]  # What a stage keeps about one clip.
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = (folder / NAME).open("a+b")
+        self._file = (folder / JOURNAL).open("a+b")
         self._offsets: dict[tuple[str, str, str], int] = {}
         self.started = time.monotonic()
         elapsed = offset = self._file.seek(0)
@@ -48,15 +48,15 @@ class Journal:
     def has(self, stage: str, clip: Clip) -> bool:
         return (stage, clip.split, clip.id) in self._offsets
 
-    def add(self, stage: str, clip: Clip, result: Json) -> None:
+    def add(self, stage: str, clip: Clip, result: Entry) -> None:
         entry = {"stage": stage, "split": clip.split, "id": clip.id, "elapsed_s": self.elapsed_s, "result": result}
         self._offsets[stage, clip.split, clip.id] = self._file.seek(0, os.SEEK_END)
         self._file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
         self._file.flush()
 
-    def result(self, stage: str, clip: Clip) -> Json:
+    def result(self, stage: str, clip: Clip) -> Entry:
         self._file.seek(self._offsets[stage, clip.split, clip.id])
-        result: Json = json.loads(self._file.readline())["result"]
+        result: Entry = json.loads(self._file.readline())["result"]
         return result
 
     def write_predictions(self, split: str, clips: Iterable[Clip]) -> None:

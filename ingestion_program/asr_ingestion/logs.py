@@ -50,8 +50,8 @@ class Log:
 class Progress:
     """Stages, counts and our own messages: lines of JSON for `asr-challenge run`, or a line a minute for people."""
 
-    def __init__(self, rehearsal: bool) -> None:
-        self._rehearsal = rehearsal
+    def __init__(self, hosted: bool) -> None:
+        self._hosted = hosted
         self._due = 0.0
         self.stage, self.done, self.total = "submission", 0, 0
 
@@ -71,11 +71,11 @@ class Progress:
         self._print({"say": message}, message)
 
     def _show(self) -> None:
-        self._due = time.monotonic() + (0.2 if self._rehearsal else 60)
+        self._due = time.monotonic() + (60 if self._hosted else 0.2)
         self._print({"stage": self.stage, "done": self.done, "total": self.total}, f"Stage: {self}")
 
     def _print(self, state: dict[str, object], line: str) -> None:
         try:
-            print(json.dumps(state) if self._rehearsal else line, flush=True)
+            print(line if self._hosted else json.dumps(state), flush=True)
         except BrokenPipeError:  # The command that started this run has been killed.
             raise KeyboardInterrupt from None

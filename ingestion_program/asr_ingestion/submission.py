@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from .failures import Failure
+from .failures import RunFailure
 
 MAX_FILES = 200_000
 MAX_BYTES = 50 * 2**30
@@ -54,21 +54,21 @@ def prepare_code(folder: Path) -> None:
             script.write_bytes(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
 
 
-def files(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
+def submitted_files(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
     """Everything in a submitted folder, parents first. Links are not followed."""
     for path in sorted(folder.iterdir()):
         if path.name not in _CLUTTER and path not in left_out:
             yield path
             if path.is_dir() and not path.is_symlink():
-                yield from files(path, left_out)
+                yield from submitted_files(path, left_out)
 
 
-def _refusal(cause: str, detail: str = "") -> Failure:
-    return Failure("submission", f"The submission was refused. {cause}", detail)
+def _refusal(cause: str, detail: str = "") -> RunFailure:
+    return RunFailure("submission", f"The submission was refused. {cause}", detail)
 
 
 def _copy(source: Path, target: Path, left_out: Collection[Path]) -> None:
-    for path in files(source, left_out):
+    for path in submitted_files(source, left_out):
         copy = target / path.relative_to(source)
         if path.is_symlink():  # Following it here, unconfined, could fetch the references.
             destination = Path(os.path.normpath(path.parent / os.readlink(path)))

@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from . import machine
-from .machine import CpuTime
+from . import cgroups, usage
+from .capacity import allowed_cpus
+from .usage import CpuTime
 
 STALLED = "the supervisor was stalled"
 OTHER_PROCESSES = "other processes took the CPUs"
@@ -37,7 +38,7 @@ _QUOTA_SHARE = 0.8  # A model that got this much of its CPUs used up the quota i
 
 
 @dataclass(frozen=True)
-class Share:
+class CpuShare:
     """What the run has been promised, found before any submitted code runs."""
 
     supervisor: int
@@ -47,8 +48,8 @@ class Share:
     quotas: list[Path]
 
     @classmethod
-    def of_this_process(cls, cpus: int) -> "Share":
-        return cls(os.getpid(), cpus, machine.allowed_cpus(), machine.own_cgroup(), machine.cpu_cgroups())
+    def of_this_process(cls, cpus: int) -> "CpuShare":
+        return cls(os.getpid(), cpus, allowed_cpus(), cgroups.own_cgroup(), cgroups.cpu_cgroups())
 
     @property
     def quiet_cpu_s(self) -> float:
@@ -61,9 +62,9 @@ class StallWatch:
     Only its waits are timed, since a model can slow its reads and writes. Being stopped by a signal counts at any time.
     """
 
-    def __init__(self, share: Share) -> None:
+    def __init__(self, share: CpuShare) -> None:
         self._share = share
-        self._throttled_s = machine.throttled_s(share.quotas)
+        self._throttled_s = cgroups.throttled_s(share.quotas)
         self._page_faults = _page_faults()
         self._longest_s = 0.0
         self._was_stopped = False
@@ -79,7 +80,7 @@ class StallWatch:
 
     def stalled(self) -> bool:
         """A model can hold up the supervisor by using up the quota, or by crowding its pages out of memory."""
-        throttled_s = machine.throttled_s(self._share.quotas) - self._throttled_s
+        throttled_s = cgroups.throttled_s(self._share.quotas) - self._throttled_s
         paging_s = _LONGEST_PAGE_FAULT_S * (_page_faults() - self._page_faults)
         return self._was_stopped or self._longest_s > MAX_STALL_S + throttled_s + paging_s
 
@@ -87,7 +88,7 @@ class StallWatch:
         self._was_stopped = True
 
     def _running_or_runnable_s(self) -> float:
-        return time.process_time() + machine.waited_s("/proc/self")
+        return time.process_time() + usage.waited_s("/proc/self")
 
 
 def _page_faults() -> int:
@@ -99,7 +100,7 @@ class Reading(NamedTuple):
 
     time_before: float
     own_before: CpuTime
-    machine: machine.Load
+    machine: usage.Load
     throttled_s: float
     own_after: CpuTime
     time_after: float
@@ -109,7 +110,7 @@ class Reading(NamedTuple):
 class LoadWatch:
     """Compares the machine's load with the model's own. It runs in the warden, away from the clock."""
 
-    def __init__(self, share: Share) -> None:
+    def __init__(self, share: CpuShare) -> None:
         self._share = share
         self._readings: deque[Reading] = deque()
         self._waits: dict[str, float] = {}
@@ -139,15 +140,15 @@ class LoadWatch:
             # A process can end without leaving its CPU time to its parent. That would pass for another program's.
             self._can_count_own_use = False
         self._processes = set(tree)
-        threads = [thread for pid in (self._share.supervisor, *tree) for thread in machine.threads(pid)]
-        waits = {thread: machine.waited_s(thread) for thread in threads}
+        threads = [thread for pid in (self._share.supervisor, *tree) for thread in usage.threads(pid)]
+        waits = {thread: usage.waited_s(thread) for thread in threads}
         self._waited_s += sum(max(0, waited - self._waits.get(thread, 0)) for thread, waited in waits.items())
         self._waits = waits
         return Reading(
             time.monotonic(),
             self._own_use(tree),
-            machine.load(self._share.allowed_cpus),
-            machine.throttled_s(self._share.quotas),
+            usage.load(self._share.allowed_cpus),
+            cgroups.throttled_s(self._share.quotas),
             self._own_use(tree),
             time.monotonic(),
             self._waited_s,
@@ -155,11 +156,11 @@ class LoadWatch:
 
     def _own_use(self, tree: list[int]) -> CpuTime:
         if self._share.own_cgroup:
-            return machine.cgroup_cpu_time(self._share.own_cgroup)
-        return machine.cpu_time([self._share.supervisor, os.getpid(), *tree])
+            return usage.cgroup_cpu_time(self._share.own_cgroup)
+        return usage.cpu_time([self._share.supervisor, os.getpid(), *tree])
 
 
-def judge(first: Reading, last: Reading, share: Share, can_count_own_use: bool = True) -> str:
+def judge(first: Reading, last: Reading, share: CpuShare, can_count_own_use: bool = True) -> str:
     """What disturbed the model between two readings, or nothing. Every doubt counts as the model's own doing."""
     seconds = max(_WINDOW_S, last.time_after - first.time_before)
     load = last.machine.since(first.machine)

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from . import kernel, seccomp
+from .linux import kernel, seccomp
 from .outside_files import Recorder
 
 # The listener's ioctl requests, their structures and their options: see seccomp_unotify(2).

@@ -6,7 +6,7 @@ import socket
 from dataclasses import dataclass
 from typing import Literal
 
-from .seccomp import ALLOW, ASK_BROKER, IGNORE, REFUSE, Rule, argument, fail_with, unless, when
+from .linux.seccomp import ALLOW, ASK_BROKER, IGNORE, REFUSE, Rule, argument, fail_with, unless, when
 
 # Programs take these errors to mean "do it another way", and carry on.
 NO_SUCH_CALL = fail_with(errno.ENOSYS)

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .machine import descendants
+from ..machine.usage import descendants
 
 SHARED_MEMORY = Path("/dev/shm")
 
@@ -42,13 +42,13 @@ def remove(path: Path) -> bool:
     return not os.path.lexists(path)
 
 
-def shared_memory() -> set[Path]:
+def shared_memory_entries() -> set[Path]:
     return set(SHARED_MEMORY.iterdir()) if SHARED_MEMORY.is_dir() else set()
 
 
 def clear_shared_memory(before: set[Path]) -> bool:
     """Whether all that is new is gone. Only for a container, where /dev/shm is nobody else's."""
-    removed = [remove(path) for path in shared_memory() - before]
+    removed = [remove(path) for path in shared_memory_entries() - before]
     with suppress(OSError):
         os.utime(SHARED_MEMORY)  # Its own times would say when it was last used.
     return all(removed)

@@ -13,7 +13,7 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-NAME = "outside_files.jsonl"
+OUTSIDE_FILES = "outside_files.jsonl"
 # No model is kept in these, and they change by themselves.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/")
 _COMPILED_MODULE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")

@@ -1,4 +1,4 @@
-"""What a submission may do at each stage, and how a refusal is explained. See docs/confinement.md."""
+"""What a submission may do at each stage. call_rules.py has the system calls. See docs/confinement.md."""
 
 import os
 import re
@@ -7,39 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from . import broker, call_rules, kernel, landlock, seccomp
+from .. import INGESTION_PACKAGE
+from ..failures import OrganizerError
+from ..job import Job, Stage
+from . import broker, call_rules
 from .call_rules import Allowances
-from .failures import OrganizerError
-from .job import Job
+from .linux import kernel, landlock, seccomp
 from .outside_files import Recorder
 from .private_view import PrivateView
-
-Stage = Literal["setup", "trial", "pass2", "pass1"]
+from .refusals import explain_refusal
 
 UNCONFINED = "This kernel cannot confine submissions (that takes Linux 6.12 or later with Landlock)"
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _GPU_DEVICES = ("nvidia*", "dri", "dxg", "kfd")
 _SHARED_MEMORY = Path("/dev/shm")
 _SYSTEM = [Path("/dev"), Path("/proc"), Path("/sys")]
-
-_NETWORK_REFUSED = re.compile(r"Network is down|name resolution|OfflineMode|LocalEntryNotFound|outgoing traffic")
-_FILE_REFUSED = re.compile(r"Permission denied(?! \(publickey)|Invalid cross-device link|Read-only file system")
-_NO_NETWORK = "Rule 'no network after the trial': download in setup.sh or on the first load, into a cache."
-_OWN_PROCESSES = "Rule 'own processes only': the supervisor, the clock and the kernel's shared tables are out of reach."
-_OWN_FILES = (
-    "Rule 'own files only': the test data, the results and the harness are out of reach, and no new entry can be made "
-    "in a folder above them. Write beside model.py, in $HOME or in $TMPDIR."
-)
-_IN_A_PRIVATE_VIEW = "Locally, your own files are read-only too, those in /tmp and /opt included."
-_ON_A_SHARED_SYSTEM = (
-    "Locally, your own files are read-only too. So are /tmp and /opt, since this system does not let a run have its "
-    "own; a worker does, and so does --docker."
-)
-_ONLY_TMPDIR = (
-    "Rule 'Pass 2 writes only to $TMPDIR', or rule 'own files only': the test data and the results cannot be read. "
-    "Use tempfile for scratch files, and set no file's mode: make executables in setup."
-)
-_NAME_TAKEN = "If you have something of that name in /tmp or /opt, move it: a worker starts without it."
 
 
 def is_possible() -> bool:
@@ -71,22 +53,23 @@ class Confinement:
         self._view: PrivateView | None = None
         self.has_broker = False
         if not is_possible():
-            if job.private and not job.rehearsal:
+            if job.hosted and job.data_folder:
                 raise OrganizerError("confinement", f"{UNCONFINED}, so the private test data was not used.")
             return
         hidden = [path.resolve() for path in hidden]
-        protected = [Path(__file__).resolve().parent.parent, *_loaded_libraries()]
+        protected = [INGESTION_PACKAGE.parent, *_loaded_libraries()]
         changeable = [Path("/")]
-        if job.computer:
-            protected += (Path(path).resolve() for path in job.computer.protected)
-            changeable = [Path(folder) for folder in job.computer.writable]
-            view = PrivateView(Path(job.computer.private_view), hidden, [workspace, *protected, *changeable])
+        if job.users_computer:
+            protected += (Path(path).resolve() for path in job.users_computer.protected)
+            changeable = [Path(folder) for folder in job.users_computer.writable]
+            view = PrivateView(Path(job.users_computer.private_view), hidden, [workspace, *protected, *changeable])
             self._view = view if view.prepare() else None
         self.has_broker = not in_container and broker.is_available()
         readable = [workspace, *_all_but([Path("/"), *protected, *changeable], [*hidden, Path("/dev")])]
-        in_setup = [workspace, *_all_but(changeable, [*hidden, *protected, *(() if job.computer else _SYSTEM)])]
+        kernel_folders = [] if job.users_computer else _SYSTEM  # A user's cache folder may well be in /dev/shm.
+        in_setup = [workspace, *_all_but(changeable, [*hidden, *protected, *kernel_folders])]
         # What Pass 1 writes must not outlast the run, or a later setup could send it out.
-        in_pass1 = [workspace] if job.computer else in_setup
+        in_pass1 = [workspace] if job.users_computer else in_setup
         writable: dict[Stage, list[Path]] = {"setup": in_setup, "trial": in_setup, "pass2": [], "pass1": in_pass1}
         for stage, folders in writable.items():
             allowances = self._allowances(stage)
@@ -101,7 +84,7 @@ class Confinement:
         return stage in ("setup", "trial") or self._job.allow_network
 
     def _allowances(self, stage: Stage) -> Allowances:
-        shares_the_users_system = bool(self._job.computer) and not self._view
+        shares_the_users_system = bool(self._job.users_computer) and not self._view
         modes_and_times: Literal["allowed", "brokered", "ignored"] = "allowed"
         if stage == "pass2":
             modes_and_times = "ignored"
@@ -114,12 +97,12 @@ class Confinement:
             unnamed_files=stage != "pass2",
             brokered_shared_memory=self.has_broker and not self._view,
             # Not in Pass 2, where waiting for the broker would be on the clock.
-            brokered_reads=self.has_broker and bool(self._job.computer) and stage != "pass2",
+            brokered_reads=self.has_broker and bool(self._job.users_computer) and stage != "pass2",
         )
 
     def _ruleset(self, stage: Stage, readable: list[Path], writable: list[Path]) -> landlock.Ruleset:
         ruleset = landlock.Ruleset()
-        for folder in ("/dev", *(self._job.computer.import_path if self._job.computer else ())):
+        for folder in ("/dev", *(self._job.users_computer.import_path if self._job.users_computer else ())):
             ruleset.allow(folder, landlock.LIST)
         for path in readable:
             ruleset.allow(path, landlock.READ)
@@ -144,7 +127,9 @@ class Confinement:
         rules = self._rules[stage]
         rules.ruleset.allow(scratch, landlock.WRITE)
         if self._view:
-            writable = [*rules.writable, scratch, *([Path("/proc")] if self._gpu else [])]
+            writable = [*rules.writable, scratch]
+            if self._gpu:
+                writable.append(Path("/proc"))
             self._view.enter(writable, may_write_in_replacements=stage != "pass2")
             rules.ruleset.allow(_SHARED_MEMORY, landlock.WRITE)  # By now it is this process's own.
         kernel.give_up_privileges()
@@ -167,17 +152,13 @@ class Confinement:
         """What a failed process seems to have run into, in our own words."""
         if not self.active:
             return ""
-        if self._job.computer and stage == "setup" and re.search("already exists|File exists|resource busy", output):
-            return _NAME_TAKEN
-        if not self.has_network(stage) and _NETWORK_REFUSED.search(output):
-            return _NO_NETWORK
-        if _FILE_REFUSED.search(output):
-            if stage == "pass2":
-                return _ONLY_TMPDIR
-            if self._job.computer:
-                return f"{_OWN_FILES} {_IN_A_PRIVATE_VIEW if self._view else _ON_A_SHARED_SYSTEM}"
-            return _OWN_FILES
-        return _OWN_PROCESSES if "Operation not permitted" in output else ""
+        return explain_refusal(
+            output,
+            stage,
+            has_network=self.has_network(stage),
+            on_users_computer=bool(self._job.users_computer),
+            in_private_view=bool(self._view),
+        )
 
 
 def _all_but(roots: Iterable[Path], excluded: list[Path]) -> Iterator[Path]:

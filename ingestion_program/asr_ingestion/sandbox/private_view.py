@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import kernel, seccomp
+from .linux import kernel, seccomp
 
 SCRATCH_PREFIX = "asr-"
 _SHARED_MEMORY = Path("/dev/shm")

@@ -13,11 +13,12 @@ from dataclasses import replace
 from select import POLLIN, POLLOUT
 from typing import NamedTuple
 
-from . import host, warden
-from .failures import Fault
-from .logs import TAIL_BYTES, Log
+from ..failures import Fault
+from ..logs import TAIL_BYTES, Log
+from ..untrusted import host
+from . import warden
 
-BROKE_PROTOCOL = Fault("wrote to the harness's own channel")
+BROKE_PROTOCOL = Fault("sent a result that was not asked for, or wrote to a file descriptor that it did not open,")
 _READ_BYTES = 2**16
 
 
@@ -30,11 +31,11 @@ class Reply(NamedTuple):
 class Process:
     """A command with its output logged. `fault` is set once it is of no more use, `exit_code` once it has ended."""
 
-    def __init__(self, order: warden.Order, log: Log, inherited: Sequence[int] = ()) -> None:
+    def __init__(self, launch: warden.Launch, log: Log, inherited: Sequence[int] = ()) -> None:
         self._log = log
-        self._order = order
+        self._launch = launch
         self._output, theirs = os.pipe()
-        self.pid, self._lifeline = warden.start(order, theirs, inherited)
+        self.pid, self._lifeline = warden.start(launch, theirs, inherited)
         for descriptor in (theirs, *inherited):
             os.close(descriptor)
         os.set_blocking(self._output, False)
@@ -80,7 +81,7 @@ class Process:
         self._lifeline.close()
         for descriptor in self._owned:
             os.close(descriptor)
-        return not os.path.lexists(self._order.scratch)
+        return not os.path.lexists(self._launch.scratch)
 
     def _drain(self) -> None:
         for descriptor in list(self._open):
@@ -98,7 +99,7 @@ class Process:
     def _end(self, outcome: str) -> None:
         self.exit_code = -signal.SIGKILL if outcome in ("", warden.OUT_OF_MEMORY) else int(outcome)
         if outcome == warden.OUT_OF_MEMORY:
-            fault = Fault(f"ran out of memory (the limit is {self._order.memory_mb:,.0f} MB)")
+            fault = Fault(f"ran out of memory (the limit is {self._launch.memory_mb:,.0f} MB)")
         elif self.exit_code == -signal.SIGKILL:
             fault = Fault("was killed, most likely for running out of memory")
         elif self.exit_code < 0:
@@ -111,12 +112,13 @@ class Process:
 class ModelProcess(Process):
     """host.py with one Model. Each reply is stamped as it is read."""
 
-    def __init__(self, order: warden.Order, log: Log) -> None:
+    def __init__(self, launch: warden.Launch, log: Log, public_pcm: bytes) -> None:
+        self._public_pcm = public_pcm
         (their_input, self._requests), (self._answers, their_output) = os.pipe(), os.pipe()
         with suppress(AttributeError, OSError):  # Most clips then go in one write.
             fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, 2**19)
-        command = [*order.command, str(their_input), str(their_output)]
-        super().__init__(replace(order, command=command), log, (their_input, their_output))
+        command = [*launch.command, str(their_input), str(their_output)]
+        super().__init__(replace(launch, command=command), log, (their_input, their_output))
         for descriptor in self._requests, self._answers:
             os.set_blocking(descriptor, False)
             self._owned.append(descriptor)
@@ -124,7 +126,16 @@ class ModelProcess(Process):
         self._backlog, self._unparsed = bytearray(), bytearray()
         self.replies: deque[Reply] = deque()
 
-    def send(self, kind: bytes, payload: bytes = b"") -> None:
+    def send(self, kind: bytes, test_audio: bytes = b"") -> None:
+        """From the first test audio on, whatever the submission prints could spell it out. The log is told so here."""
+        if test_audio:
+            self._log.heard_test_audio = True
+        self._send_frame(kind, test_audio)
+
+    def send_public_clip(self) -> None:
+        self._send_frame(host.WHOLE, self._public_pcm)
+
+    def _send_frame(self, kind: bytes, payload: bytes) -> None:
         self._backlog += host.frame(kind, payload)
         self._flush()
 

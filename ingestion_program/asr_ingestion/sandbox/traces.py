@@ -19,8 +19,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import kernel, machine
-from .failures import Failure
+from ..failures import RunFailure
+from ..machine import procfs
+from .linux import kernel
 
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 # Looking into one of these may mount something.
@@ -39,7 +40,7 @@ class Traces:
         """Call it before setup. In a container, every writable mount is the submission's own."""
         self._started_ns = time.time_ns() - 10**9  # Files are stamped by a coarser clock.
         self._in_container = in_container
-        mounts = machine.mounts()
+        mounts = procfs.mounts()
         self._kernel_skipped = {mount.path for mount in mounts if mount.kind in _MOUNTED_ON_DEMAND}
         self._skipped = {*map(str, hidden), *(mount.path for mount in mounts)}
         trees = {str(folder): _Tree(str(folder)) for folder in own_folders}
@@ -93,7 +94,7 @@ def _walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
                 message = "Setup or the trial made a path of over 4,096 bytes. Nest its folders less deeply."
-                raise Failure("pass2", message) from None
+                raise RunFailure("pass2", message) from None
 
 
 def _write_out(root: str) -> None:

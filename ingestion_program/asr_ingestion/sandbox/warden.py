@@ -16,9 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from . import kernel, leftovers, machine
+from ..machine import usage
+from ..machine.disturbance import CpuShare, LoadWatch
+from . import cleanup
 from .broker import Broker
-from .disturbance import LoadWatch, Share
+from .linux import kernel
 
 # From the supervisor.
 STOP, ASK_ABOUT_LOAD = b"s", b"?"
@@ -28,7 +30,7 @@ _POLL_S = 0.1
 
 
 @dataclass(frozen=True)
-class Order:
+class Launch:
     command: Sequence[str]
     environment: Mapping[str, str]
     folder: Path
@@ -37,10 +39,10 @@ class Order:
     fill_scratch: Callable[[], None]
     make_broker: Callable[[], Broker | None]
     memory_mb: float
-    share: Share
+    share: CpuShare
 
 
-def start(order: Order, log: int, inherited: Sequence[int]) -> tuple[int, socket.socket]:
+def start(launch: Launch, log: int, inherited: Sequence[int]) -> tuple[int, socket.socket]:
     """The warden's id, and its lifeline."""
     ours, theirs = socket.socketpair()
     if pid := os.fork():
@@ -51,24 +53,24 @@ def start(order: Order, log: int, inherited: Sequence[int]) -> tuple[int, socket
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.signal(number, signal.SIG_IGN)
         kernel.adopt_orphans()
-        broker = order.make_broker()
+        broker = launch.make_broker()
         from_child, to_warden = socket.socketpair()
-        child = os.fork() or _become(order, log, inherited, to_warden)
+        child = os.fork() or _become(launch, log, inherited, to_warden)
         to_warden.close()
         _, listeners, _, _ = socket.recv_fds(from_child, 1, 1)
         brokers_folder = [] if broker is None or broker.shared_memory is None else [broker.shared_memory]
         _close_all_but([theirs.fileno(), *listeners, *brokers_folder])
-        outcome = _watch(order, child, theirs, dict.fromkeys(listeners, broker) if broker else {})
+        outcome = _watch(launch, child, theirs, dict.fromkeys(listeners, broker) if broker else {})
         with suppress(OSError):
             os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
-        leftovers.end_descendants()
-        leftovers.remove(order.scratch)
+        cleanup.end_descendants()
+        cleanup.remove(launch.scratch)
         theirs.sendall(f"{outcome}\n".encode())
     finally:
         os._exit(0)
 
 
-def _become(order: Order, log: int, inherited: Sequence[int], to_warden: socket.socket) -> NoReturn:
+def _become(launch: Launch, log: int, inherited: Sequence[int], to_warden: socket.socket) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(log, 1)
@@ -78,17 +80,17 @@ def _become(order: Order, log: int, inherited: Sequence[int], to_warden: socket.
             signal.signal(number, signal.SIG_DFL)
         with suppress(OSError):  # When memory runs out, the kernel is to pick this process and not the supervisor.
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
-        listener = order.confine()
+        listener = launch.confine()
         kernel.die_with_parent()
         socket.send_fds(to_warden, [b"."], [] if listener is None else [listener])
-        order.fill_scratch()
+        launch.fill_scratch()
         _close_all_but([0, 1, 2, *inherited])
         for descriptor in inherited:
             os.set_inheritable(descriptor, True)
-        os.chdir(order.folder)
-        os.execve(order.command[0], list(order.command), order.environment)
+        os.chdir(launch.folder)
+        os.execve(launch.command[0], list(launch.command), launch.environment)
     except Exception as error:
-        os.write(2, f"{order.command[0]} could not be started: {error}\n".encode(errors="replace"))
+        os.write(2, f"{launch.command[0]} could not be started: {error}\n".encode(errors="replace"))
     finally:
         os._exit(127)
 
@@ -99,9 +101,9 @@ def _close_all_but(kept: Sequence[int]) -> None:
             os.close(descriptor)
 
 
-def _watch(order: Order, child: int, lifeline: socket.socket, brokers: Mapping[int, Broker]) -> str:
+def _watch(launch: Launch, child: int, lifeline: socket.socket, brokers: Mapping[int, Broker]) -> str:
     """Returns how the process ended."""
-    poll, load, jitter = select.poll(), LoadWatch(order.share), random.SystemRandom()
+    poll, load, jitter = select.poll(), LoadWatch(launch.share), random.SystemRandom()
     for descriptor in (lifeline.fileno(), *brokers):
         poll.register(descriptor, select.POLLIN)
     next_look = time.monotonic() + _POLL_S
@@ -111,7 +113,7 @@ def _watch(order: Order, child: int, lifeline: socket.socket, brokers: Mapping[i
                 if _request(lifeline) != ASK_ABOUT_LOAD:  # The supervisor says stop, or has died.
                     return "0"
                 with suppress(OSError):
-                    lifeline.sendall(f"{LOAD}{load.report(machine.descendants(os.getpid()))}\n".encode())
+                    lifeline.sendall(f"{LOAD}{load.report(usage.descendants(os.getpid()))}\n".encode())
             elif events & select.POLLIN:
                 brokers[descriptor].answer(descriptor)
             else:  # The last process that could ask has gone.
@@ -123,9 +125,9 @@ def _watch(order: Order, child: int, lifeline: socket.socket, brokers: Mapping[i
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return str(os.waitstatus_to_exitcode(ended[1]))
-        tree = machine.descendants(os.getpid())
+        tree = usage.descendants(os.getpid())
         load.sample(tree)
-        if machine.memory_mb(tree) > order.memory_mb and machine.memory_mb(tree, "Pss") > order.memory_mb:
+        if usage.memory_mb(tree) > launch.memory_mb and usage.memory_mb(tree, "Pss") > launch.memory_mb:
             return OUT_OF_MEMORY
 
 

@@ -11,21 +11,24 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from . import leftovers
-from .job import Job
-from .submission import prepare_code, unpack
+from ..job import Job
+from ..submission import prepare_code, unpack
+from . import cleanup
 
 # These write on first use, which in Pass 2 is allowed in TMPDIR alone.
 _SCRATCH_CACHES = ("NUMBA_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH", "MPLCONFIGDIR")
 _LARGEST_COPY = 10 * 2**20
 
 
-def furnish(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> None:
+def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> None:
     """A submitted folder may well have the data or a virtual environment of ours in it; those are not copied."""
-    leftovers.remove(workspace)
-    if job.computer:
-        leftovers.remove(Path(job.computer.private_view))
-    unpack(submission, workspace / "submission", {*hidden, *map(Path, job.computer.protected if job.computer else ())})
+    cleanup.remove(workspace)
+    left_out, home_links = set(hidden), {}
+    if job.users_computer:
+        cleanup.remove(Path(job.users_computer.private_view))
+        left_out.update(map(Path, job.users_computer.protected))
+        home_links = job.users_computer.home_links
+    unpack(submission, workspace / "submission", left_out)
     prepare_code(workspace / "submission")
     (workspace / "bin").mkdir()
     for name, arguments in {"python": "", "python3": "", "pip": "-m pip", "pip3": "-m pip"}.items():
@@ -33,7 +36,7 @@ def furnish(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> 
         (workspace / "bin" / name).chmod(0o755)
     (workspace / "home").mkdir()
     (workspace / "tmp").mkdir()
-    for name, target in job.computer.home_links.items() if job.computer else ():
+    for name, target in home_links.items():
         (workspace / "home" / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / "home" / name).symlink_to(target)
 
@@ -75,7 +78,7 @@ def environment(workspace: Path, job: Job, scratch: str, gpu: str, offline: bool
         "PYTHONUNBUFFERED": "1",
         "CUDA_VISIBLE_DEVICES": gpu,
     }
-    if job.computer:
+    if job.users_computer:
         variables["HOME"] = str(workspace / "home")
         variables.pop("XDG_CACHE_HOME", None)
     if offline:

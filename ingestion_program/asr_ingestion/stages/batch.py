@@ -6,12 +6,13 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass
 
-from . import host, machine
-from .clips import Clip
-from .failures import Failure
-from .journal import Journal
-from .process import BROKE_PROTOCOL, ModelProcess
-from .runner import Runner, hung
+from ..clips import Clip
+from ..failures import RunFailure
+from ..journal import Journal
+from ..machine import usage
+from ..sandbox.process import BROKE_PROTOCOL, ModelProcess
+from ..untrusted import host
+from .supervisor import Supervisor, hung
 
 MAX_FAILED_SHARE = 0.05
 ALWAYS_ALLOWED_FAILURES = 3
@@ -24,15 +25,15 @@ class Worker:
     number: int
     model: ModelProcess
     since: float
-    patience: float
+    timeout_s: float
     oom_kills: int
     loaded: bool = False
     clip: Clip | None = None
 
 
 class Batch:
-    def __init__(self, runner: Runner, journal: Journal, clips: list[Clip]) -> None:
-        self._runner, self._journal = runner, journal
+    def __init__(self, supervisor: Supervisor, journal: Journal, clips: list[Clip]) -> None:
+        self._supervisor, self._journal = supervisor, journal
         self._sizes = Counter(clip.split for clip in clips)
         done = [clip for clip in clips if journal.has("pass1", clip)]
         self._failed = Counter(clip.split for clip in done if "fault" in journal.result("pass1", clip))
@@ -42,26 +43,26 @@ class Batch:
         self._workers: list[Worker] = []
         self.retired = 0
         self.peak_memory_mb = 0.0
-        runner.progress.begin("pass1", len(done), len(clips))
+        supervisor.progress.begin("pass1", len(done), len(clips))
 
     def run(self, workers: int) -> None:
-        with self._runner.stage("pass1"):
+        with self._supervisor.stage("pass1"):
             for number in range(min(workers, len(self._queue))):
-                self._hire(number)
+                self._start_worker(number)
             while self._queue or any(worker.clip for worker in self._workers):
-                self._runner.wait(min(worker.since + worker.patience for worker in self._workers))
+                self._supervisor.wait(min(worker.since + worker.timeout_s for worker in self._workers))
                 for worker in self._workers[:]:
-                    self._attend(worker)
+                    self._check_on(worker)
 
-    def _hire(self, number: int) -> None:
-        model = self._runner.start_model(number)
-        self._workers.append(Worker(number, model, time.monotonic(), self._runner.job.load_s, machine.oom_kills()))
+    def _start_worker(self, number: int) -> None:
+        model = self._supervisor.start_model(number)
+        self._workers.append(Worker(number, model, time.monotonic(), self._supervisor.job.load_s, usage.oom_kills()))
 
-    def _dismiss(self, worker: Worker) -> None:
+    def _stop_worker(self, worker: Worker) -> None:
         self._workers.remove(worker)
-        self._runner.stop(worker.model)
+        self._supervisor.stop(worker.model)
 
-    def _attend(self, worker: Worker) -> None:
+    def _check_on(self, worker: Worker) -> None:
         model = worker.model
         replies = [reply for reply in model.replies if reply.kind != host.PARTIAL]
         model.replies.clear()
@@ -70,55 +71,55 @@ class Batch:
                 self._record(worker.clip, text=replies[0].text, seconds=replies[0].time - worker.since)
                 worker.clip = None
             if not model.fault:
-                self._feed(worker)
+                self._send_next_clip(worker)
                 return
         elif replies:
             model.fault = BROKE_PROTOCOL
-        elif not model.fault and time.monotonic() > worker.since + worker.patience:
-            model.fault = hung(worker.patience)
+        elif not model.fault and time.monotonic() > worker.since + worker.timeout_s:
+            model.fault = hung(worker.timeout_s)
         if model.fault:
             self._replace(worker)
 
-    def _feed(self, worker: Worker) -> None:
-        runner = self._runner
+    def _send_next_clip(self, worker: Worker) -> None:
+        supervisor = self._supervisor
         if not worker.loaded:
-            worker.loaded, worker.patience, pcm = True, runner.first_clip_patience(), runner.public_pcm
+            worker.loaded, worker.timeout_s = True, supervisor.first_clip_timeout_s()
+            worker.since = time.monotonic()
+            worker.model.send_public_clip()
         elif self._queue:
             worker.clip = self._queue.popleft()
-            worker.patience, pcm = runner.job.patience(worker.clip.seconds), worker.clip.pcm()
-            runner.log.heard_test_audio = True
+            worker.timeout_s, pcm = supervisor.job.timeout_s(worker.clip.seconds), worker.clip.pcm()
+            worker.since = time.monotonic()
+            worker.model.send(host.WHOLE, pcm)
         else:
-            peak = machine.memory_mb(machine.descendants(worker.model.pid), "VmHWM")
+            peak = usage.memory_mb(usage.descendants(worker.model.pid), "VmHWM")
             self.peak_memory_mb = max(self.peak_memory_mb, peak)
-            self._dismiss(worker)
-            return
-        worker.since = time.monotonic()
-        worker.model.send(host.WHOLE, pcm)
+            self._stop_worker(worker)
 
     def _replace(self, worker: Worker) -> None:
-        self._dismiss(worker)
+        self._stop_worker(worker)
         clip = worker.clip
-        crowded = worker.model.exit_code == -signal.SIGKILL and machine.oom_kills() > worker.oom_kills
-        if self._workers and (crowded or not clip):
+        killed_for_memory = worker.model.exit_code == -signal.SIGKILL and usage.oom_kills() > worker.oom_kills
+        if self._workers and (killed_for_memory or not clip):
             # Too many workers for the memory is our misjudgement, and costs the submission nothing.
             self._queue.extendleft([clip] if clip else [])
             self.retired += 1
             return
         if not clip:
             if self._queue:
-                raise self._runner.describe(worker.model, "The model", "while starting for Pass 1")
+                raise self._supervisor.describe(worker.model, "The model", "while starting for Pass 1")
             return
-        failure = self._runner.describe(worker.model, "The model", f"in Pass 1 of {clip.split}", clip)
+        failure = self._supervisor.describe(worker.model, "The model", f"in Pass 1 of {clip.split}", clip)
         seconds = time.monotonic() - worker.since
         self._record(clip, text="", seconds=seconds, fault={"message": failure.message, "detail": failure.detail})
         self._failed[clip.split] += 1
         failed, size = self._failed[clip.split], self._sizes[clip.split]
         if failed > max(ALWAYS_ALLOWED_FAILURES, MAX_FAILED_SHARE * size):
             message = f"{failed:,} of the {size:,} utterances of {clip.split} failed, over {MAX_FAILED_SHARE:.0%}."
-            raise Failure("pass1", f"{message} The last time: {failure.message}", failure.detail)
+            raise RunFailure("pass1", f"{message} The last time: {failure.message}", failure.detail)
         if self._queue:
-            self._hire(worker.number)
+            self._start_worker(worker.number)
 
     def _record(self, clip: Clip, **result: object) -> None:
         self._journal.add("pass1", clip, result)
-        self._runner.progress.advance()
+        self._supervisor.progress.advance()

@@ -3,13 +3,13 @@
 import time
 from typing import NamedTuple
 
-from . import host
-from .clips import Clip
-from .disturbance import STALLED, StallWatch
-from .failures import Fault
-from .journal import Json
-from .process import BROKE_PROTOCOL, ModelProcess, Reply
-from .runner import Runner, hung
+from ..clips import Clip
+from ..failures import Fault
+from ..journal import Entry
+from ..machine.disturbance import STALLED, StallWatch
+from ..sandbox.process import BROKE_PROTOCOL, ModelProcess, Reply
+from ..untrusted import host
+from .supervisor import Supervisor, hung
 
 STEP_S = 0.1
 MAX_PARTIALS = 2000
@@ -44,38 +44,37 @@ class Partials:
 
 
 class Take(NamedTuple):
-    record: Json | None  # None if the model's `fault` is set.
+    record: Entry | None  # None if the model's `fault` is set.
     disturbance: str  # Empty if nothing but the model decided the times.
 
 
-def take(runner: Runner, model: ModelProcess, clip: Clip) -> Take:
-    pcm, patience = clip.pcm(), runner.job.patience(clip.seconds)
+def take(supervisor: Supervisor, model: ModelProcess, clip: Clip) -> Take:
+    pcm, timeout_s = clip.pcm(), supervisor.job.timeout_s(clip.seconds)
     model.send(host.RESET)
-    if not runner.expect(model, host.READY, patience):
+    if not supervisor.expect(model, host.READY, timeout_s):
         return Take(None, "")
-    _load_report(runner, model, patience)  # What happened before the audio does not matter.
-    stalls = StallWatch(runner.share)
-    record = _stream(runner, model, clip, pcm, stalls)
-    if record is None and model.fault != hung(patience):
+    _load_report(supervisor, model, timeout_s)  # What happened before the audio does not matter.
+    stalls = StallWatch(supervisor.share)
+    record = _stream(supervisor, model, clip, pcm, stalls)
+    if record is None and model.fault != hung(timeout_s):
         return Take(None, "")  # A busy machine can make a model late, but does not excuse a crash.
-    return Take(record, STALLED if stalls.stalled() else _load_report(runner, model, patience))
+    return Take(record, STALLED if stalls.stalled() else _load_report(supervisor, model, timeout_s))
 
 
-def _load_report(runner: Runner, model: ModelProcess, patience: float) -> str:
+def _load_report(supervisor: Supervisor, model: ModelProcess, timeout_s: float) -> str:
     model.ask_about_load()
-    until = time.monotonic() + patience
+    until = time.monotonic() + timeout_s
     while model.load_report is None and model.exit_code is None and time.monotonic() < until:
-        runner.wait(until)
+        supervisor.wait(until)
         model.replies.clear()  # What comes between utterances is a result of neither.
     return model.load_report or ""
 
 
-def _stream(runner: Runner, model: ModelProcess, clip: Clip, pcm: bytes, stalls: StallWatch) -> Json | None:
-    patience = runner.job.patience(clip.seconds)
+def _stream(supervisor: Supervisor, model: ModelProcess, clip: Clip, pcm: bytes, stalls: StallWatch) -> Entry | None:
+    timeout_s = supervisor.job.timeout_s(clip.seconds)
     sends = [(host.CHUNK, pcm[at : at + host.CHUNK_BYTES]) for at in range(0, len(pcm), host.CHUNK_BYTES)]
     sends.append((host.END, b""))
     model.replies.clear()
-    runner.log.heard_test_audio = True
     partials, sent, start = Partials(), 0, time.monotonic()
     end_of_input = start + (len(sends) - 1) * STEP_S
     while True:
@@ -88,21 +87,23 @@ def _stream(runner: Runner, model: ModelProcess, clip: Clip, pcm: bytes, stalls:
                 return None
             partials.add(reply)
             if partials.fullness > 2:
-                model.fault = Fault(f"flooded the callback, with over {2 * MAX_PARTIALS:,} partials or too much text,")
+                model.fault = Fault(
+                    f"flooded the callback with over {2 * MAX_PARTIALS:,} partials, or too much text, for one utterance"
+                )
                 return None
         if model.fault:
             return None
-        due = start + sent * STEP_S if sent < len(sends) else end_of_input + patience
+        due = start + sent * STEP_S if sent < len(sends) else end_of_input + timeout_s
         if (now := time.monotonic()) < due:
-            stalls.time_a_wait(runner.wait, until=min(due, now + _LONGEST_WAIT_S))
+            stalls.time_a_wait(supervisor.wait, until=min(due, now + _LONGEST_WAIT_S))
         elif sent < len(sends):
             model.send(*sends[sent])
             sent += 1
         else:
-            model.fault = hung(patience)
+            model.fault = hung(timeout_s)
 
 
-def _record(clip: Clip, partials: Partials, final: Reply, start: float, end_of_input: float) -> Json:
+def _record(clip: Clip, partials: Partials, final: Reply, start: float, end_of_input: float) -> Entry:
     events = [{"event": "partial_callback", "time": each.time, "text": each.text} for each in partials.kept]
     timing = {
         "audio_send_start_time": start,

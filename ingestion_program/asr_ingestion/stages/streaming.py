@@ -7,12 +7,13 @@ splits, so a model must not be able to tell which it hears.
 import random
 import time
 
-from . import machine, preparation, streaming
-from .clips import Clip
-from .failures import OrganizerError
-from .journal import Journal
-from .runner import Runner
-from .traces import Traces
+from ..clips import Clip
+from ..failures import OrganizerError
+from ..journal import Journal
+from ..machine import usage
+from ..sandbox.traces import Traces
+from . import clock, preparation
+from .supervisor import Supervisor
 
 MAX_BAD_ROUNDS = 3  # A round is bad if it leaves more than half of its utterances to do.
 MAX_DISTURBED_IN_A_ROW = 5
@@ -20,40 +21,40 @@ MAX_WAIT_FOR_QUIET_S = 120
 _QUIET_CHECK_S = 0.5
 
 
-def run(runner: Runner, journal: Journal, traces: Traces, clips: list[Clip]) -> int:
+def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip]) -> int:
     """Returns the number of takes that were thrown away."""
     streamed = [clip for clip in clips if clip.streamed]
     pending = [clip for clip in streamed if not journal.has("pass2", clip)]
-    runner.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
+    supervisor.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
     retakes = bad_rounds = 0
     while pending:
         traces.look_at_kernel_files()
         traces.erase(page_cache=False)  # An earlier round has heard these. A cold cache would cost the model latency.
-        causes = _round(runner, journal, pending, keep_disturbed=bad_rounds == MAX_BAD_ROUNDS)
+        causes = _round(supervisor, journal, pending, keep_disturbed=bad_rounds == MAX_BAD_ROUNDS)
         left = [clip for clip in pending if not journal.has("pass2", clip)]
         retakes += len(causes)
         if len(left) > len(pending) / 2:
             bad_rounds += 1
-        if bad_rounds == MAX_BAD_ROUNDS and not runner.job.rehearsal:
+        if bad_rounds == MAX_BAD_ROUNDS and supervisor.job.hosted:
             message = f"The worker stayed busy ({causes[-1]}), so latency could not be measured. Submit again later."
             raise OrganizerError("pass2", message)
         if left:
-            runner.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Utterances still to stream: {len(left):,}.")
-            _wait_for_quiet(runner, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
+            supervisor.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Utterances still to stream: {len(left):,}.")
+            _wait_for_quiet(supervisor, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
         pending = left
     traces.erase(page_cache=True)
     return retakes
 
 
-def _round(runner: Runner, journal: Journal, clips: list[Clip], keep_disturbed: bool) -> list[str]:
+def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_disturbed: bool) -> list[str]:
     """Streams to a fresh process, which has heard none of the clips. Returns why each discarded take was discarded."""
     causes, in_a_row = [], 0
-    with runner.stage("pass2"):
-        model = preparation.load(runner)
-        preparation.warm_up(runner, model)
+    with supervisor.stage("pass2"):
+        model = preparation.load(supervisor)
+        preparation.warm_up(supervisor, model)
         for clip in random.SystemRandom().sample(clips, len(clips)):
             started = time.monotonic()
-            record, disturbance = streaming.take(runner, model, clip)
+            record, disturbance = clock.take(supervisor, model, clip)
             if disturbance and not keep_disturbed:
                 journal.forgive(time.monotonic() - started)
                 causes.append(disturbance)
@@ -62,21 +63,21 @@ def _round(runner: Runner, journal: Journal, clips: list[Clip], keep_disturbed: 
                     break
                 continue
             if record is None:
-                raise runner.fail(model, "The model", "in Pass 2", clip)
+                raise supervisor.fail(model, "The model", "in Pass 2", clip)
             journal.add("pass2", clip, {**record, "disturbed": True} if disturbance else record)
-            runner.progress.advance()
+            supervisor.progress.advance()
             in_a_row = 0
     return causes
 
 
-def _wait_for_quiet(runner: Runner, journal: Journal, longest_s: float) -> None:
+def _wait_for_quiet(supervisor: Supervisor, journal: Journal, longest_s: float) -> None:
     """No model is running, so all load is someone else's."""
     give_up = time.monotonic() + longest_s
     while time.monotonic() < give_up:
-        before, until = machine.load(runner.share.allowed_cpus), time.monotonic() + _QUIET_CHECK_S
+        before, until = usage.load(supervisor.share.allowed_cpus), time.monotonic() + _QUIET_CHECK_S
         journal.forgive(_QUIET_CHECK_S)
         while time.monotonic() < until:
-            runner.wait(until)
-        load = machine.load(runner.share.allowed_cpus).since(before)
-        if load.busy + load.stolen < runner.share.quiet_cpu_s * _QUIET_CHECK_S:
+            supervisor.wait(until)
+        load = usage.load(supervisor.share.allowed_cpus).since(before)
+        if load.busy + load.stolen < supervisor.share.quiet_cpu_s * _QUIET_CHECK_S:
             return

@@ -1,4 +1,4 @@
-"""Starts the submission's processes, waits on them within the time limit, and words their faults."""
+"""The supervisor starts the submission's processes, waits on them within the time limit, and describes their faults."""
 
 import errno
 import os
@@ -13,42 +13,44 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from . import host, leftovers, outside_files, warden
-from .clips import Clip, public_clip
-from .confinement import Confinement, Stage
-from .disturbance import Share
-from .failures import Failure, Fault
-from .job import Job
-from .journal import Journal
-from .logs import Log, Progress
-from .machine import MEMORY_SHARE, Machine
-from .private_view import SCRATCH_PREFIX
-from .process import BROKE_PROTOCOL, ModelProcess, Process, Reply
-from .workspace import environment, fill_scratch
+from ..clips import Clip, public_clip
+from ..failures import Fault, RunFailure
+from ..job import Job, Stage
+from ..journal import Journal
+from ..logs import Log, Progress
+from ..machine.capacity import MEMORY_SHARE, Machine
+from ..machine.disturbance import CpuShare
+from ..sandbox import cleanup, warden
+from ..sandbox.outside_files import OUTSIDE_FILES
+from ..sandbox.policy import Confinement
+from ..sandbox.private_view import SCRATCH_PREFIX
+from ..sandbox.process import BROKE_PROTOCOL, ModelProcess, Process, Reply
+from ..sandbox.workspace import environment, fill_scratch
+from ..untrusted import host
 
 SHOW_LOG = "show_log"
-FIRST_CLIP_PATIENCE = 3  # Models compile and fill caches on their first clip.
+FIRST_CLIP_TIMEOUTS = 3  # Models compile and fill caches on their first clip.
 _FULL_DISK_BYTES = 2**20
 
 P = TypeVar("P", bound=Process)
 
 
-class Runner:
+class Supervisor:
     def __init__(
         self, job: Job, machine: Machine, confinement: Confinement, workspace: Path, log: Log, journal: Journal
     ) -> None:
         self.job, self.machine, self.log = job, machine, log
         self.folder = workspace / "submission"
-        self.progress = Progress(job.rehearsal)
+        self.progress = Progress(job.hosted)
         self.bash = shutil.which("bash") or "/bin/bash"
         self.public_clip = public_clip()
-        self.public_pcm = self.public_clip.pcm()
+        self._public_pcm = self.public_clip.pcm()
         self._confinement, self._workspace = confinement, workspace
         self._limit_s = job.time_limit_s * len(job.splits)
         self._journal = journal
-        self.share = Share.of_this_process(machine.cpus)
+        self.share = CpuShare.of_this_process(machine.cpus)
         self._shows_log = any((self.folder / name).exists() for name in (SHOW_LOG, f"{SHOW_LOG}.txt"))
-        self._shared_memory_before = leftovers.shared_memory() if confinement.in_container else None
+        self._shared_memory_before = cleanup.shared_memory_entries() if confinement.in_container else None
         self._parent = os.getppid()
         self._running: list[Process] = []
         self._stage: Stage = "setup"
@@ -63,18 +65,18 @@ class Runner:
         finally:
             for process in self._running[:]:
                 self.stop(process)
-            leftovers.end_descendants()
+            cleanup.end_descendants()
             if self._shared_memory_before is not None:
-                self._clean &= leftovers.clear_shared_memory(self._shared_memory_before)
+                self._clean &= cleanup.clear_shared_memory(self._shared_memory_before)
         if stage == "pass2" and not self._clean:
-            raise Failure(stage, "What the model left in $TMPDIR or /dev/shm could not be removed before Pass 1.")
+            raise RunFailure(stage, "What the model left in $TMPDIR or /dev/shm could not be removed before Pass 1.")
 
     def start(self, command: Sequence[str]) -> Process:
-        return self._started(Process(self._order(command, 0), self.log))
+        return self._started(Process(self._launch(command, 0), self.log))
 
     def start_model(self, worker: int = 0) -> ModelProcess:
-        command = [self.job.python, host.__file__, str(self.job.track)]
-        return self._started(ModelProcess(self._order(command, worker), self.log))
+        command = [self.job.python, host.__file__, "streaming" if self.job.streams else "batch"]
+        return self._started(ModelProcess(self._launch(command, worker), self.log, self._public_pcm))
 
     def stop(self, process: Process) -> None:
         self._running.remove(process)
@@ -87,12 +89,12 @@ class Runner:
         """
         now = time.monotonic()
         if self._journal.elapsed_s > self._limit_s:
-            raise Failure(
+            raise RunFailure(
                 self._stage,
                 f"The time limit of {self._limit_s:,g} s passed during {self.progress}. "
                 "`asr-challenge check` projects a submission's time.",
             )
-        if self.job.computer and os.getppid() != self._parent:
+        if self.job.users_computer and os.getppid() != self._parent:
             raise KeyboardInterrupt
         poll, owners = select.poll(), {}
         for process in self._running:
@@ -107,9 +109,9 @@ class Runner:
                 owners[descriptor].handle(descriptor)
         return late_s
 
-    def expect(self, model: ModelProcess, kind: bytes, patience: float) -> Reply | None:
+    def expect(self, model: ModelProcess, kind: bytes, timeout_s: float) -> Reply | None:
         """The next reply other than a partial. None means that the model's `fault` is set."""
-        until = time.monotonic() + patience
+        until = time.monotonic() + timeout_s
         while True:
             while model.replies:
                 if (reply := model.replies.popleft()).kind == kind:
@@ -117,21 +119,22 @@ class Runner:
                 if reply.kind != host.PARTIAL:
                     model.fault = BROKE_PROTOCOL
             if not model.fault and time.monotonic() > until:
-                model.fault = hung(patience)
+                model.fault = hung(timeout_s)
             if model.fault:
                 return None
             self.wait(until)
 
-    def first_clip_patience(self) -> float:
-        return FIRST_CLIP_PATIENCE * self.job.patience(self.public_clip.seconds)
+    def first_clip_timeout_s(self) -> float:
+        return FIRST_CLIP_TIMEOUTS * self.job.timeout_s(self.public_clip.seconds)
 
-    def describe(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> Failure:
+    def describe(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> RunFailure:
         """A process's fault as the run would report it. Call it once the process has been stopped."""
         assert process.fault
         self._stop_if_disk_is_full(process.fault)
         fault, heard = process.fault, self.log.heard_test_audio
         output = "\n".join(filter(None, (process.tail.decode(errors="replace").strip(), fault.detail.strip())))
         summary = f" ({fault.summary})" if fault.summary else ""
+        # The submission chooses the summary's words, so it is public only until test audio has been sent.
         message = f"{subject} {fault.cause}{'' if heard else summary} {when}".strip() + "."
         advice = self._confinement.explain(self._stage, fault.detail or output[-1000:])
         if self.log.sealed:
@@ -141,15 +144,15 @@ class Runner:
             output = f"{f'Utterance {clip.id!r} of {clip.split}' if clip else subject}{summary}.\n{output}".strip()
         elif self.log.hosted and not self._shows_log:
             advice += f" To see the log's end on this public page, add an empty file named {SHOW_LOG} beside model.py."
-        return Failure(self._stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
+        return RunFailure(self._stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
 
-    def fail(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> Failure:
+    def fail(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> RunFailure:
         self.stop(process)
         return self.describe(process, subject, when, clip)
 
     def _stop_if_disk_is_full(self, fault: Fault) -> None:
         """On a user's computer that is no fault of the model's, and the run can resume once there is room."""
-        if self.job.computer and self._stage in ("pass2", "pass1"):
+        if self.job.users_computer and self._stage in ("pass2", "pass1"):
             free = min(shutil.disk_usage(folder).free for folder in (self._workspace, tempfile.gettempdir()))
             if free < _FULL_DISK_BYTES or re.search("No space left on device|Disk quota exceeded", fault.detail):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -158,12 +161,12 @@ class Runner:
         self._running.append(process)
         return process
 
-    def _order(self, command: Sequence[str], worker: int) -> warden.Order:
+    def _launch(self, command: Sequence[str], worker: int) -> warden.Launch:
         scratch = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
         in_pass = self._stage in ("pass2", "pass1")
-        record = self._journal.folder / outside_files.NAME
-        return warden.Order(
+        record = self._journal.folder / OUTSIDE_FILES
+        return warden.Launch(
             command=command,
             environment=environment(self._workspace, self.job, scratch, gpu, offline=in_pass),
             folder=self.folder,
@@ -176,5 +179,5 @@ class Runner:
         )
 
 
-def hung(patience: float) -> Fault:
-    return Fault("hung", f"no answer in {patience:,.0f} s")
+def hung(timeout_s: float) -> Fault:
+    return Fault("hung", f"no answer in {timeout_s:,.0f} s")

@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 SAMPLE_RATE = 16_000
 CHUNK_BYTES = 2 * 1600
 MAX_TEXT = 20_000  # Characters. A longer text is cut.
+STREAMING_METHODS = ["set_partial_callback", "reset", "accept_chunk", "input_finished"]
 
 HEADER = struct.Struct("<cI")  # A frame's kind and the length of its payload.
 RESET, CHUNK, END, WHOLE = b"R", b"C", b"E", b"W"  # To the model.
@@ -97,14 +98,18 @@ def serve_batch(model: Any, channel: Channel, folder: str) -> None:
         channel.send_text(FINAL, text)
 
 
-def load(track: str) -> Any:
+def load(streams: bool) -> Any:
     module = importlib.import_module("model")
     if not hasattr(module, "Model"):
         raise MissingClassModel("model.py must define a class named Model.")
-    methods = ["predict"] if track == "1" else ["set_partial_callback", "reset", "accept_chunk", "input_finished"]
     model = module.Model()
-    if missing := [name for name in methods if not hasattr(model, name)]:
-        raise MissingMethod(f"Model lacks {', '.join(missing)}. Is it for Track {track}? See --competition.")
+    if missing := [name for name in (STREAMING_METHODS if streams else ["predict"]) if not hasattr(model, name)]:
+        advice = ""
+        if streams and hasattr(model, "predict"):
+            advice = " It has predict(), so it looks like a Track 1 model. Add --competition track1."
+        elif not streams and hasattr(model, "accept_chunk"):
+            advice = " It has accept_chunk(), so it looks like a Track 2 model. Add --competition track2."
+        raise MissingMethod(f"Model lacks {', '.join(missing)}.{advice}")
     return model
 
 
@@ -123,21 +128,23 @@ def report(error: BaseException, channel: Channel, folder: str) -> NoReturn:
         places.append((error.filename or "", error.lineno))
     own = [f"{os.path.relpath(path, folder)} line {line}" for path, line in places if path.startswith(folder + os.sep)]
     described = traceback.format_exception(type(error), error, error.__traceback__)
-    text = "".join(part for part in described if not part.startswith((f'  File "{__file__}"', '  File "<frozen')))
+    ours = (f'  File "{__file__}"', f'  File "{importlib.__file__}"', '  File "<frozen')
+    text = "".join(part for part in described if not part.startswith(ours))
+    text = text.replace(folder + os.sep, "")  # The run's copy of the submission is gone by the time anyone reads this.
     channel.send(ERROR, json.dumps([type(error).__name__, own[-1] if own else "", text[-3000:]], ensure_ascii=False))
     os._exit(1)
 
 
 def main() -> None:
-    track, incoming, outgoing = sys.argv[1:]
+    mode, incoming, outgoing = sys.argv[1:]
     channel, folder, scratch = Channel(int(incoming), int(outgoing)), os.getcwd(), os.environ["TMPDIR"]
     sys.argv[:] = [os.path.join(folder, "model.py")]
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != os.path.dirname(__file__))]
     try:
-        if track == "1":
-            serve_batch(load(track), channel, scratch)
+        if mode == "streaming":
+            serve_streaming(load(streams=True), channel)
         else:
-            serve_streaming(load(track), channel)
+            serve_batch(load(streams=False), channel, scratch)
     except BaseException as error:
         report(error, channel, folder)
 

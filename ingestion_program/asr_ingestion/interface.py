@@ -1,0 +1,39 @@
+"""All that the `asr-challenge` command may use of this program. Otherwise it only starts it, as a worker does."""
+
+from . import INGESTION_PACKAGE
+from .clips import CLIP_COLUMNS, Clip
+from .failures import CAN_RESUME, RunFailure
+from .job import Job, Place, UsersComputer
+from .journal import JOURNAL
+from .logs import LOG
+from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
+from .record import RECORD
+from .sandbox.cleanup import remove
+from .sandbox.outside_files import OUTSIDE_FILES, first_changed, stamp
+from .submission import submitted_files, unpack
+from .untrusted.host import SAMPLE_RATE
+
+__all__ = [
+    "CAN_RESUME",
+    "CLIP_COLUMNS",
+    "INGESTION_PACKAGE",
+    "JOURNAL",
+    "LOG",
+    "MEMORY_SHARE",
+    "OUTSIDE_FILES",
+    "RECORD",
+    "SAMPLE_RATE",
+    "Clip",
+    "Job",
+    "Machine",
+    "Place",
+    "ResourceUse",
+    "RunFailure",
+    "UsersComputer",
+    "first_changed",
+    "remove",
+    "stamp",
+    "submitted_files",
+    "survey",
+    "unpack",
+]

@@ -1,0 +1,1 @@
+"""Linux's interfaces for confinement. Nothing here decides what a submission may do."""

@@ -1,0 +1,65 @@
+"""Takes a submission through its stages, and writes each split's results."""
+
+from ..clips import Clip
+from ..journal import Journal
+from ..machine.capacity import ResourceUse
+from ..record import Record, RecordedModel, RecordedNotice, RecordedSplit
+from ..sandbox.traces import Traces
+from . import preparation, streaming
+from .batch import Batch
+from .supervisor import Supervisor
+
+MAX_FAULTS_SHOWN = 5
+
+
+def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
+    job = supervisor.job
+    if not journal.has("trial", supervisor.public_clip):
+        preparation.set_up(supervisor)
+        journal.add("trial", supervisor.public_clip, preparation.try_out(supervisor)._asdict())
+    record["setup_s"] = journal.elapsed_s
+    use = ResourceUse(**journal.result("trial", supervisor.public_clip))
+    record["workers"] = workers = min(job.workers or supervisor.machine.workers(use), len(clips))
+    if job.streams:
+        record["retakes"] = streaming.run(supervisor, journal, traces, clips)
+        if record["retakes"]:
+            message = f"The machine was busy for part of Pass 2. Retakes: {record['retakes']:,}."
+            record["notices"].append({"message": message})
+    batch = Batch(supervisor, journal, clips)
+    batch.run(workers)
+    if batch.retired:
+        message = (
+            f"{batch.retired} of {workers} workers ran out of memory or did not start; the others did their share."
+        )
+        record["notices"].append({"message": message})
+    record["model"] = RecordedModel(
+        threads=use.threads, memory_mb=max(use.memory_mb, batch.peak_memory_mb), load_s=use.load_s
+    )
+    record["splits"] = {
+        split: _write_split(journal, split, [clip for clip in clips if clip.split == split]) for split in job.splits
+    }
+
+
+def _write_split(journal: Journal, split: str, clips: list[Clip]) -> RecordedSplit:
+    journal.write_predictions(split, clips)
+    compute_s, failed = 0.0, 0
+    notices: list[RecordedNotice] = []
+    for clip in clips:
+        result = journal.result("pass1", clip)
+        compute_s += result["seconds"]
+        failed += "fault" in result
+        if "fault" in result and failed <= MAX_FAULTS_SHOWN:
+            notices.append(result["fault"])
+    if failed:
+        notices.insert(0, {"message": f"{split}: {failed:,} of {len(clips):,} utterances failed and count as empty."})
+    if streamed := [clip for clip in clips if journal.has("pass2", clip)]:
+        journal.write_partials(split, streamed)
+        if thinned := sum("thinned" in journal.result("pass2", clip) for clip in streamed):
+            message = f"{split}: {thinned} utterances passed the cap on partials. Past it, only first words were kept."
+            notices.append({"message": message})
+    return {
+        "compute_s": compute_s,
+        "audio_s": sum(clip.seconds for clip in clips),
+        "failed": failed,
+        "notices": notices,
+    }
