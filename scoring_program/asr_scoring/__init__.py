@@ -1,11 +1,20 @@
-"""SAPC2's scores: text in, numbers and reports out. Never runs submitted code. See docs/scoring.md."""
+"""SAPC2's scores: text in, numbers and reports out. It never runs submitted code. See docs/scoring.md.
 
-from .accuracy import Counts
+A transcript goes one way: reading/, then text/, then measures/, then report/. The names below are the public API.
+"""
+
+from pathlib import Path
+
 from .api import SAPC2, TRANSCRIPTS, cer, count_errors, score_files, wer
 from .errors import InputError
-from .normalizers import References, normalize, normalize_reference
-from .settings import Rules, Settings
+from .measures.accuracy import Counts
+from .measures.rules import Rules
+from .settings import Settings
+from .text.normalizer import References
+from .text.normalizers.sapc2 import normalize, normalize_reference
 from .version import __version__
+
+SCORING_PACKAGE = Path(__file__).resolve().parent
 
 __all__ = [
     "SAPC2",

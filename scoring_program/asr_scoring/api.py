@@ -6,17 +6,20 @@ from os import PathLike
 from pathlib import Path
 from warnings import catch_warnings
 
-from .accuracy import Counts, compare_sapc2
+from .documents import Metrics
 from .errors import InputError, InputWarning
-from .evaluation import Split, Tracker, evaluate, untracked
-from .inputs import Manifest, Utterance, read_manifest, read_onsets, read_predictions
-from .metrics import Json, Notice, Result, metrics
-from .normalizers import normalize, normalize_reference
-from .partials import read_partials
+from .evaluation import Tracker, Transcripts, evaluate, untracked
+from .measures.accuracy import Counts, compare_sapc2
+from .reading.manifests import GROUP_COLUMNS, Manifest, Utterance, read_manifest, read_onsets
+from .reading.partials import read_partials
+from .reading.predictions import read_predictions
+from .report.metrics import metrics
+from .result import Notice, Result
 from .settings import Settings
+from .text.normalizers.sapc2 import normalize, normalize_reference
 
 SAPC2 = Settings()
-TRANSCRIPTS = Settings(kind="transcripts", normalizer="plain", averaging="mean")
+TRANSCRIPTS = Settings(kind="transcripts")
 
 AnyPath = str | PathLike[str]
 
@@ -42,7 +45,7 @@ def score_files(
     partials: AnyPath | None = None,
     streaming_manifest: AnyPath | None = None,
     settings: Settings = SAPC2,
-) -> Json:
+) -> Metrics:
     """What `asr-challenge score` writes to metrics.json."""
     if (partials is None) != (streaming_manifest is None):
         raise InputError("Give both the partials and the streaming manifest, or neither.")
@@ -59,11 +62,11 @@ def evaluate_files(
 ) -> Result:
     """One split, named after its manifest. `streaming` is the partials and the streaming manifest."""
     with noting_assumptions() as notices:
-        manifest = read_manifest(manifest_path, settings.normalizer)
-        hypotheses = read_predictions(predictions, manifest, by_line=settings.kind == "transcripts")
+        manifest = read_manifest(manifest_path)
+        hypotheses = read_predictions(predictions, manifest, by_line=not settings.traits.runs_code)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
         streams = read_partials(streaming[0], onsets) if streaming else {}
-    evaluation = evaluate(Split(manifest_path.stem, manifest, hypotheses, onsets, streams), settings, track)
+    evaluation = evaluate(Transcripts(manifest_path.stem, manifest, hypotheses, onsets, streams), settings, track)
     return Result(settings, [evaluation], notices=notices)
 
 
@@ -81,7 +84,8 @@ def _rates(references: str | Sequence[str], hypotheses: str | Sequence[str], set
     if len(said) != len(heard):
         raise InputError(f"There are {len(said):,} references but {len(heard):,} hypotheses.")
     utterances = {
-        str(index): Utterance(str(index), index + 1, "", "", "", text, None) for index, text in enumerate(said)
+        str(index): Utterance(str(index), index + 1, "", ("",) * len(GROUP_COLUMNS), "", text, ())
+        for index, text in enumerate(said)
     }
-    split = Split("texts", Manifest(Path("references"), utterances), dict(zip(utterances, heard, strict=True)))
+    split = Transcripts("texts", Manifest(Path("references"), utterances), dict(zip(utterances, heard, strict=True)))
     return evaluate(split, settings).rates()

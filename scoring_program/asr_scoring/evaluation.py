@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from . import latency, rules
-from .accuracy import COMPARERS, Comparison
-from .errors import InputError
-from .inputs import Manifest, Utterance
-from .intervals import Array, Units, number_units, rate_terms, rates
-from .normalizers import NORMALIZERS, References
+from .errors import InputError, first_few
+from .measures import latency, rules
+from .measures.accuracy import Comparison, comparer
+from .measures.intervals import Array, Units, number_units, rate_terms, rates
+from .reading.manifests import NORMALIZED, Manifest, Utterance
+from .reading.partials import Stream
 from .settings import Settings
+from .text.normalizer import Normalizer, References
+from .text.normalizers import NORMALIZERS
 
 Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
 
@@ -41,23 +43,22 @@ class Edits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Split:
+class Transcripts:
     """What was read for one split. Without streams, it is scored for accuracy alone."""
 
     name: str
     manifest: Manifest
     hypotheses: Mapping[str, str]
     onsets: Mapping[str, float] = field(default_factory=dict)
-    streams: Mapping[str, latency.Stream] = field(default_factory=dict)
+    streams: Mapping[str, Stream] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    split: Split
+    split: Transcripts
     settings: Settings
     rows: list[Scored]
     streamed: list[rules.Streamed]
-    outcomes: list[rules.Outcome]
 
     @cached_property
     def terms(self) -> Array:
@@ -98,11 +99,25 @@ class Evaluation:
         return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
 
 
-def evaluate(split: Split, settings: Settings, track: Tracker = untracked) -> Evaluation:
-    normalize, compare = NORMALIZERS[settings.normalizer].hypothesis, COMPARERS[settings.normalizer]
+def references_of(utterance: Utterance, manifest: Manifest, normalizer: Normalizer) -> References:
+    try:
+        if utterance.normalized and normalizer.takes_normalized_columns:
+            if len(utterance.normalized) == 1:
+                raise InputError(f"give both of the columns {first_few(NORMALIZED)}, or neither")
+            return References(*utterance.normalized)
+        if utterance.text is None:
+            raise InputError(f"there is no column 'text', which the {normalizer.name} normalizer needs")
+        return normalizer.reference(utterance.text)
+    except InputError as error:
+        raise InputError(f"{manifest.where(utterance)}: {error}.") from None
+
+
+def evaluate(split: Transcripts, settings: Settings, track: Tracker = untracked) -> Evaluation:
+    normalizer = NORMALIZERS[settings.normalizer]
+    normalize, compare = normalizer.hypothesis, comparer(normalizer)
     rows = {}
     for utterance in track(split.manifest.utterances.values(), split.name):
-        references = split.manifest.references(utterance, settings.normalizer)
+        references = references_of(utterance, split.manifest, normalizer)
         raw = split.hypotheses.get(utterance.id)
         hypothesis = None if raw is None else normalize(raw)
         rows[utterance.id] = Scored(utterance, references, hypothesis, compare(references, hypothesis or ""))
@@ -117,8 +132,7 @@ def evaluate(split: Split, settings: Settings, track: Tracker = untracked) -> Ev
                 pass1=rows[name].hypothesis,
                 pass2=normalize(stream.final) if stream else None,
                 stream=stream,
-                latency=latency.measure(stream, speech_start, settings.normalizer) if stream else None,
+                latency=latency.measure(stream, speech_start, normalizer) if stream else None,
             )
         )
-    outcomes = rules.apply(settings, split.name, streamed) if streamed else []
-    return Evaluation(split, settings, list(rows.values()), streamed, outcomes)
+    return Evaluation(split, settings, list(rows.values()), streamed)

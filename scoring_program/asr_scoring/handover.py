@@ -13,10 +13,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .documents import RECORD
 from .errors import InputError, first_few
-from .metrics import Failure
+from .result import NotScored
 
-RECORD = "ingestion.json"
 # Where ingestion puts a second copy of its output, if the submission has files of the same names.
 SPARE_COPY = "results-*"
 UNFINISHED = "The ingestion program did not finish. Submit again, and tell the organizers if it happens twice."
@@ -30,14 +30,14 @@ class Handover:
     def refuse_own_command(self) -> None:
         if not self.submission and self._exit_code("exitCode") is not None:
             message = "The submission has its own command, which is not allowed. Remove its metadata file."
-            raise Failure("failed", "submission", message)
+            raise NotScored("failed", "submission", message)
 
     def ingestion_output(self, splits: Iterable[str]) -> Path:
         """The folder in which the record and each split's results are the ingestion program's own."""
         if not self.submission:
             # Ingestion exits with 0 whenever it has written a record. Otherwise one that is there was shipped.
             if (self.res / "metadata").exists() and self._exit_code("ingestionExitCode") != "0":
-                raise Failure("organizer_error", "ingestion", UNFINISHED)
+                raise NotScored("organizer_error", "ingestion", UNFINISHED)
             return self.res
         for folder in self.res.glob(SPARE_COPY):
             if not os.path.lexists(self.submission / folder.name):
@@ -45,7 +45,7 @@ class Handover:
         names = [RECORD, *(f"{split}.{kind}" for split in splits for kind in ("predict.csv", "partial_results.json"))]
         if shipped := [name for name in names if os.path.lexists(self.submission / name)]:
             message = f"The submission has files with the names of the run's own results. Remove {first_few(shipped)}."
-            raise Failure("failed", "submission", message)
+            raise NotScored("failed", "submission", message)
         return self.res
 
     def transcripts(self) -> Path:

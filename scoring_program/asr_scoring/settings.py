@@ -1,67 +1,44 @@
 """The settings that decide a score."""
 
-import math
-from collections.abc import Iterable
-from fractions import Fraction
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, model_validator
 
-Kind = Literal["track2", "track1", "transcripts"]
-
-COLUMNS: dict[Kind, tuple[str, ...]] = {
-    "track2": ("eligible", "cer", "wer", "latency_ms", "ttft_stable_ms", "ttlt_ms"),
-    "track1": ("cer", "wer"),
-    "transcripts": ("wer",),
-}
+from .kinds import DEFAULT_KIND, KINDS, Averaging, Kind
+from .measures.rules import Rules
+from .strict import Strict
+from .text.normalizers import NORMALIZERS
 
 
-def _share(value: object) -> str | bool:
-    """Kept as an exact fraction, so that exactly 1/3 and exactly 5% pass."""
-    if value is False:
-        return False
-    try:
-        share = Fraction(str(value))
-    except (ValueError, ZeroDivisionError):
-        share = Fraction(-1)
-    if not 0 <= share <= 1:
-        raise ValueError("give a share from 0 to 1, such as 0.05 or 1/3, or false to switch the rule off")
-    return str(share)
+def _one_of(choices: Mapping[str, object]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in choices:
+            raise ValueError(f"it must be one of {', '.join(choices)}")
+        return name
 
-
-def _percentage(value: object) -> float | bool:
-    if value is False or value is None:
-        return False
-    # A value below 1 is far more likely to be a share, such as 0.6 for 60%, and would reject every system.
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value < math.inf:
-        raise ValueError("give a CER in percent, such as 60, or false to switch the rule off")
-    return float(value)
-
-
-Percentage = Annotated[Literal[False] | float, BeforeValidator(_percentage)]
-Threshold = Annotated[str | Literal[False], BeforeValidator(_share)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-class Rules(Strict):
-    unstable_first_word: Threshold = "1/3"
-    early_first_word: Threshold = "1/20"
-    inconsistent_passes: bool = True
-    exempt_splits: tuple[str, ...] = ("test2",)  # From the two first-word rules.
-    max_cer: Percentage = False
-
-    def exempts(self, split: str) -> bool:
-        return split.lower() in map(str.lower, self.exempt_splits)
+    return AfterValidator(check)
 
 
 class Settings(Strict):
-    kind: Kind = "track2"
-    normalizer: Literal["sapc2", "plain"] = "sapc2"
-    averaging: Literal["pooled", "mean"] = "pooled"
+    """A normalizer or an averaging that is not given is that of the kind."""
+
+    kind: Annotated[str, _one_of(KINDS)] = DEFAULT_KIND.name
+    normalizer: Annotated[str, _one_of(NORMALIZERS)] = DEFAULT_KIND.normalizer
+    averaging: Averaging = DEFAULT_KIND.averaging
     rules: Rules = Rules()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_kinds_defaults(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (kind := KINDS.get(str(given.get("kind")))):
+            return {"normalizer": kind.normalizer, "averaging": kind.averaging, **given}
+        return given
+
+    @property
+    def traits(self) -> Kind:
+        """What this kind of competition does."""
+        return KINDS[self.kind]
 
     def for_splits(self, splits: Iterable[str]) -> "Settings":
         """Names no other split, so that an early phase says nothing of a later one's."""

@@ -1,14 +1,12 @@
 """Error counts of one normalized hypothesis against its references."""
 
 import math
-import string
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from .normalizers import UNK, References
-
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+from ..text.normalizer import UNK, Normalizer, References, lower_ascii
 
 
 class Counts(NamedTuple):
@@ -30,10 +28,6 @@ class Comparison(NamedTuple):
     tied: bool = False
 
 
-def lower_ascii(text: str) -> str:
-    return text if text.islower() else text.translate(_ASCII_LOWER)
-
-
 def compare_sapc2(references: References, hypothesis: str) -> Comparison:
     """Capped errors against the better reference, chosen separately for characters and for words."""
     first = _compare_capped(references.with_disfluency, hypothesis)
@@ -52,7 +46,8 @@ def compare_plain(references: References, hypothesis: str) -> Comparison:
     return Comparison(_distances(reference, hypothesis), reference, hypothesis, True)
 
 
-COMPARERS = {"sapc2": compare_sapc2, "plain": compare_plain}
+def comparer(normalizer: Normalizer) -> Callable[[References, str], Comparison]:
+    return compare_sapc2 if normalizer.compares_as_sapc2 else compare_plain
 
 
 def resolve_unk(reference: list[str], hypothesis: list[str]) -> tuple[list[str], list[str]]:

@@ -6,55 +6,16 @@ gap would show. The figures are for the organizer, and are on no public page.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import groups
-from .evaluation import Evaluation
-from .intervals import Array, rates
+from .intervals import Array
 
 # Speakers with fewer utterances than this are treated as one, since their own average would be mostly noise.
 MIN_UTTERANCES_OF_A_SPEAKER = 10
 
 Labels = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class Audit:
-    """Over all splits, in percent. `gap` compares like with like: the same speakers, and references as long."""
-
-    streamed_utterances: int
-    other_utterances: int
-    streamed_cer: float | None
-    other_cer: float | None
-    gap: float
-    standard_error: float
-
-
-def audit(evaluations: Sequence[Evaluation]) -> Audit | None:
-    """None unless some utterances were streamed and some were not."""
-    if not any(each.streamed for each in evaluations):
-        return None
-    streamed = np.array([row.utterance.id in each.split.onsets for each in evaluations for row in each.rows])
-    if streamed.all():
-        return None
-    terms = np.vstack([each.terms for each in evaluations])
-    counts = np.array([row.comparison.counts[:2] for each in evaluations for row in each.rows], dtype=np.float64)
-    error_rates = 100 * np.minimum(counts[:, 0] / np.maximum(counts[:, 1], 1), 1)
-    speakers = np.array([row.utterance.speaker for each in evaluations for row in each.rows])
-    lengths = np.concatenate([groups.length_classes(each) for each in evaluations])
-    gap, standard_error = matched_gap(error_rates, streamed, np.unique(speakers, return_inverse=True)[1], lengths)
-    return Audit(
-        streamed_utterances=int(streamed.sum()),
-        other_utterances=int((~streamed).sum()),
-        streamed_cer=rates(terms[streamed])[0],
-        other_cer=rates(terms[~streamed])[0],
-        gap=gap,
-        standard_error=standard_error,
-    )
 
 
 def matched_gap(

@@ -2,30 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
-from .first_words import first_word
-
-
-class Event(NamedTuple):
-    time: float
-    text: str
-
-
-@dataclass(frozen=True)
-class Stream:
-    """One utterance's Pass 2 record. The last event is the final."""
-
-    events: list[Event]
-    start: float
-    audio_end: float
-    final_time: float
-    input_finished: float | None = None
-    disturbed: bool = False  # Something other than the model slowed it.
-
-    @property
-    def final(self) -> str:
-        return self.events[-1].text
+from ..reading.partials import Event, Stream
+from ..text.first_words import first_word
+from ..text.normalizer import Normalizer
 
 
 @dataclass(frozen=True)
@@ -36,7 +16,7 @@ class Latency:
     ttlt_model: float | None
 
 
-def measure(stream: Stream, speech_start: float, normalizer: str = "sapc2") -> Latency:
+def measure(stream: Stream, speech_start: float, normalizer: Normalizer) -> Latency:
     """With onset = start + speech_start:
 
     TTFT = the first event with a word (or the last) − onset

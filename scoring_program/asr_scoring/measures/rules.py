@@ -1,13 +1,61 @@
-"""The rejection rules."""
+"""The rejection rules. A rule is a setting in `Rules`, a function that checks it, and a row of RULES."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Annotated, Any, Literal, NamedTuple
 
-from .accuracy import lower_ascii
-from .first_words import counted_words
-from .latency import Latency, Stream
-from .settings import Settings
+from pydantic import BeforeValidator
+
+from ..documents import RuleOutcome
+from ..reading.partials import Stream
+from ..strict import Strict
+from ..text.first_words import counted_words
+from ..text.normalizer import Normalizer, lower_ascii
+from .latency import Latency
+
+
+def _share(value: object) -> str | bool:
+    """Kept as an exact fraction, so that exactly 1/3 and exactly 5% pass."""
+    if value is False:
+        return False
+    try:
+        share = Fraction(str(value))
+    except (ValueError, ZeroDivisionError):
+        share = Fraction(-1)
+    if not 0 <= share <= 1:
+        raise ValueError("give a share from 0 to 1, such as 0.05 or 1/3, or false to switch the rule off")
+    return str(share)
+
+
+def _percentage(value: object) -> float | bool:
+    if value is False or value is None:
+        return False
+    # A value below 1 is far more likely to be a share, such as 0.6 for 60%, and would reject every system.
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value < math.inf:
+        raise ValueError("give a CER in percent, such as 60, or false to switch the rule off")
+    return float(value)
+
+
+Percentage = Annotated[Literal[False] | float, BeforeValidator(_percentage)]
+Threshold = Annotated[str | Literal[False], BeforeValidator(_share)]
+
+
+class Rules(Strict):
+    unstable_first_word: Threshold = "1/3"
+    early_first_word: Threshold = "1/20"
+    inconsistent_passes: bool = True
+    exempt_splits: tuple[str, ...] = ("test2",)  # From the two first-word rules.
+    max_cer: Percentage = False
+
+    def exempts(self, split: str) -> bool:
+        return split.lower() in map(str.lower, self.exempt_splits)
+
+    def switched_on(self, streaming: bool) -> list[tuple["Rule", Any]]:
+        """Each rule with its setting. Without `streaming`, only those that need no Pass 2."""
+        settings = [(rule, getattr(self, rule.name)) for rule in RULES if streaming or not rule.needs_streaming]
+        return [(rule, setting) for rule, setting in settings if setting is not False]
 
 
 @dataclass(frozen=True)
@@ -28,64 +76,128 @@ class Streamed:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """`value` is `count` ÷ `of` in percent, or for max_cer the CER. `threshold` is the worst value that passes."""
+class Evidence:
+    """What the rules may look at, for one split."""
 
-    rule: str
-    count: int
+    split: str
+    is_ranked: bool
+    utterances: int
+    cer: float
+    streamed: Sequence[Streamed]
+    normalizer: Normalizer
+
+
+class Finding(NamedTuple):
+    value: Fraction  # In percent, as is the threshold.
+    threshold: Fraction
+    counted: int | None
     of: int
-    value: float
-    threshold: float
-    passed: bool
     message: str
 
 
-def apply(settings: Settings, split: str, streamed: Sequence[Streamed]) -> list[Outcome]:
-    """The outcome of each streaming rule that is on and applies to this split."""
-    rules, outcomes = settings.rules, []
-    if not rules.exempts(split):
-        if rules.unstable_first_word is not False:
-            outcomes.append(_unstable_first_word(streamed, Fraction(rules.unstable_first_word), settings.normalizer))
-        if rules.early_first_word is not False:
-            outcomes.append(_early_first_word(streamed, Fraction(rules.early_first_word)))
-    if rules.inconsistent_passes:
-        outcomes.append(_inconsistent_passes(streamed))
-    return [outcome for outcome in outcomes if outcome]
+@dataclass(frozen=True)
+class Rule:
+    name: str  # Also that of its setting.
+    check: Callable[[Evidence, Any], Finding | None]  # Given the setting. None if there is nothing to judge.
+    bound: Literal["at least", "at most"]
+    description: str  # For participants. {} stands for the setting.
+    needs_streaming: bool = True
+    needs_references: bool = False
+    has_exempt_splits: bool = False
+    may_be_waived: bool = False
 
 
-def max_cer(cer: float, utterances: int, most: float) -> Outcome:
-    message = f"The CER is {cer:.2f}%; a system can win only with {most:g}% or less."
-    return Outcome("max_cer", utterances, utterances, cer, most, round(cer, 10) <= most, message)
+def apply(rules: Rules, evidence: Evidence) -> list[RuleOutcome]:
+    """The outcome of each rule that is on and covers this split."""
+    outcomes = []
+    for rule, setting in rules.switched_on(streaming=bool(evidence.streamed)):
+        exempt = rule.has_exempt_splits and rules.exempts(evidence.split)
+        if not exempt and (found := rule.check(evidence, setting)):
+            outcome = RuleOutcome(
+                rule=rule.name,
+                count=found.counted,
+                of=found.of,
+                value=float(found.value),
+                bound=rule.bound,
+                threshold=float(found.threshold),
+                passed=found.value >= found.threshold if rule.bound == "at least" else found.value <= found.threshold,
+                message=found.message,
+            )
+            outcomes.append(outcome)
+    return outcomes
 
 
-def _unstable_first_word(streamed: Sequence[Streamed], least: Fraction, normalizer: str) -> Outcome | None:
-    texts = [(counted_words(row.pass2 or "", normalizer), lower_ascii(row.reference).split()) for row in streamed]
-    matches = [heard[0].startswith(said[0]) or said[0].startswith(heard[0]) for heard, said in texts if heard and said]
+def _unstable_first_word(evidence: Evidence, least: str) -> Finding | None:
+    matches = []
+    for row in evidence.streamed:
+        heard, said = counted_words(row.pass2 or "", evidence.normalizer), lower_ascii(row.reference).split()
+        if heard and said:
+            matches.append(heard[0].startswith(said[0]) or said[0].startswith(heard[0]))
     if not matches:
         return None
     count, of = sum(matches), len(matches)
     message = (
         f"The final's first word matches the reference's on {count} of {of} streaming utterances; "
-        f"at least {float(least):.1%} must. Do not hold on to a guessed first word."
+        f"at least {float(Fraction(least)):.1%} must. Do not hold on to a guessed first word."
     )
-    return Outcome("unstable_first_word", count, of, 100 * count / of, float(100 * least), count >= least * of, message)
+    return Finding(Fraction(100 * count, of), 100 * Fraction(least), count, of, message)
 
 
-def _early_first_word(streamed: Sequence[Streamed], most: Fraction) -> Outcome:
+def _early_first_word(evidence: Evidence, most: str) -> Finding:
     # To the microsecond, so that rounding in a sum of times cannot make a word at the onset early.
-    count = sum(round(row.latency.ttft_stable, 6) < 0 for row in streamed if row.latency)
-    of = len(streamed)
+    count = sum(round(row.latency.ttft_stable, 6) < 0 for row in evidence.streamed if row.latency)
+    of = len(evidence.streamed)
     message = (
         f"The first word was settled before speech began on {count} of {of} streaming utterances; "
-        f"at most {float(most):.1%} may be. Send blank partials until speech is heard."
+        f"at most {float(Fraction(most)):.1%} may be. Send blank partials until speech is heard."
     )
-    return Outcome("early_first_word", count, of, 100 * count / of, float(100 * most), count <= most * of, message)
+    return Finding(Fraction(100 * count, of), 100 * Fraction(most), count, of, message)
 
 
-def _inconsistent_passes(streamed: Sequence[Streamed]) -> Outcome:
-    count, of = sum(not row.consistent for row in streamed), len(streamed)
+def _inconsistent_passes(evidence: Evidence, _: bool) -> Finding:
+    count, of = sum(not row.consistent for row in evidence.streamed), len(evidence.streamed)
     message = (
-        f"Pass 1 and Pass 2 differ, or one is absent, on {count} of {of} streaming utterances; none may. "
-        "Clear all state in reset(), and use neither randomness nor the clock."
+        f"The batch pass (Pass 1) and the streaming pass (Pass 2) gave different texts, or one gave none, on {count} "
+        f"of {of} streaming utterances. They must always agree. Clear all state in reset(), and let neither "
+        "randomness nor the time affect the text."
     )
-    return Outcome("inconsistent_passes", count, of, 100 * count / of, 0.0, count == 0, message)
+    return Finding(Fraction(100 * count, of), Fraction(0), count, of, message)
+
+
+def _max_cer(evidence: Evidence, most: float) -> Finding | None:
+    if not evidence.is_ranked:
+        return None
+    message = f"The CER is {evidence.cer:.2f}%; a system can win only with {most:g}% or less."
+    return Finding(Fraction(round(evidence.cer, 10)), Fraction(most), None, evidence.utterances, message)
+
+
+RULES = (
+    Rule(
+        "unstable_first_word",
+        _unstable_first_word,
+        "at least",
+        "on at least {} of the streamed utterances, the first word of your final must match that of the reference. "
+        "Two words match if one starts with the other.",
+        needs_references=True,
+        has_exempt_splits=True,
+    ),
+    Rule(
+        "early_first_word",
+        _early_first_word,
+        "at most",
+        "do not guess the first word before speech begins. TTFT-stable may be negative on at most {} of the streamed "
+        "utterances.",
+        has_exempt_splits=True,
+    ),
+    Rule(
+        "inconsistent_passes",
+        _inconsistent_passes,
+        "at most",
+        "each streamed utterance must get the same normalized text in the batch pass and in the streaming pass. The "
+        "organizers may waive a mismatch that they judge to be numerical noise, and then say so in the ranking.",
+        may_be_waived=True,
+    ),
+    Rule(
+        "max_cer", _max_cer, "at most", "the CER must be {:g}% or less.", needs_streaming=False, needs_references=True
+    ),
+)

@@ -1,43 +1,43 @@
-"""Utterances from any of the field's formats: a table, NeMo JSON Lines, sclite .trn or Kaldi text."""
+"""From a file to rows by id, in the field's formats: a table, NeMo JSON Lines, sclite .trn, Kaldi text or lines."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
-from .errors import InputError, Report, quoted, refuse
-from .tables import (
-    Row,
-    check_length,
-    column_name,
-    find_header,
-    missing_column,
-    missing_header,
-    parse_json,
-    split_lines,
-    table_rows,
-)
+from ..errors import InputError, Report, quoted, refuse
+from .tables import Row, column_name, find_header, missing_column, missing_header, table_rows
+from .text_files import check_length, read_text, split_lines
+from .values import parse_json
 
 _TRN_ID = re.compile(r"\(([^()]+)\)\s*$")
 _ID_COLUMNS = ("id", "utt_id", "utterance_id")
 
 
-def read_rows(
-    path: Path, text: str, columns: Sequence[str], text_column: str, report: Report = refuse
-) -> dict[str, Row]:
-    """Rows by id, in the file's order, with those of `columns` that it has.
+class Wanted(NamedTuple):
+    """What the caller takes from a file."""
 
-    Formats without column names put their one text under `text_column`.
-    """
-    suffix = path.suffix.lower()
+    columns: Sequence[str]
+    text_column: str  # A format without column names puts its one text under this name.
+    line_ids: Collection[str] = ()  # The ids of a .txt file's lines, in order, if it has none of its own.
+
+
+def read_rows(path: Path, wanted: Wanted, report: Report = refuse) -> dict[str, Row]:
+    """Rows by id, in the file's order, with those of the wanted columns that it has."""
+    text, suffix = read_text(path), path.suffix.lower()
+    columns, text_column, line_ids = wanted
     rows: Iterable[Row]
-    if suffix in (".json", ".jsonl") or text.lstrip().startswith('{"'):
+    if line_ids and suffix == ".txt" and not _start_with_ids(all_lines := split_lines(path, text), line_ids):
+        rows = _plain_lines(path, all_lines, line_ids, text_column)
+    elif suffix in (".json", ".jsonl") or text.lstrip().startswith('{"'):
         rows = _json_lines(path, text, columns)
     elif header := find_header(text, _ID_COLUMNS):
         id_column = next(name for name in _ID_COLUMNS if name in header.names)
         rows = table_rows(path, text, header, {id_column: "id", **{name: name for name in columns}})
-    elif suffix in (".csv", ".tsv") or not text.strip():
-        header = find_header(text, columns)
-        raise missing_column(path, header, "id") if header else missing_header(path, text, f"id,{text_column}")
+    elif header := find_header(text, columns):
+        raise missing_column(path, header, "id")
+    elif suffix in (".csv", ".tsv") or not text.strip() or text.startswith("\t"):
+        raise missing_header(path, text, f"id,{text_column}")
     else:
         lines = {number: line for number, line in enumerate(split_lines(path, text), 1) if line.strip()}
         is_trn = suffix == ".trn" or (
@@ -63,6 +63,23 @@ def _by_id(path: Path, rows: Iterable[Row], report: Report) -> dict[str, Row]:
     if not found:
         raise InputError(f"{path} has no rows.")
     return found
+
+
+def _start_with_ids(lines: list[str], ids: Collection[str]) -> bool:
+    starts = [line.split(maxsplit=1)[0] for line in lines if line.strip()]
+    return bool(starts) and len(set(starts)) == len(starts) and all(start in ids for start in starts)
+
+
+def _plain_lines(path: Path, lines: list[str], ids: Collection[str], text_column: str) -> Iterator[Row]:
+    while len(lines) > len(ids) and not lines[-1].strip():
+        lines.pop()
+    if len(lines) != len(ids):
+        raise InputError(
+            f"{path} has {len(lines):,} lines, but the test list has {len(ids):,} rows. Write one line for each row, "
+            "in its order, with no header, and an empty line where there is no transcript."
+        )
+    for number, (name, line) in enumerate(zip(ids, lines, strict=True), 1):
+        yield Row(number, {"id": name, text_column: check_length(f"{path}, row {number}", line)})
 
 
 def _kaldi(path: Path, lines: Mapping[int, str], text_column: str) -> Iterator[Row]:

@@ -1,16 +1,38 @@
 """Reads <split>.partial_results.json."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from .errors import InputError, first_few, quoted
-from .latency import Event, Stream
-from .tables import check_length, parse_json, parse_number, read_text
+from ..errors import InputError, first_few, quoted
+from .text_files import check_length, read_text
+from .values import parse_json, parse_number
 
 MAX_EVENTS = 100_000
 MAX_SPAN_S = 1e6
+
+
+class Event(NamedTuple):
+    time: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One utterance's Pass 2 record. The last event is the final."""
+
+    events: list[Event]
+    start: float
+    audio_end: float
+    final_time: float
+    input_finished: float | None = None
+    disturbed: bool = False  # Something other than the model slowed it.
+
+    @property
+    def final(self) -> str:
+        return self.events[-1].text
 
 
 def read_partials(path: Path, onsets: Mapping[str, float]) -> dict[str, Stream]:

@@ -1,15 +1,18 @@
-"""CER and WER by etiology, utterance length and speaker."""
+"""CER and WER of parts of a split: by a group column, by length, by speaker, and streamed against the rest."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .evaluation import Evaluation
-from .intervals import intervals, rates
+from ..documents import Accuracy, StreamingAudit
+from ..evaluation import Evaluation
+from ..measures.audit import matched_gap
+from ..measures.intervals import intervals, rates
+from ..reading.manifests import GROUP_COLUMNS
+from ..text.normalizers import NORMALIZERS
 
 MIN_SPEAKERS = 3
 MIN_UTTERANCES = 20
@@ -41,9 +44,10 @@ def group(labels: Iterable[str]) -> Groups:
     return groups
 
 
-def by_etiology(evaluation: Evaluation) -> Groups:
-    labels = [row.utterance.etiology for row in evaluation.rows]
-    return group(labels) if any(labels) else {}
+def by_columns(evaluation: Evaluation) -> dict[str, Groups]:
+    """For each group column. One that the manifest does not fill has no groups."""
+    columns = zip(*(row.utterance.groups for row in evaluation.rows), strict=True)
+    return {name: group(labels) if any(labels) else {} for name, labels in zip(GROUP_COLUMNS, columns, strict=True)}
 
 
 def by_speaker(evaluation: Evaluation) -> Groups:
@@ -90,10 +94,11 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
     return {**shown, OTHERS: pooled} if shown and pooled else shown
 
 
-def figures(evaluation: Evaluation, rows: list[int]) -> dict[str, Any]:
+def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:
     terms, units = evaluation.terms[rows], evaluation.units[rows]
     cer, wer = rates(terms)
-    cer_interval, wer_interval = intervals(terms, units, 100 if evaluation.settings.normalizer == "sapc2" else math.inf)
+    capped = NORMALIZERS[evaluation.settings.normalizer].compares_as_sapc2
+    cer_interval, wer_interval = intervals(terms, units, ceiling=100 if capped else math.inf)
     return {
         "utterances": len(rows),
         "speakers": speaker_count(evaluation, rows),
@@ -102,3 +107,26 @@ def figures(evaluation: Evaluation, rows: list[int]) -> dict[str, Any]:
         "wer": wer,
         "wer_interval": wer_interval,
     }
+
+
+def streaming_audit(evaluations: Sequence[Evaluation]) -> StreamingAudit | None:
+    """None unless some utterances were streamed and some were not."""
+    if not any(each.streamed for each in evaluations):
+        return None
+    streamed = np.array([row.utterance.id in each.split.onsets for each in evaluations for row in each.rows])
+    if streamed.all():
+        return None
+    terms = np.vstack([each.terms for each in evaluations])
+    counts = np.array([row.comparison.counts[:2] for each in evaluations for row in each.rows], dtype=np.float64)
+    error_rates = 100 * np.minimum(counts[:, 0] / np.maximum(counts[:, 1], 1), 1)
+    speakers = np.array([row.utterance.speaker for each in evaluations for row in each.rows])
+    lengths = np.concatenate([length_classes(each) for each in evaluations])
+    gap, standard_error = matched_gap(error_rates, streamed, np.unique(speakers, return_inverse=True)[1], lengths)
+    return StreamingAudit(
+        streamed_utterances=int(streamed.sum()),
+        other_utterances=int((~streamed).sum()),
+        streamed_cer=rates(terms[streamed])[0],
+        other_cer=rates(terms[~streamed])[0],
+        gap=gap,
+        standard_error=standard_error,
+    )

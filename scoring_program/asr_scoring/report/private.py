@@ -1,17 +1,23 @@
-"""What report.html adds to the public figures. All of it is private, and all of it is bounded in size."""
+"""All that quotes test text or names a speaker: two CSV files, and what report.html adds, which is bounded in size."""
 
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from . import groups, latency
-from .evaluation import Evaluation, Scored
-from .intervals import rates
-from .rules import Streamed
+from ..evaluation import Evaluation, Scored
+from ..measures import latency
+from ..measures.accuracy import Counts
+from ..measures.intervals import rates
+from ..measures.rules import Streamed
+from ..reading.manifests import GROUP_COLUMNS
+from ..reading.partials import Stream
+from . import breakdowns
+from .spreadsheets import write_table
 
 MAX_WORST = 50
 MAX_ALIGNED_WORDS = 250
@@ -63,8 +69,9 @@ def private_figures(evaluation: Evaluation) -> dict[str, Any]:
     mismatches = [row for row in evaluation.streamed if not row.consistent]
     speakers = _speakers(evaluation)
     return {
-        "by_etiology": {
-            label: groups.figures(evaluation, rows) for label, rows in groups.by_etiology(evaluation).items()
+        "groups": {
+            column: {label: breakdowns.figures(evaluation, rows) for label, rows in found.items()}
+            for column, found in breakdowns.by_columns(evaluation).items()
         },
         "speakers": speakers[:MAX_SPEAKERS],
         "speaker_count": len(speakers),
@@ -82,14 +89,14 @@ def _shown_alignment(row: Scored) -> list[Word]:
 
 def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
     speakers: list[dict[str, Any]] = []
-    for speaker, rows in groups.by_speaker(evaluation).items():
+    for speaker, rows in breakdowns.by_speaker(evaluation).items():
         cer, wer = rates(evaluation.terms[rows])
-        etiology = evaluation.rows[rows[0]].utterance.etiology
-        speakers.append({"speaker": speaker, "etiology": etiology, "utterances": len(rows), "cer": cer, "wer": wer})
+        labels = evaluation.rows[rows[0]].utterance.groups
+        speakers.append({"speaker": speaker, "groups": labels, "utterances": len(rows), "cer": cer, "wer": wer})
     return sorted(speakers, key=lambda figures: -(figures["cer"] or 0))
 
 
-def _timeline(row: Streamed, stream: latency.Stream) -> Timeline:
+def _timeline(row: Streamed, stream: Stream) -> Timeline:
     marks, shown = [], ""
     for event in latency.changes(stream):
         if event is not stream.events[-1]:
@@ -105,3 +112,22 @@ def _timeline(row: Streamed, stream: latency.Stream) -> Timeline:
     return Timeline(
         row, [*kept, final], len(marks) - len(kept), audio_end, max(audio_end, final.time, row.speech_start, 0.1)
     )
+
+
+def write_mismatches(evaluation: Evaluation, out: Path) -> None:
+    rows = [
+        (row.id, *("(absent)" if text is None else text for text in (row.pass1, row.pass2)))
+        for row in evaluation.streamed
+        if not row.consistent
+    ]
+    if rows:
+        write_table(out / f"{evaluation.split.name}.mismatches.csv", ("id", "pass1", "pass2"), rows)
+
+
+def write_utterances(evaluation: Evaluation, out: Path) -> None:
+    header = ("id", *Counts._fields, "speaker", *GROUP_COLUMNS, "reference", "hypothesis")
+    rows = (
+        (utterance.id, *compared.counts, utterance.speaker, *utterance.groups, compared.reference, compared.hypothesis)
+        for utterance, _, _, compared in evaluation.rows
+    )
+    write_table(out / f"{evaluation.split.name}.utterances.csv", header, rows)

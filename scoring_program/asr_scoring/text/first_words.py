@@ -7,8 +7,7 @@ it. So no list is kept here. The normalizer itself is asked how much of the text
 
 from functools import lru_cache
 
-from .accuracy import lower_ascii
-from .normalizers import NORMALIZERS
+from .normalizer import UNK, Normalizer, lower_ascii
 
 # A text with no counted word in this many characters has no first word.
 OPENING_LENGTH = 100
@@ -17,13 +16,13 @@ _SURELY_COUNTED = 16
 _ORDINARY_WORD = "word"
 
 
-def counted_words(normalized: str, normalizer: str) -> list[str]:
+def counted_words(normalized: str, normalizer: Normalizer) -> list[str]:
     """The words of a normalized hypothesis, without those that the comparison lets through for free."""
-    free = NORMALIZERS[normalizer].free_words
-    return [word for word in lower_ascii(normalized).split() if word not in free]
+    words = lower_ascii(normalized).split()
+    return [word for word in words if word != UNK] if normalizer.compares_as_sapc2 else words
 
 
-def first_word(text: str, normalizer: str) -> str:
+def first_word(text: str, normalizer: Normalizer) -> str:
     """Empty if there is none."""
     text = text.lstrip()
     opening = text[:OPENING_LENGTH]
@@ -38,7 +37,7 @@ def first_word(text: str, normalizer: str) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
-def _start_of_counted_text(opening: str, normalizer: str) -> tuple[int, bool]:
+def _start_of_counted_text(opening: str, normalizer: Normalizer) -> tuple[int, bool]:
     """How many characters can be cut off with no effect on the score, and whether more text could not change that."""
     worthless, certain = [], False
     for length in range(1, len(opening) + 1):
@@ -55,5 +54,5 @@ def _start_of_counted_text(opening: str, normalizer: str) -> tuple[int, bool]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _counted(text: str, normalizer: str) -> list[str]:
-    return counted_words(NORMALIZERS[normalizer].hypothesis(text), normalizer)
+def _counted(text: str, normalizer: Normalizer) -> list[str]:
+    return counted_words(normalizer.hypothesis(text), normalizer)

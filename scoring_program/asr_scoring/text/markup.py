@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from .errors import InputError, quoted
+from ..errors import InputError, quoted
 
 MAX_UNKNOWN_WORDS = 1000
 

@@ -1,4 +1,4 @@
-"""The `sapc2` and `plain` normalizers. Step numbers are those of docs/scoring.md.
+"""The `sapc2` normalizer, for English. Step numbers are those of docs/scoring.md.
 
 Most patterns cannot match most texts, so each runs only when a literal that it needs is present, and ordinary words
 skip the later steps.
@@ -6,26 +6,18 @@ tests/plain_normalizer.py has the same steps without the shortcuts.
 """
 
 import re
-import unicodedata
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-import regex
 from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from . import markup
-from .numerals import ACTIVE_WORDS, to_digits
+from .. import markup
+from ..normalizer import Normalizer, References
+from ..numerals import ACTIVE_WORDS, to_digits
 
 MAX_WORDS = 512
 MAX_WORD_LENGTH = 64
-UNK = "unk"
-
-
-class References(NamedTuple):
-    with_disfluency: str
-    without_disfluency: str
 
 
 class _Rewrite(NamedTuple):
@@ -98,7 +90,6 @@ _DOT = re.compile(r"\.(?!\d)")
 _SYMBOL = re.compile(r"[.$¢€£%]")
 _STRAY_PREFIX = re.compile(r"[.$¢€£]([^0-9])")
 _STRAY_PERCENT = re.compile(r"([^0-9])%")
-_PILE_OF_MARKS = regex.compile(r"(\p{M}{255})\p{M}+")
 
 
 def normalize(hypothesis: str) -> str:
@@ -114,30 +105,6 @@ def normalize_reference(text: str) -> References:
     kept, dropped = markup.expand(_before_markup(text))
     normalized = _after_markup(kept)
     return References(normalized, normalized if dropped == kept else _after_markup(dropped))
-
-
-def normalize_plain(text: str) -> str:
-    """Lower case, NFC and single spaces; accents and punctuation count."""
-    if len(text) > 255:  # NFC takes quadratic time over one letter's marks.
-        text = _PILE_OF_MARKS.sub(r"\1", text)
-    return " ".join(unicodedata.normalize("NFC", text.lower()).split())
-
-
-def _plain_reference(text: str) -> References:
-    normalized = normalize_plain(text)
-    return References(normalized, normalized)
-
-
-class Normalizer(NamedTuple):
-    hypothesis: Callable[[str], str]
-    reference: Callable[[str], References]
-    free_words: frozenset[str] = frozenset()  # Inserting one of these is not an error.
-
-
-NORMALIZERS = {
-    "sapc2": Normalizer(normalize, normalize_reference, free_words=frozenset({UNK})),
-    "plain": Normalizer(normalize_plain, _plain_reference),
-}
 
 
 def _before_markup(text: str) -> str:
@@ -180,7 +147,8 @@ def _ordinary_word(token: str) -> str:
 @lru_cache(maxsize=1 << 15)
 def _stretch(text: str, preceded: bool, followed: bool) -> str:
     """What lies between ordinary words. An x stands in for each, since a text's two ends are treated differently."""
-    return _steps_7_to_14("x " * preceded + text + " x" * followed)[preceded : -1 if followed else None].strip()
+    before, after = "x " if preceded else "", " x" if followed else ""
+    return _steps_7_to_14(before + text + after).removeprefix(before.strip()).removesuffix(after.strip()).strip()
 
 
 def _steps_7_to_14(text: str) -> str:
@@ -203,3 +171,17 @@ def _apply(rewrites: list[_Rewrite], text: str) -> str:
         if literal in text:
             text = pattern.sub(replacement, text)
     return text
+
+
+NORMALIZER = Normalizer(
+    name="sapc2",
+    hypothesis=normalize,
+    reference=normalize_reference,
+    compares_as_sapc2=True,
+    takes_normalized_columns=True,
+    description=(
+        "Your text and the reference transcript are both normalized before they are compared. Case, punctuation, "
+        "fillers, contractions, the way numbers are written and British spellings make no difference. For example, "
+        "`Um, it's twenty one.` and `it is 21` are the same."
+    ),
+)

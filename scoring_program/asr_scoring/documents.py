@@ -1,0 +1,169 @@
+"""The two documents that pass between programs, as types.
+
+ingestion.json    from the ingestion program, which has the same types in record.py; a test compares them
+metrics.json      from this program, for the organizer and for `compare` and `rank`
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict, cast
+
+RECORD = "ingestion.json"
+METRICS_FORMAT = 2
+
+Verdict = Literal["accepted", "rejected", "failed", "organizer_error"]
+Interval = tuple[float, float]
+
+
+class RecordedNotice(TypedDict):
+    message: str  # Public.
+    detail: NotRequired[str]  # For the organizer alone.
+
+
+class RecordedFailure(TypedDict):
+    stage: str
+    message: str
+    detail: str
+    publish_detail: bool
+
+
+class RecordedMachine(TypedDict):
+    processor: str
+    cpus: int
+    memory_gb: float
+    gpus: int
+    system: str
+
+
+class RecordedModel(TypedDict):
+    threads: int
+    memory_mb: float
+    load_s: float
+
+
+class RecordedSplit(TypedDict):
+    compute_s: float
+    audio_s: float
+    failed: int
+    notices: list[RecordedNotice]
+
+
+class Record(TypedDict):
+    """A run that fails has only the keys of the stages that it reached."""
+
+    format: int
+    status: Literal["completed", "failed", "organizer_error"]
+    notices: list[RecordedNotice]
+    failure: NotRequired[RecordedFailure]
+    machine: NotRequired[RecordedMachine]
+    confined: NotRequired[bool]
+    elapsed_s: NotRequired[float]
+    setup_s: NotRequired[float]
+    workers: NotRequired[int]
+    retakes: NotRequired[int]
+    model: NotRequired[RecordedModel]
+    splits: NotRequired[dict[str, RecordedSplit]]
+
+
+class Accuracy(TypedDict):
+    """Of a split, or of a group within one. Rates are in percent, and None where the references have no words."""
+
+    utterances: int
+    speakers: int
+    cer: float | None
+    cer_interval: Interval | None
+    wer: float | None
+    wer_interval: Interval | None
+
+
+class Distribution(TypedDict):
+    p50: float
+    p90: float
+    p95: float
+    bin_edges: tuple[int, ...]
+    histogram: list[int]
+
+
+class RuleOutcome(TypedDict):
+    """`value` must be `bound` `threshold`, both in percent. For a rule that counts utterances it is `count` ÷ `of`."""
+
+    rule: str
+    count: int | None
+    of: int
+    value: float
+    bound: NotRequired[Literal["at least", "at most"]]  # Format 1 lacks it.
+    threshold: float
+    passed: bool
+    message: str
+
+
+class Streaming(TypedDict, total=False):
+    """A split has these only if it was streamed."""
+
+    latency_ms: float
+    ttft_ms: float
+    ttft_stable_ms: float
+    ttlt_ms: float
+    ttlt_model_ms: float
+    distributions_ms: dict[str, Distribution]
+    streaming_utterances: int
+    updates: int
+    revisions: int
+
+
+class SplitFigures(Accuracy, Streaming):
+    """It also has `by_length`, and `by_<column>` for each group column: each an Accuracy for every group."""
+
+    substitutions: int
+    deletions: int
+    insertions: int
+    empty_outputs: int
+    missing_predictions: int
+    data: str  # A digest of the ids and references.
+    real_time_factor: NotRequired[float]
+    failed_utterances: NotRequired[int]
+    rules: NotRequired[list[RuleOutcome]]
+
+
+def figure(figures: SplitFigures, key: str) -> Any:
+    """For a key that is chosen at run time, such as a leaderboard's column. None if the split lacks it."""
+    return cast(dict[str, Any], figures).get(key)
+
+
+class Reason(TypedDict):
+    """Either a broken `rule` and its `split`, or the `stage` at which the run failed."""
+
+    message: str
+    rule: NotRequired[str]
+    split: NotRequired[str]
+    stage: NotRequired[str]
+
+
+class StreamingAudit(TypedDict):
+    """Over all splits, in percent. `gap` compares like with like: the same speakers, and references as long."""
+
+    streamed_utterances: int
+    other_utterances: int
+    streamed_cer: float | None
+    other_cer: float | None
+    gap: float
+    standard_error: float
+
+
+class RunFacts(TypedDict, total=False):
+    machine: RecordedMachine
+    workers: int
+    elapsed_s: float
+    confined: bool
+    retakes: int
+    disturbed: bool
+
+
+class Metrics(TypedDict):
+    format: int
+    verdict: Verdict
+    reasons: list[Reason]
+    notices: list[str]
+    settings: dict[str, Any]  # What Settings.model_validate takes.
+    signature: str
+    splits: dict[str, SplitFigures]
+    streaming_audit: NotRequired[StreamingAudit | None]  # Format 1 lacks it.
+    run: RunFacts

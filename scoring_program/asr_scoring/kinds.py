@@ -1,0 +1,79 @@
+"""The kinds of competition. Code asks a kind what it does, and never which one it is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Rate = Literal["cer", "wer"]
+Averaging = Literal["pooled", "mean"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str  # In competition files and after --competition. Its starting kit has this name too.
+    title: str
+    track: str  # In the column `track` of a ranking's tables.
+    competition_file: str
+    rates: tuple[Rate, ...]  # Those that it shows. The first ranks, and the second breaks ties.
+    normalizer: str
+    averaging: Averaging
+    runs_code: bool  # Otherwise the submission is the transcripts themselves.
+    streams: bool = False  # It then has Pass 2, latency and the streaming rules, and a whole frontier wins.
+    may_use_gpus: bool = False
+    time_limit_s: int = 0  # For each split.
+    shares_prize: bool = False  # With the other kinds that do.
+    other_kits: tuple[str, ...] = ()  # Folders named <name>_<kit>, which go into its starting kit's zip.
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The leaderboard's, in order."""
+        if self.streams:
+            return ("eligible", *self.rates, "latency_ms", "ttft_stable_ms", "ttlt_ms")
+        return self.rates
+
+    @property
+    def ranked_on(self) -> tuple[str, ...]:
+        """What an entry must have to be ranked."""
+        return (self.rates[0], "latency_ms") if self.streams else (self.rates[0],)
+
+
+_ALL = (
+    Kind(
+        name="track2",
+        title="Track 2",
+        track="2",
+        competition_file="competition.yaml",
+        rates=("cer", "wer"),
+        normalizer="sapc2",
+        averaging="pooled",
+        runs_code=True,
+        streams=True,
+        time_limit_s=15_000,
+        shares_prize=True,
+        other_kits=("wav2vec2",),
+    ),
+    Kind(
+        name="track1",
+        title="Track 1",
+        track="1",
+        competition_file="competitions/track1.yaml",
+        rates=("cer", "wer"),
+        normalizer="sapc2",
+        averaging="pooled",
+        runs_code=True,
+        may_use_gpus=True,
+        time_limit_s=21_600,
+        shares_prize=True,
+    ),
+    Kind(
+        name="transcripts",
+        title="Transcripts",
+        track="transcripts",
+        competition_file="competitions/transcripts.yaml",
+        rates=("wer",),
+        normalizer="plain",
+        averaging="mean",
+        runs_code=False,
+    ),
+)
+KINDS = {kind.name: kind for kind in _ALL}
+DEFAULT_KIND = _ALL[0]

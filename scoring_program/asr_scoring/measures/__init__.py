@@ -1,0 +1,1 @@
+"""The arithmetic: pure functions, with no files and no settings."""

@@ -1,0 +1,1 @@
+"""From bytes to rows to utterances, in one direction: text_files, then tables and formats, then the rest."""

@@ -1,0 +1,74 @@
+"""From rows to hypotheses, checked against the manifest so that no mistake becomes a silent wrong score."""
+
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path, PureWindowsPath
+
+from ..errors import InputError, InputWarning, first_few, quoted
+from .formats import Wanted, read_rows
+from .manifests import NORMALIZED, Manifest
+from .tables import Row
+
+_HYPOTHESIS_COLUMNS = ("raw_hypos", "pred_text", "hypothesis", "prediction", "text")
+
+
+def read_predictions(path: Path, manifest: Manifest, by_line: bool = False) -> dict[str, str]:
+    """Hypotheses by id. With `by_line`, a .txt file has one line for each row of the manifest, and no ids."""
+    wanted = Wanted((*_HYPOTHESIS_COLUMNS, "audio_filepath", *NORMALIZED), "raw_hypos")
+    rows = read_rows(path, wanted._replace(line_ids=manifest.utterances) if by_line else wanted)
+    column = _hypothesis_column(path, rows, manifest)
+    hypotheses = {name: row.cells[column] for name, row in rows.items()}
+    if hypotheses.keys() != manifest.utterances.keys():
+        _check_ids(path, rows, hypotheses, manifest)
+    return hypotheses
+
+
+def _hypothesis_column(path: Path, rows: Mapping[str, Row], manifest: Manifest) -> str:
+    present = {column for row in rows.values() for column in row.cells}
+    column = next((name for name in _HYPOTHESIS_COLUMNS if name in present), "raw_hypos")
+    if lacking := next((row for row in rows.values() if column not in row.cells), None):
+        raise InputError(f"{path}, row {lacking.line}: there is no column {column!r} with the predicted text.")
+    if column == "text":
+        if path.samefile(manifest.path) or not present.isdisjoint(("audio_filepath", *NORMALIZED)):
+            raise InputError(
+                f"{path} looks like a manifest, whose 'text' is the reference. "
+                "Put the predictions in a column 'raw_hypos' (or 'pred_text')."
+            )
+        warnings.warn(f"The predictions were read from the column 'text' of {path.name}.", InputWarning, stacklevel=2)
+    return column
+
+
+def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str], manifest: Manifest) -> None:
+    missing = {name: None for name in manifest.utterances if name not in rows}
+    extra = {name: None for name in rows if name not in manifest.utterances}
+    loosely_missing = {_loose(name): name for name in missing} if extra else {}
+    for name in extra:
+        if meant := loosely_missing.get(_loose(name)):
+            meant = stem if (stem := PureWindowsPath(name).stem) in missing else meant
+            raise InputError(
+                f"{path}, row {rows[name].line}: the id {quoted(name)} is {quoted(meant)} in {manifest.path.name}. "
+                "Ids must match exactly: no folder or extension such as .wav, the same case and leading zeros."
+            )
+    if len(extra) == len(rows):
+        raise InputError(
+            f"{path} has no id in common with {manifest.path}: it has {first_few(extra)}, and the manifest "
+            f"{first_few(missing)}. Is it for another split, or a file without ids (--competition transcripts)?"
+        )
+    for name, hypothesis in hypotheses.items():
+        _check_swallowed(path, rows[name].line, hypothesis, missing)
+    for utterance in manifest.utterances.values():
+        _check_swallowed(manifest.path, utterance.line, utterance.text or "", extra)
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"\.(wav|flac|mp3|ogg|opus|m4a|0)$", "", PureWindowsPath(name.casefold()).name).lstrip("0")
+
+
+def _check_swallowed(path: Path, line: int, text: str, absent: Collection[str]) -> None:
+    """Two stray quotes make valid CSV of the rows between them."""
+    for later in text.splitlines()[1:]:
+        if swallowed := next((cell for cell in re.split("[,;\t]", later) if cell in absent), None):
+            raise InputError(
+                f"{path}, row {line}: a double quote is not closed, and takes in the row of {quoted(swallowed)}."
+            )

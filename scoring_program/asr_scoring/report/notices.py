@@ -1,0 +1,40 @@
+"""What a result's reader should know besides its figures."""
+
+from ..documents import Record
+from ..errors import first_few
+from ..evaluation import Evaluation
+from ..result import Notice, Result
+
+
+def all_notices(result: Result) -> list[Notice]:
+    return [*result.notices, *(notice for each in result.evaluations for notice in _notices(each, result.record))]
+
+
+def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
+    split, notices = evaluation.split, []
+    total = len(evaluation.rows)
+    if missing := [row.utterance.id for row in evaluation.rows if row.hypothesis is None]:
+        message = f"{split.name}: {len(missing):,} of {total:,} predictions are missing and count as empty."
+        notices.append(Notice(message, f"Ids: {first_few(missing)}."))
+    if extra := [name for name in split.hypotheses if name not in split.manifest.utterances]:
+        message = f"{split.name}: {len(extra):,} predictions are not in the manifest and were left out."
+        notices.append(Notice(message, f"Ids: {first_few(extra)}."))
+    if not any(row.hypothesis for row in evaluation.rows):
+        notices.append(Notice(f"{split.name}: every output was empty. Check that the model returns its text."))
+    if early := sum(row.latency.ttlt < 0 for row in evaluation.streamed if row.latency):
+        notices.append(
+            Notice(f"{split.name}: {early:,} finals precede the end of their audio and are left out of TTLT.")
+        )
+    if disturbed := sum(stream.disturbed for stream in split.streams.values()):
+        message = (
+            f"{split.name}: the machine was busy during {disturbed:,} of {len(split.streams):,} streamed utterances, "
+            "so this latency is not the model's own and can win no prize. Run it again on an idle machine."
+        )
+        notices.append(Notice(message))
+    if evaluation.settings.traits.streams and not evaluation.streamed:
+        notices.append(
+            Notice(f"{split.name}: only accuracy was scored. Latency and the streaming rules need --partials.")
+        )
+    if record:
+        notices += [Notice(**notice) for notice in record["splits"][split.name]["notices"]]
+    return notices

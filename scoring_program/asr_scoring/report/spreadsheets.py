@@ -1,0 +1,18 @@
+"""Writes CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A CSV for spreadsheets: a text that one would run as a formula gets a leading apostrophe."""
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(
+            ["'" + cell if type(cell) is str and _FORMULA.match(cell) else cell for cell in row] for row in rows
+        )

@@ -1,0 +1,1 @@
+"""What text counts, and as which words."""
