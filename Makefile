@@ -22,6 +22,7 @@ test: .venv/.installed-test
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy asr_challenge ingestion_program/asr_ingestion scoring_program/asr_scoring benchmarks reference_data
 	for kit in starting_kit/*/model.py; do $(BIN)/mypy $$kit || exit 1; done
 

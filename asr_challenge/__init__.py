@@ -1,1 +1,12 @@
-"""The asr-challenge command: local runs, bundles, the image, comparison and ranking."""
+"""The `asr-challenge` command.
+
+data/         a user's manifests and audio
+local/        `run` and `check`
+codabench/    `bundle`
+results/      run folders, `compare` and `rank`
+"""
+
+from pathlib import Path
+
+# Submissions may not write here. It is found from this file, which stays at the top wherever others move.
+COMMAND_PACKAGE = Path(__file__).resolve().parent

@@ -1,15 +1,11 @@
 """Where the competitions, demo data and starting kits are: in the wheel's `shipped` folder, or the checkout's root."""
 
-from pathlib import Path
+from asr_scoring.interface import KINDS
 
-_PACKAGE = Path(__file__).resolve().parent
-ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+from . import COMMAND_PACKAGE
 
-TEMPLATES = _PACKAGE / "templates"
+ROOT = COMMAND_PACKAGE / "shipped" if (COMMAND_PACKAGE / "shipped").is_dir() else COMMAND_PACKAGE.parent
+
 DEMO_DATA = ROOT / "reference_data"
 STARTING_KITS = ROOT / "starting_kit"
-COMPETITIONS = {
-    "track2": ROOT / "competition.yaml",
-    "track1": ROOT / "competitions/track1.yaml",
-    "transcripts": ROOT / "competitions/transcripts.yaml",
-}
+COMPETITIONS = {kind.name: ROOT / kind.competition_file for kind in KINDS.values()}

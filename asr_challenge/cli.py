@@ -36,10 +36,10 @@ def run(
     data: Data = None,
     splits: Annotated[str | None, typer.Option(metavar="A,B", help="Default: the last phase's.")] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="For Pass 1. Default: as many as fit.")
+        int | None, typer.Option(min=1, metavar="N", help="Model processes in the batch pass. Default: as many as fit.")
     ] = None,
     time_limit: Annotated[
-        float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="For each split.")
+        float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="The time allowed for each split.")
     ] = None,
     python: Python = None,
     docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
@@ -48,9 +48,10 @@ def run(
     ] = False,
     out: Out = None,
 ) -> None:
-    """Run a submission through both programs and score it."""
-    from . import assets, competition, display, run_folder
-    from .rehearsal import Rehearsal, origin_of
+    """Run a submission as Codabench would, and score it."""
+    from . import assets, competition, display
+    from .local.rehearsal import Rehearsal, origin_of
+    from .local.work_folder import default_folder
 
     if python and docker:
         raise typer.BadParameter("Give --python or --docker, not both.")
@@ -62,7 +63,7 @@ def run(
     default = Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
     data = data or assets.DEMO_DATA
     origin = origin_of(submission, data, names, options, python)
-    with nullcontext(out) if out else run_folder.default_folder(default, origin) as chosen_out:
+    with nullcontext(out) if out else default_folder(default, origin) as chosen_out:
         rehearsal = Rehearsal(submission, options, chosen_out, python, image=image, fresh=fresh, origin=origin)
         with display.Display() as shown:
             document, _, folder = rehearsal.run(rehearsal.read_data(data, names, shown), shown)
@@ -86,21 +87,21 @@ def score(
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-    from asr_scoring import outputs
-    from asr_scoring.api import evaluate_files
+    from asr_scoring.interface import evaluate_files, write_result
 
-    from . import competition, display, known_references, run_folder
-    from .output_folder import Destination
+    from . import competition, display
+    from .results import known_references, run_folder
+    from .results.output_folder import Destination
 
     settings = competition.load(name).options.scoring
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
-    if (partials or streaming_manifest) and not (streaming and settings.kind == "track2"):
+    if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
         raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
     destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
     with display.Display() as shown:
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track)
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
-            document = outputs.write(result, staged, local=True)
+            document = write_result(result, staged, local=True)
     known_references.note_results(destination.folder)
     known_references.note_references(manifest)
     gc.freeze()  # Or Python would go through it all once more on the way out.
@@ -116,9 +117,10 @@ def check(
     python: Python = None,
 ) -> None:
     """Try a submission in about a minute, and project its time and memory."""
-    from . import assets, competition, preflight
+    from . import assets, competition
+    from .local.check import check_submission
 
-    passed = preflight.check(submission, competition.load(name), data or assets.DEMO_DATA, python)
+    passed = check_submission(submission, competition.load(name), data or assets.DEMO_DATA, python)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -132,10 +134,11 @@ def bundle(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("dist"),
 ) -> None:
     """Build the zip to upload to Codabench, and the workers' private data."""
-    from . import assets, bundling, display
+    from . import assets, display
+    from .codabench.bundle import build_bundle
 
     with display.Display() as shown:
-        lines = bundling.build(name, data or assets.DEMO_DATA, public_data, out, shown)
+        lines = build_bundle(name, data or assets.DEMO_DATA, public_data, out, shown)
     print(display.plain("\n".join(lines)))
 
 
@@ -146,7 +149,7 @@ def image(
 ) -> None:
     """Build the workers' image, under the competition's docker_image name."""
     from . import competition, display
-    from .container import Engine
+    from .local.in_docker import Engine
 
     tag = competition.load(name).image
     Engine(tag).build(base, display.Display())
@@ -160,7 +163,7 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write compare.json and compare.html.")] = None,
 ) -> None:
     """Say whether B is really better than A."""
-    from . import comparison
+    from .results import comparison
 
     document = comparison.compare(run_a, run_b)
     comparison.show(document)
@@ -173,7 +176,8 @@ def rank(
     results: Annotated[list[Path], typer.Argument(help="Codabench exports, run folders, or tables.")],
     teams: Annotated[Path | None, typer.Option(metavar="CSV", help="A table of user,team.")] = None,
     waive: Annotated[
-        list[str] | None, typer.Option(metavar="SYSTEM", help="Admit this rejected system. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="SYSTEM", help="Overlook this system's mismatch between passes. Repeatable."),
     ] = None,
     admit: Annotated[
         list[str] | None, typer.Option(metavar="SYSTEM", help="Let this held system compete. Repeatable.")
@@ -188,12 +192,13 @@ def rank(
     out: Out = None,
 ) -> None:
     """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
-    from . import competition, entries, ranking, standings
+    from . import competition
+    from .results import entries, ranking, ranking_report
 
     found, notes = entries.read(results, teams)
     max_cer = competition.load(name).options.rules.max_cer if name else None
     ranked = ranking.rank(found, waive or [], ranking.parse_prize(prize), admit or [], exclude or [], max_cer or None)
-    standings.publish(ranked, notes, out, inputs=results)
+    ranking_report.publish(ranked, notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
 
 
@@ -206,7 +211,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("ASR_CHALLENGE_DEBUG"):
             raise
-        from asr_scoring.errors import InputError
+        from asr_scoring.interface import InputError
 
         from .display import plain
 

@@ -9,16 +9,13 @@ from typing import Annotated, Any, Literal, TypeVar
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from asr_scoring.errors import InputError, quoted
-from asr_scoring.settings import Kind, Rules, Settings, Strict
-from asr_scoring.tables import read_text
+from asr_scoring.interface import DEFAULT_KIND, KINDS, InputError, Rules, Settings, Strict, quoted, read_text
 
 from . import assets
 from .problems import Problems
 
 KEY = "asr_challenge"
 NAME = r"^\w[\w.-]{0,63}$"
-TIME_LIMITS: dict[Kind, int] = {"track2": 15_000, "track1": 21_600, "transcripts": 0}
 
 Seconds = Annotated[float, Field(gt=0, lt=1e8, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
@@ -34,21 +31,21 @@ class Options(Settings):
     workers: Count | None = None
     memory_mb: Count | None = None
     allow_network: bool = False
-    device: Literal["gpu", "cpu"] = "gpu"  # Track 1's. Track 2 always runs on CPUs.
+    device: Literal["gpu", "cpu"] = "gpu"  # For a kind that may use GPUs.
     data_folder: Annotated[str, Field(pattern=NAME)] | None = None
     prize: str = "USD 10,000"
 
     @property
     def scoring(self) -> Settings:
-        return Settings(kind=self.kind, normalizer=self.normalizer, averaging=self.averaging, rules=self.rules)
+        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
 
     @property
     def on_gpus(self) -> bool:
-        return self.kind == "track1" and self.device == "gpu"
+        return self.traits.may_use_gpus and self.device == "gpu"
 
     @property
     def seconds_a_split(self) -> float:
-        return self.time_limit or TIME_LIMITS[self.kind]
+        return self.time_limit or self.traits.time_limit_s
 
 
 class _Splits(Strict):
@@ -95,12 +92,12 @@ class _Loader(yaml.SafeLoader):
 
 def load(name: str) -> Competition:
     problems = Problems()
-    competition = read(name, problems)
+    competition = read_competition(name, problems)
     problems.refuse()
     return competition
 
 
-def read(name: str, problems: Problems) -> Competition:
+def read_competition(name: str, problems: Problems) -> Competition:
     """Mistaken settings are noted and left at their defaults, so that other checks can go on."""
     path = assets.COMPETITIONS.get(name, Path(name))
     if not path.is_file():
@@ -109,12 +106,10 @@ def read(name: str, problems: Problems) -> Competition:
     given = document.get(KEY)
     if not isinstance(given, dict) or "kind" not in given:
         raise InputError(f"{path} needs a section `{KEY}:` with a `kind`. Start from a copy of our competition.yaml.")
-    if given["kind"] == "transcripts":
-        given = {"normalizer": "plain", "averaging": "mean", **given}
-    fallback = Options(kind=next((kind for kind in TIME_LIMITS if kind == given["kind"]), "track1"))
+    fallback = Options(kind=given["kind"] if str(given["kind"]) in KINDS else DEFAULT_KIND.name)
     options = validated(Options, given, f"{path}: {KEY}.", problems) or fallback
-    if options.kind != "track1" and given.get("device") == "gpu":
-        problems.add(f"{path}: {KEY}.device: only Track 1 can run on GPUs.")
+    if not options.traits.may_use_gpus and given.get("device") == "gpu":
+        problems.add(f"{path}: {KEY}.device: {options.traits.title} cannot run on GPUs. Remove this setting.")
     for key in document:
         if key in {*Options.model_fields, *Rules.model_fields, "splits"}:
             problems.add(f"{path}: {key} has no effect here. It belongs under {'a phase' if key == 'splits' else KEY}.")

@@ -4,15 +4,14 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from asr_scoring.metrics import Json
-from asr_scoring.pages import number, span
+from asr_scoring.interface import KINDS, Metrics, figure, number, span
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -69,7 +68,7 @@ class Display:
             self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
         self._draw(stage, done, total)
 
-    def follow(self, progress: Json) -> None:
+    def follow(self, progress: dict[str, Any]) -> None:
         """Shows a line of the ingestion program's progress."""
         if "say" in progress:
             self.say(progress["say"])
@@ -103,13 +102,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: C
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
-def print_result(document: Json, out: Path) -> None:
+def print_result(document: Metrics, out: Path) -> None:
     splits = document["splits"]
     if splits:
         rows = [["Utterances", *(number(split["utterances"], 0) for split in splits.values())]]
-        for key in ("wer",) if document["settings"]["kind"] == "transcripts" else ("cer", "wer"):
-            rows.append([f"{key.upper()} %", *(number(split[key]) for split in splits.values())])
-            rows.append(["  95% interval", *(span(split[f"{key}_interval"], 1) for split in splits.values())])
+        for rate in KINDS[document["settings"]["kind"]].rates:
+            rows.append([f"{rate.upper()} %", *(number(split[rate]) for split in splits.values())])
+            rows.append(["  95% interval", *(span(figure(split, f"{rate}_interval"), 1) for split in splits.values())])
         for key, label, digits in (
             ("latency_ms", "Latency ms", 1),
             ("ttft_stable_ms", "  TTFT-stable P50", 1),
@@ -117,7 +116,7 @@ def print_result(document: Json, out: Path) -> None:
             ("real_time_factor", "Real-time factor", 3),
         ):
             if all(key in split for split in splits.values()):
-                rows.append([label, *(number(split[key], digits) for split in splits.values())])
+                rows.append([label, *(number(figure(split, key), digits) for split in splits.values())])
                 if key == "latency_ms" and document["run"]["disturbed"]:
                     rows[-1][0] += " (disturbed)"
         print_table(["", *splits], rows)
@@ -128,9 +127,11 @@ def print_result(document: Json, out: Path) -> None:
     print(plain(f"Report: {out / 'report.html'}"))
 
 
-def print_reasons(document: Json) -> None:
+def print_reasons(document: Metrics) -> None:
     for reason in document["reasons"]:
-        label = f"Rule {reason['rule']} on {reason['split']}" if "rule" in reason else f"Stage {reason['stage']}"
+        label = (
+            f"Rule {reason['rule']} on {reason['split']}" if "rule" in reason else f"Failed at stage {reason['stage']}"
+        )
         print(plain(f"{label}: {reason['message']}"))
         if re.search(r"No module named '(torch|torchaudio|torchvision)'", reason["message"]):
             print("The workers' image has torch. Here, use --docker, or --python with an environment that has it.")

@@ -4,12 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import asr_ingestion
-import asr_scoring
-from asr_ingestion.job import Job
-from asr_ingestion.submission import files
+from asr_ingestion.interface import INGESTION_PACKAGE, Job, Place, submitted_files
+from asr_scoring.interface import SCORING_PACKAGE
 
 from . import assets
 from .competition import Options
@@ -19,17 +17,17 @@ Program = Literal["ingestion", "scoring"]
 
 def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
     """A folder's files by their names in an archive."""
-    return {prefix + path.relative_to(folder).as_posix(): path for path in files(folder) if path.is_file()}
+    return {prefix + path.relative_to(folder).as_posix(): path for path in submitted_files(folder) if path.is_file()}
 
 
 def program_files(program: Program) -> dict[str, Path]:
-    package = Path(asr_ingestion.__file__ if program == "ingestion" else asr_scoring.__file__).parent
+    package = INGESTION_PACKAGE if program == "ingestion" else SCORING_PACKAGE
     return {"metadata.yaml": assets.ROOT / f"{program}_program/metadata.yaml", **contents(package, f"{package.name}/")}
 
 
-def ingestion_job(options: Options, digests: Mapping[str, str], **placement: Any) -> Job:
+def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) -> Job:
     return Job(
-        track=1 if options.kind == "track1" else 2,
+        streams=options.traits.streams,
         splits=list(digests),
         digests=dict(digests),
         time_limit_s=options.seconds_a_split,
@@ -39,7 +37,7 @@ def ingestion_job(options: Options, digests: Mapping[str, str], **placement: Any
         memory_mb=options.memory_mb,
         allow_network=options.allow_network,
         device="gpu" if options.on_gpus else "cpu",
-        **placement,
+        place=place,
     )
 
 

@@ -18,7 +18,9 @@ from hypothesis import settings
 
 import forked
 from asr_challenge import assets
-from asr_ingestion import confinement, machine
+from asr_ingestion.machine import usage
+from asr_ingestion.machine.capacity import allowed_cpus
+from asr_ingestion.sandbox import policy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -31,12 +33,11 @@ WORDS = ["zebra", "walrus", "quokka", "narwhal", "ibex", "gecko", "ferret", "emu
 SPLITS = {"test1": range(8), "test2": range(8, 12)}
 STREAMED = (0, 1, 8)
 
-needs_confinement = pytest.mark.skipif(not confinement.is_possible(), reason="needs Linux 6.12 or later")
+needs_confinement = pytest.mark.skipif(not policy.is_possible(), reason="needs Linux 6.12 or later")
 
 
 def needs(program):
-    """CI installs every program, so there a missing one is a failure."""
-    return pytest.mark.skipif(not shutil.which(program) and not os.environ.get("FULL_TESTS"), reason=f"needs {program}")
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
 
 
 def write_csv(path, rows, **options):
@@ -114,6 +115,18 @@ def turn(request, common_folder):
         yield
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With FULL_TESTS=1, as in CI, a test that cannot run fails."""
+    report = yield
+    if report.skipped and os.environ.get("FULL_TESTS"):
+        report.outcome, report.longrepr = (
+            "failed",
+            f"FULL_TESTS is set, and this test cannot run. {report.longrepr[-1]}",
+        )
+    return report
+
+
 def pytest_collection_modifyitems(items):
     """The longest come first, and those that run alone come last, so that no worker waits for long."""
     items.sort(key=lambda item: (bool(item.get_closest_marker("alone")), not item.get_closest_marker("long")))
@@ -121,11 +134,11 @@ def pytest_collection_modifyitems(items):
 
 def require_a_quiet_machine():
     for _ in range(40):
-        before = machine.load(machine.allowed_cpus())
+        before = usage.load(allowed_cpus())
         time.sleep(0.5)
-        if machine.load(machine.allowed_cpus()).since(before).busy < 0.05:
+        if usage.load(allowed_cpus()).since(before).busy < 0.05:
             return
-    (pytest.fail if os.environ.get("FULL_TESTS") else pytest.skip)("needs an idle machine")
+    pytest.skip("needs an idle machine")
 
 
 WORKS_FOR_ITS_ANSWER = """
@@ -146,7 +159,7 @@ class Model(Listener):
 def busy_machine():
     """Each process has a session of its own, since Linux may share the CPUs between sessions."""
     spin = ["sh", "-c", "while :; do :; done"]
-    busy = [subprocess.Popen(spin, start_new_session=True) for _ in range(2 * len(machine.allowed_cpus()))]
+    busy = [subprocess.Popen(spin, start_new_session=True) for _ in range(2 * len(allowed_cpus()))]
     try:
         yield
     finally:
@@ -166,9 +179,7 @@ def _succeeds(*arguments):
     return bool(shutil.which(arguments[0])) and not subprocess.run(arguments, capture_output=True).returncode
 
 
-needs_namespaces = pytest.mark.skipif(
-    not _succeeds("unshare", "-Urm", "true") and not os.environ.get("FULL_TESTS"), reason="needs user namespaces"
-)
+needs_namespaces = pytest.mark.skipif(not _succeeds("unshare", "-Urm", "true"), reason="needs user namespaces")
 # Starts a command on a system that allows no private view, as Ubuntu 24.04 and containers do not.
 WITHOUT_NAMESPACES = ("unshare", "-Ur", "sh", "-c", 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"', "sh")
 on_both_systems = pytest.mark.parametrize(

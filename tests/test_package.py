@@ -1,17 +1,23 @@
 """The wheel, the docs' examples, the image's pins, and what earlier versions stored."""
 
+import ast
 import doctest
+import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tomllib
+import typing
 from pathlib import Path
 
 import pytest
 
-from asr_challenge.output_folder import LEDGER
+import asr_ingestion.record
+import asr_scoring.documents
+from asr_challenge.results.output_folder import LEDGER
+from asr_ingestion import INGESTION_PACKAGE
 from asr_scoring.program import score_submission
 from conftest import TESTS, cli, read_csv, read_json, submission
 
@@ -47,6 +53,45 @@ def test_the_image_has_the_normalizer_that_defines_the_scores():
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = (ROOT / "docker/requirements.txt").read_text().replace("_", "-").split()
     assert [each for each in wanted if "==" in each and each in pinned] == ["whisper-normalizer==0.1.15"]
+
+
+def imported_by(folder):
+    """Every module that any line imports, with a leading dot if it is relative."""
+    nodes = [node for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    return names | {"." * node.level + (node.module or "") for node in nodes if isinstance(node, ast.ImportFrom)}
+
+
+def outside_the_standard_library(modules):
+    return {module for module in modules if module.partition(".")[0] not in sys.stdlib_module_names}
+
+
+def test_ingestion_imports_only_the_standard_library_and_the_models_process_nothing_of_ours():
+    """numpy is the submission's own, and is imported in its process."""
+    others = outside_the_standard_library(imported_by(INGESTION_PACKAGE))
+    assert {module for module in others if not module.startswith(".")} == {"numpy"}
+    assert outside_the_standard_library(imported_by(INGESTION_PACKAGE / "untrusted")) == {"numpy"}
+
+
+def shape(kind):
+    """A type with its TypedDicts spelled out, so that two definitions of it can be compared."""
+    if typing.is_typeddict(kind):
+        return {key: (key in kind.__required_keys__, shape(each)) for key, each in typing.get_type_hints(kind).items()}
+    return typing.get_origin(kind) or kind, [shape(each) for each in typing.get_args(kind)]
+
+
+def test_both_programs_agree_on_ingestion_json():
+    assert shape(asr_ingestion.record.Record) == shape(asr_scoring.documents.Record)
+    assert asr_ingestion.record.RECORD == asr_scoring.documents.RECORD
+
+
+def test_with_full_tests_a_test_that_cannot_run_fails(monkeypatch):
+    monkeypatch.delenv("NEURAL_PYTHON", raising=False)
+    arguments = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "neural_kits"]
+    arguments += ["--basetemp", Path.cwd() / "inner", TESTS / "challenge/local/test_runs.py"]
+    environment = {**os.environ, "FULL_TESTS": "1", "PYTEST_XDIST_WORKER": ""}
+    done = subprocess.run(arguments, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1 and "this test cannot run" in done.stdout
 
 
 def test_ingestion_needs_only_the_standard_library():

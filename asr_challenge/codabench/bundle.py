@@ -9,33 +9,38 @@
 import copy
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
 
-from asr_scoring.program import Phase
-from asr_scoring.tables import write_table
+from asr_scoring.interface import ScoringJob, write_table
 
-from . import archives, assets, codabench, dataset, known_references, output_folder, site_pages
-from . import competition as competitions
+from .. import assets
+from ..competition import Competition, read_competition
+from ..data import dataset
+from ..display import Display
+from ..problems import Problems
+from ..programs import contents, ingestion_job, job_json, program_files
+from ..results import known_references, output_folder
+from . import archives, schema
 from .archives import Members, write_zip
-from .competition import Competition
-from .display import Display
-from .problems import Problems
-from .programs import contents, ingestion_job, job_json, program_files
+from .pages import collect_pages
 
 _MARKER = "written-by-asr-challenge"
 _MAX_WARNINGS = 20
 
 
-def build(name: str, data: Path, public: bool, out: Path, display: Display) -> list[str]:
+def build_bundle(name: str, data: Path, public: bool, out: Path, display: Display) -> list[str]:
     """Returns what to tell the organizer. Nothing in `out` changes until all of it has been made."""
     problems = Problems()
-    competition = competitions.read(name, problems)
-    document = codabench.check(competition, problems)
-    pages = site_pages.collect(competition, document, problems)
-    splits = dataset.read(data, competition.splits, competition.options.scoring, problems, display.track)
+    competition = read_competition(name, problems)
+    document = schema.check(competition, problems)
+    pages = collect_pages(competition, document, problems)
+    kind = competition.options.traits
+    needs = dataset.Needs(competition.options.normalizer, audio=True, onsets=kind.streams)
+    splits = dataset.read(data, competition.splits, needs, problems, display.track)
+    known_references.note_references(data / "manifest")
     _check_references(splits, problems)
     is_demo = data.resolve() == assets.DEMO_DATA
     folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
@@ -52,7 +57,7 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
         display.stage("Packing")
         zipped = bundle.pack(pages, is_demo)
         handout = None
-        if folder and competition.options.kind == "transcripts":
+        if folder and not kind.runs_code:
             handout = write_zip(scratch / "handout", bundle.handout(competition.splits))
         if folder:
             bundle.gather_worker_data()
@@ -63,7 +68,7 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
                 handout = handout.replace(out / f"{competition.name}_public_data.zip")
                 lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
             bundle.install(worker_data)
-            lines.append(f"Copy into each worker's data folder, and keep private: {worker_data}")
+            lines.append(f"Copy this folder into each worker's data folder, and keep it private: {worker_data}")
         elif not is_demo:
             lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
     return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
@@ -72,7 +77,7 @@ def build(name: str, data: Path, public: bool, out: Path, display: Display) -> l
 def _not_ours(out: Path, competition: Competition, worker_data: Path | None) -> list[Path]:
     """What would be replaced, and cannot be shown to be our own work."""
     zips = [out / f"{competition.name}.zip"]
-    if worker_data and competition.options.kind == "transcripts":
+    if worker_data and not competition.options.traits.runs_code:
         zips.append(out / f"{competition.name}_public_data.zip")
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
     if worker_data and (present := _inventory(worker_data)):
@@ -102,7 +107,7 @@ def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
     for split in splits:
         for number, utterance in enumerate(split.wordless):
             where = split.manifest.where(utterance)
-            if not utterance.text.strip() and not utterance.normalized:
+            if not (utterance.text or "").strip() and not utterance.normalized:
                 problems.add(f"{where}: the reference is empty.", f"empty references in {split.name}")
             elif number < _MAX_WARNINGS:
                 problems.warnings.append(
@@ -112,26 +117,27 @@ def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
             problems.warnings.append(f"{split.name} has {len(split.wordless):,} rows with empty references in all.")
 
 
-def _reminders(competition: Competition, document: codabench.Document) -> list[str]:
+def _reminders(competition: Competition, document: schema.Document) -> list[str]:
     *earlier, last = competition.phase_splits
-    reminders = {
-        "no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes.": not document.queue,
-        f"docker_image {document.docker_image} names no registry, so workers cannot pull it.": "/"
-        not in document.docker_image,
-        f"{last[-1]} decides the ranking, but an earlier phase already shows its scores.": any(
-            last[-1] in each for each in earlier
-        ),
-        "the first-word rules cover none of the last phase's splits, so a guessed first word can win. "
-        "See rules.exempt_splits.": competition.options.kind == "track2"
-        and all(map(competition.options.rules.exempts, last)),
-    }
-    return [reminder for reminder, applies in reminders.items() if applies]
+    options, reminders = competition.options, []
+    if not document.queue:
+        reminders.append("no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes.")
+    if "/" not in document.docker_image:
+        reminders.append(f"docker_image {document.docker_image} names no registry, so workers cannot pull it.")
+    if any(last[-1] in each for each in earlier):
+        reminders.append(f"{last[-1]} decides the ranking, but an earlier phase already shows its scores.")
+    if options.traits.streams and all(map(options.rules.exempts, last)):
+        reminders.append(
+            "the first-word rules cover none of the last phase's splits, so a guessed first word can win. "
+            "See rules.exempt_splits."
+        )
+    return reminders
 
 
 @dataclass
 class _Bundle:
     competition: Competition
-    document: codabench.Document
+    document: schema.Document
     splits: dict[str, dataset.Split]
     scratch: Path
     data_folder: str | None
@@ -141,7 +147,9 @@ class _Bundle:
     def write_data(self, display: Display) -> None:
         for name, split in self.splits.items():
             self._inputs[name] = dataset.write_input(split, self.scratch / "input", display.track, copy=True)
-            self._references[name] = dataset.write_references(split, self.scratch / "reference")
+            self._references[name] = dataset.write_references(
+                split, self.competition.options.normalizer, self.scratch / "reference"
+            )
 
     def pack(self, pages: dict[str, tuple[str, bytes]], is_demo: bool) -> Path:
         inner: dict[str, Members] = {}
@@ -166,12 +174,12 @@ class _Bundle:
         }
         return write_zip(self.scratch / "bundle", members)
 
-    def _phase_zips(self, number: int, phase: codabench.Phase, is_demo: bool) -> dict[str, Members]:
+    def _phase_zips(self, number: int, phase: schema.Phase, is_demo: bool) -> dict[str, Members]:
         options, splits = self.competition.options, self.competition.phase_splits[number]
         task = next(task for task in self.document.tasks if task.index == phase.tasks[0])
         # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
         not_before = phase.start if number else None
-        scoring = Phase(
+        scoring = ScoringJob(
             settings=options.scoring.for_splits(splits),
             splits=splits,
             digests={name: self._references[name] for name in splits},
@@ -186,13 +194,11 @@ class _Bundle:
             },
             phase.starting_kit: self._starting_kit(splits[-1], is_demo),
         }
-        if options.kind == "transcripts":
+        if not options.traits.runs_code:
             return zips if self.data_folder else {**zips, phase.public_data: self.handout(splits)}
-        job = ingestion_job(
-            options,
-            {name: self._inputs[name] for name in splits},
+        job = replace(
+            ingestion_job(options, {name: self._inputs[name] for name in splits}, "codabench"),
             data_folder=self.data_folder,
-            private=bool(self.data_folder),
             not_before=not_before.isoformat() if not_before else None,
         )
         zips[task.ingestion_program] = program_files("ingestion")
@@ -211,11 +217,11 @@ class _Bundle:
         return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}
 
     def _starting_kit(self, split: str, is_demo: bool) -> Members:
-        kind = self.competition.options.kind
-        kit: dict[str, Path | bytes] = {**contents(assets.STARTING_KITS / kind)}
-        if kind == "track2":
-            kit |= contents(assets.STARTING_KITS / "track2_wav2vec2", "wav2vec2/")
-        if kind == "transcripts" and not is_demo:
+        kind = self.competition.options.traits
+        kit: dict[str, Path | bytes] = {**contents(assets.STARTING_KITS / kind.name)}
+        for other in kind.other_kits:
+            kit |= contents(assets.STARTING_KITS / f"{kind.name}_{other}", f"{other}/")
+        if not kind.runs_code and not is_demo:
             kit["transcripts.txt"] = b"\n" * len(self.splits[split].manifest.utterances)
         return kit
 
@@ -233,7 +239,7 @@ class _Bundle:
     def gather_worker_data(self) -> None:
         folder = self.scratch / "worker_data"
         folder.mkdir()
-        for part in ("reference",) if self.competition.options.kind == "transcripts" else ("input", "reference"):
+        for part in ("input", "reference") if self.competition.options.traits.runs_code else ("reference",):
             (self.scratch / part).rename(folder / part)
         (folder / _MARKER).write_text(
             json.dumps({"format": 2, "files": _inventory(folder)}, indent=1), encoding="utf-8"

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import jinja2
 
-from asr_scoring.errors import InputError
-from asr_scoring.tables import read_text
+from asr_scoring.interface import NORMALIZERS, InputError, read_text
 
-from .codabench import Document
-from .competition import Competition
-from .problems import Problems
+from ..competition import Competition, Options
+from ..problems import Problems
+from .schema import Document
 
 _IMAGE_KINDS = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
 
 
-def collect(competition: Competition, document: Document | None, problems: Problems) -> dict[str, tuple[str, bytes]]:
+def collect_pages(
+    competition: Competition, document: Document | None, problems: Problems
+) -> dict[str, tuple[str, bytes]]:
     """For each file that the competition names, its name in the bundle and its contents.
 
     Without a valid `document`, templates are only looked for.
@@ -39,6 +40,19 @@ def collect(competition: Competition, document: Document | None, problems: Probl
     return found
 
 
+def _template_values(options: Options) -> dict[str, object]:
+    rules = [
+        (rule, rule.description.format(setting)) for rule, setting in options.rules.switched_on(options.traits.streams)
+    ]
+    return {
+        **dict(options),
+        "time_limit": options.seconds_a_split,
+        "traits": options.traits,
+        "normalizer_traits": NORMALIZERS[options.normalizer],
+        "described_rules": rules,
+    }
+
+
 def _find(competition: Competition, name: str) -> Path:
     if path := competition.find(name):
         return path
@@ -52,7 +66,7 @@ def _page(path: Path, competition: Competition, document: Document | None) -> st
             {**dict(phase), "splits": splits}
             for phase, splits in zip(document.phases, competition.phase_splits, strict=True)
         ]
-        values = {**dict(competition.options), "time_limit": competition.options.seconds_a_split}
+        values = _template_values(competition.options)
         environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
         try:
             text = (

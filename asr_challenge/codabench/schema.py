@@ -1,6 +1,5 @@
 """What Codabench requires of a competition.yaml, and the ways in which it would quietly do something else."""
 
-import re
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from itertools import pairwise
@@ -9,10 +8,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from asr_scoring.settings import COLUMNS
-
-from .competition import Competition, validated
-from .problems import Problems
+from ..competition import Competition, validated
+from ..problems import Problems
+from ..results.entries import column_key
 
 MARGIN_S = 60  # At least this much lies between ingestion's own time limit and Codabench's.
 
@@ -130,26 +128,30 @@ def check(competition: Competition, problems: Problems) -> Document | None:
 def _phase(competition: Competition, number: int, phase: Phase) -> list[str]:
     splits = competition.phase_splits[number]
     needed = round(competition.options.seconds_a_split * len(splits) + MARGIN_S)
-    problems = {
-        "it ends before it starts": phase.end and phase.end <= phase.start,
-        "it is already over; set later dates, or remove it": phase.end and phase.end < datetime.now(UTC),
-        f"its index must be {number}, its place in the list": phase.index != number,
-        "it needs hide_output: true, or the logs and code of every leaderboard entry are public": not phase.hide_output,
-        "the first phase cannot have auto_migrate_to_this_phase": phase.auto_migrate_to_this_phase and not number,
-        f"its execution_time_limit must be at least {needed}, a little above time_limit times its splits": (
-            phase.execution_time_limit < needed
-        ),
-        "a transcripts phase has one split": competition.options.kind == "transcripts" and len(splits) > 1,
-    }
-    return [f"phase {phase.name!r}: {problem}" for problem, present in problems.items() if present]
+    found = []
+    if phase.end and phase.end <= phase.start:
+        found.append("it ends before it starts")
+    if phase.end and phase.end < datetime.now(UTC):
+        found.append("it is already over; set later dates, or remove it")
+    if phase.index != number:
+        found.append(f"its index must be {number}, its place in the list")
+    if not phase.hide_output:
+        found.append("it needs hide_output: true, or the logs and code of every leaderboard entry are public")
+    if phase.auto_migrate_to_this_phase and not number:
+        found.append("the first phase cannot have auto_migrate_to_this_phase")
+    if phase.execution_time_limit < needed:
+        found.append(f"its execution_time_limit must be at least {needed}: time_limit for each split, and {MARGIN_S} s")
+    if not competition.options.traits.runs_code and len(splits) > 1:
+        found.append("it can have only one split, since a submission is one file of transcripts")
+    return [f"phase {phase.name!r}: {problem}" for problem in found]
 
 
 def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
-    kind = competition.options.kind
+    kind = competition.options.traits
     columns = sorted(board.columns, key=lambda column: column.index)
     found = []
-    if [(column.index, column.key) for column in columns] != list(enumerate(COLUMNS[kind])) or board.primary_index:
-        found.append(f"the columns must be {', '.join(COLUMNS[kind])}, indexed from 0, with primary_index 0")
+    if [(column.index, column.key) for column in columns] != list(enumerate(kind.columns)) or board.primary_index:
+        found.append(f"the columns must be {', '.join(kind.columns)}, indexed from 0, with primary_index 0")
     for column in columns:
         if column.sorting != (sorting := "desc" if column.key == "eligible" else "asc"):
             found.append(f"column {column.key} needs sorting: {sorting}, or the worst entry ranks first")
@@ -157,7 +159,7 @@ def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
             found.append(f"column {column.key} is hidden, which keeps it out of the order but not out of public view")
         if column_key(column.title) != column.key:
             found.append(f"column {column.key} needs a title that `rank` will know it by, such as {column.key.upper()}")
-    if kind == "track2" and "Multiple" not in board.submission_rule:
+    if kind.streams and "Multiple" not in board.submission_rule:
         found.append(
             f"{board.submission_rule} keeps one entry a user, hiding frontier points; use Add_And_Delete_Multiple"
         )
@@ -170,7 +172,7 @@ def _tasks(competition: Competition, document: Document) -> list[str]:
         document.tasks
     ) != len(document.phases):
         found.append("each phase needs a task of its own, and each task a phase")
-    runs_code = competition.options.kind != "transcripts"
+    runs_code = competition.options.traits.runs_code
     for task in document.tasks:
         if {bool(task.ingestion_program), bool(task.input_data)} != {runs_code}:
             found.append(
@@ -185,9 +187,3 @@ def _tasks(competition: Competition, document: Document) -> list[str]:
     if runs_code and any(phase.public_data for phase in document.phases):
         found.append("public_data is for transcripts; add a track's training data in Codabench's phase editor")
     return found
-
-
-def column_key(title: str) -> str:
-    """`TTFT-stable (ms)` is ttft_stable_ms, and `CER (%)` is cer."""
-    key = "_".join(re.findall(r"[a-z0-9]+", title.lower()))
-    return f"{key}_ms" if key in ("latency", "ttft_stable", "ttlt") else key

@@ -10,10 +10,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from asr_ingestion.clips import Clip
-from asr_ingestion.failures import Failure
-from asr_ingestion.host import SAMPLE_RATE
-from asr_scoring.errors import InputError
+from asr_ingestion.interface import SAMPLE_RATE, Clip, RunFailure
+from asr_scoring.interface import InputError
 
 MAX_SECONDS = 600
 _BLOCK = 2**16
@@ -51,7 +49,7 @@ def is_ready(path: Path, samples: int) -> bool:
     """Whether the ingestion program can read it as it is."""
     try:
         Clip("", "", str(path), samples).pcm(start=samples - 1)
-    except Failure:
+    except RunFailure:
         return False
     return True
 

@@ -5,19 +5,29 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from asr_ingestion.clips import COLUMNS
-from asr_ingestion.host import SAMPLE_RATE
-from asr_ingestion.leftovers import remove
-from asr_scoring.api import noting_assumptions
-from asr_scoring.errors import InputError, first_few, quoted
-from asr_scoring.evaluation import Tracker
-from asr_scoring.inputs import NORMALIZED, ONSET, Manifest, Utterance, read_manifest, read_onsets
-from asr_scoring.program import digest
-from asr_scoring.settings import Settings
+from asr_ingestion.interface import CLIP_COLUMNS, SAMPLE_RATE, remove
+from asr_scoring.interface import (
+    GROUP_COLUMNS,
+    NORMALIZED,
+    NORMALIZERS,
+    ONSET,
+    InputError,
+    Manifest,
+    Tracker,
+    Utterance,
+    first_few,
+    manifest_digest,
+    noting_assumptions,
+    quoted,
+    read_manifest,
+    read_onsets,
+    references_of,
+)
 
-from . import audio, known_references
-from .problems import Problems
+from ..problems import Problems
+from . import audio
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 
@@ -35,18 +45,23 @@ class Split:
         return self.folder / utterance.audio.replace("\\", "/")
 
 
-def read(
-    folder: Path, names: Sequence[str], settings: Settings, problems: Problems, track: Tracker, with_audio: bool = True
-) -> list[Split]:
+class Needs(NamedTuple):
+    """What a command takes from a data folder."""
+
+    normalizer: str
+    audio: bool
+    onsets: bool
+
+
+def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, track: Tracker) -> list[Split]:
     splits = []
     with noting_assumptions() as notices:
         if not (folder / "manifest").is_dir():
             problems.add(f"{folder} is not a data folder: it has no folder named manifest.")
             return []
-        known_references.note_references(folder / "manifest")
         for name in names:
             with problems.noting():
-                splits.append(_read_split(folder, name, settings, problems, track, with_audio))
+                splits.append(_read_split(folder, name, needs, problems, track))
     problems.warnings += map(str, notices)
     return splits
 
@@ -72,23 +87,21 @@ def _find(folder: Path, name: str) -> Path:
     raise InputError(f"{folder / 'manifest'} has no {name}.csv. {advice}")
 
 
-def _read_split(
-    folder: Path, name: str, settings: Settings, problems: Problems, track: Tracker, with_audio: bool
-) -> Split:
-    manifest = read_manifest(_find(folder, name), settings.normalizer, problems.of_kind(f"bad ids in {name}"))
+def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split:
+    manifest = read_manifest(_find(folder, name), problems.of_kind(f"bad ids in {name}"))
     split = Split(name, folder, manifest, {}, {}, [])
     for utterance in track(manifest.utterances.values(), f"Checking {name}"):
         with problems.noting(f"rows of {name} with bad markup"):
-            if not any(manifest.references(utterance, settings.normalizer)):
+            if not any(references_of(utterance, manifest, NORMALIZERS[needs.normalizer])):
                 split.wordless.append(utterance)
         with problems.noting(f"rows of {name} with bad audio", prefix=f"{manifest.where(utterance)}: "):
-            if with_audio and not utterance.audio:
+            if needs.audio and not utterance.audio:
                 raise InputError("it has no audio_filepath.")
-            if with_audio:
+            if needs.audio:
                 split.seconds[utterance.id] = audio.seconds(split.audio(utterance))
     if len(split.wordless) == len(manifest.utterances):
         problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
-    if settings.kind == "track2":
+    if needs.onsets:
         path, report = _find(folder, f"{name}_streaming"), problems.of_kind(f"bad streaming rows of {name}")
         split.onsets.update(read_onsets(path, manifest, report))
         for id_, onset in split.onsets.items():
@@ -121,22 +134,21 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
         rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
     copies = unnamed.rename(unnamed.with_name(contents.hexdigest()[:32])).relative_to(folder)
     listed = [(id_, (copies / path).as_posix(), *rest) for id_, path, *rest in rows]  # An absolute path stays as it is.
-    return digest([write_manifest(folder, split.name, COLUMNS, listed)])
+    return manifest_digest([write_manifest(folder, split.name, CLIP_COLUMNS, listed)])
 
 
-def write_references(split: Split, folder: Path) -> str:
+def write_references(split: Split, normalizer: str, folder: Path) -> str:
     """Returns their digest."""
     utterances = split.manifest.utterances.values()
-    normalized = all(each.normalized for each in utterances)
-    header = ("id", "speaker", "etiology", *(NORMALIZED if normalized else ["text"]))
+    normalized = NORMALIZERS[normalizer].takes_normalized_columns and all(each.normalized for each in utterances)
+    header = ("id", "speaker", *GROUP_COLUMNS, *(NORMALIZED if normalized else ["text"]))
     rows = [
-        (each.id, each.speaker, each.etiology, *(each.normalized if normalized and each.normalized else [each.text]))
-        for each in utterances
+        (each.id, each.speaker, *each.groups, *(each.normalized if normalized else [each.text])) for each in utterances
     ]
     paths = [write_manifest(folder, split.name, header, rows)]
     if split.onsets:
         paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))
-    return digest(paths)
+    return manifest_digest(paths)
 
 
 def write_manifest(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:

@@ -5,17 +5,15 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asr_ingestion.host import SAMPLE_RATE
-from asr_ingestion.machine import MEMORY_SHARE, Appetite, Machine
-from asr_scoring.errors import InputError
-from asr_scoring.metrics import Json
-from asr_scoring.tables import read_table
+from asr_ingestion.interface import MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
+from asr_scoring.interface import RULES, InputError, Record, SplitFigures, read_table
 
-from . import audio, dataset
-from .competition import Competition, Options
-from .display import Display, plain, print_reasons, print_table
+from ..competition import Competition, Options
+from ..data import audio, dataset
+from ..display import Display, plain, print_reasons, print_table
+from ..problems import Problems
+from ..results import known_references
 from .environments import cache
-from .problems import Problems
 from .rehearsal import Rehearsal
 
 # SAPC2's test1, the larger split.
@@ -25,7 +23,7 @@ WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
 CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
 SILENCE_S = 0.5  # Each clip starts with it, so a word settled by then was guessed.
 SPLIT = "check"
-_WITHOUT_REFERENCES = {"unstable_first_word": False, "max_cer": False}  # The clips have no true text.
+_WITHOUT_REFERENCES = {rule.name: False for rule in RULES if rule.needs_references}  # The clips have no true text.
 
 
 @dataclass(frozen=True)
@@ -35,22 +33,22 @@ class Projection:
     memory_mb: float
 
 
-def project(options: Options, appetite: Appetite, real_time_factor: float, setup_s: float) -> Projection:
-    streams = options.kind == "track2"
+def project(options: Options, use: ResourceUse, real_time_factor: float, setup_s: float) -> Projection:
+    streams = options.traits.streams
     gpus = ("0",) if options.on_gpus else ()
-    workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, gpus).workers(appetite)
-    pass2_s = appetite.load_s + STREAMED * AUDIO_S / UTTERANCES * max(1.0, real_time_factor) if streams else 0
-    pass1_s = appetite.load_s + AUDIO_S * real_time_factor / workers
-    return Projection(workers, setup_s + pass2_s + pass1_s, workers * appetite.memory_mb)
+    workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, gpus).workers(use)
+    pass2_s = use.load_s + STREAMED * AUDIO_S / UTTERANCES * max(1.0, real_time_factor) if streams else 0
+    pass1_s = use.load_s + AUDIO_S * real_time_factor / workers
+    return Projection(workers, setup_s + pass2_s + pass1_s, workers * use.memory_mb)
 
 
-def check(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
+def check_submission(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
     """Prints the findings, and says whether the submission should be accepted."""
     options = competition.options
     cache().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=cache()) as temporary, Display() as display:
         out = Path(temporary, "out")
-        if options.kind == "transcripts":
+        if not options.traits.runs_code:
             rehearsal = Rehearsal(submission, options, out)
             splits = rehearsal.read_data(data, competition.phase_splits[-1], display)
         else:
@@ -70,7 +68,7 @@ def check(submission: Path, competition: Competition, data: Path, python: Path |
     for row in mismatches:
         print(plain(f"Pass 1: {row.cells['pass1']}\nPass 2: {row.cells['pass2']}"))
     if mismatches:
-        print("Clear all state in reset(), and use neither randomness nor the clock.")
+        print("Clear all state in reset(), and let neither randomness nor the time affect the text.")
     for notice in document["notices"]:
         print(plain(f"Note: {notice}"))
     print("Ready to submit." if passed else "Not ready to submit.")
@@ -82,8 +80,9 @@ def _source(data: Path, competition: Competition, display: Display) -> dataset.S
     wanted = competition.phase_splits[0][0]
     name = names[0] if names and wanted.lower() not in map(str.lower, names) else wanted
     problems = Problems()
-    settings = competition.options.scoring.model_copy(update={"kind": "track1"})
-    splits = dataset.read(data, [name], settings, problems, display.track, with_audio=False)
+    needs = dataset.Needs(competition.options.normalizer, audio=False, onsets=False)
+    splits = dataset.read(data, [name], needs, problems, display.track)
+    known_references.note_references(data / "manifest")
     problems.refuse()
     return splits[0]
 
@@ -108,16 +107,14 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
         dataset.write_manifest(folder, name, ("id", "audio_filepath", "text", "mfa_speech_start"), listed)
 
 
-def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
-    appetite, factor, limit = Appetite(**record["model"]), figures["real_time_factor"], options.seconds_a_split
-    projection = project(options, appetite, factor, record["setup_s"])
-    streams, failed = options.kind == "track2", figures["failed_utterances"]
+def _show(options: Options, figures: SplitFigures, record: Record, agree: bool) -> bool:
+    use, factor, limit = ResourceUse(**record["model"]), figures["real_time_factor"], options.seconds_a_split
+    projection = project(options, use, factor, record["setup_s"])
+    streams, failed = options.traits.streams, figures["failed_utterances"]
     in_time = projection.seconds <= limit
-    in_memory = projection.memory_mb <= MEMORY_SHARE * WORKER_MEMORY_MB and appetite.memory_mb <= (
-        options.memory_mb or 1e9
-    )
+    in_memory = projection.memory_mb <= MEMORY_SHARE * WORKER_MEMORY_MB and use.memory_mb <= (options.memory_mb or 1e9)
     findings = [
-        ("Loads", True, f"in {appetite.load_s:.1f} s; busy threads: {appetite.threads}"),
+        ("Loads", True, f"in {use.load_s:.1f} s; CPUs kept busy: {use.threads}"),
         ("Runs every clip", not failed, f"{len(CLIP_SECONDS) - failed} of {len(CLIP_SECONDS)}"),
     ]
     if streams:
@@ -125,20 +122,24 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
         late = f"finals come {figures['ttlt_model_ms']:,.0f} ms after the end of input"
         findings += [
             ("Passes agree", agree, f"on {len(CLIP_SECONDS) - 1} streamed clips"),
-            ("Waits for speech", "early_first_word" not in broken, "no first word may settle in the leading silence"),
-            ("Sends partials", figures["updates"] > figures["streaming_utterances"], "only callbacks count"),
+            ("Waits for speech", "early_first_word" not in broken, "each clip starts with half a second of silence"),
+            (
+                "Sends partials",
+                figures["updates"] > figures["streaming_utterances"],
+                f"{figures['updates']:,} changes of text, the finals included",
+            ),
             ("Keeps up with real time", factor < 1, f"real-time factor {factor:.3f}; {late}"),
         ]
     findings += [
         (
             "Fits the time limit",
             in_time,
-            f"projected {projection.seconds:,.0f} s of {limit:,.0f} s; workers: {projection.workers}",
+            f"projected {projection.seconds:,.0f} s of {limit:,.0f} s; model processes: {projection.workers}",
         ),
         (
             "Fits in memory",
             in_memory,
-            f"projected {projection.memory_mb / 1024:.1f} GB, at {appetite.memory_mb:,.0f} MB a worker",
+            f"projected {projection.memory_mb / 1024:.1f} GB, at {use.memory_mb:,.0f} MB a process",
         ),
     ]
     print_table(
@@ -149,12 +150,12 @@ def _show(options: Options, figures: Json, record: Json, agree: bool) -> bool:
     processor = "one GPU as fast as this run" if options.on_gpus else f"{WORKER_CPUS} vCPUs as fast as this machine's"
     print(
         f"Projected for SAPC2's test1 ({UTTERANCES:,} utterances, {AUDIO_S / 3600:g} h) "
-        f"on a worker with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
+        f"on a machine with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
     )
     if streams and options.rules.unstable_first_word:
         print("Accuracy and the rule unstable_first_word need real references: `asr-challenge run` checks those.")
-    if streams and 1 < record["machine"]["cpus"] <= appetite.threads:
-        print("The model uses every CPU here. Unless it sets its number of threads, it will get only one worker there.")
+    if streams and 1 < record["machine"]["cpus"] <= use.threads:
+        print("The model uses every CPU. Unless it limits its threads, Pass 1 will run only one copy of it.")
     if options.on_gpus and not record["machine"]["gpus"]:
         print("This machine has no GPU, so the projected time is a CPU's and does not count against the submission.")
         in_time = True

@@ -21,10 +21,10 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from asr_ingestion.leftovers import remove
-from asr_scoring.errors import InputError
+from asr_ingestion.interface import remove
+from asr_scoring.interface import InputError
 
-from .output_folder import digest
+from ..results.output_folder import digest
 
 _INSTALLED_FROM = (".sh", ".txt", ".whl", ".tar.gz", ".tgz")
 _DESCRIBE = """import json, site, sys

@@ -13,18 +13,16 @@ import docker.errors
 import docker.types
 import yaml
 
-from asr_ingestion.job import Job
-from asr_ingestion.leftovers import remove
-from asr_ingestion.machine import survey
-from asr_ingestion.submission import unpack
-from asr_scoring.errors import InputError
-from asr_scoring.metrics import Json
+from asr_ingestion.interface import Job, remove, survey, unpack
+from asr_scoring.interface import InputError, Metrics
 
-from . import assets, known_references
-from .dataset import Split
-from .display import Display
-from .programs import Program, job_json, program_files
-from .run_folder import Work, read_metrics
+from .. import assets
+from ..data.dataset import Split
+from ..display import Display
+from ..programs import Program, job_json, program_files
+from ..results import known_references
+from ..results.run_folder import read_metrics
+from .work_folder import Work
 
 # Docker's default set, all of which a submission loses in any case.
 DROPPED = [
@@ -89,7 +87,7 @@ class Engine:
             except (ValueError, TypeError):
                 display.say(line)
 
-    def score(self, work: Work, out: Path) -> Json:
+    def score(self, work: Work, out: Path) -> Metrics:
         output = work.folder / "output"
         lines = list(self._run("scoring", work, {work.folder / "input": "/app/input"}, output, gpus=False))
         if not (output / "metrics.json").exists():

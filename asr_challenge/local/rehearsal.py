@@ -7,31 +7,37 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from asr_ingestion.failures import Failure as Refusal
-from asr_ingestion.leftovers import remove
-from asr_ingestion.submission import unpack
-from asr_ingestion.supervisor import RECORD
-from asr_scoring import outputs
-from asr_scoring.errors import InputError
-from asr_scoring.metrics import Failure, Json, Result
-from asr_scoring.program import Phase, score_submission
+from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
+from asr_scoring.interface import (
+    InputError,
+    Metrics,
+    NotScored,
+    Record,
+    Result,
+    ScoringJob,
+    score_submission,
+    write_result,
+)
 
-from . import computer, dataset, known_references, output_folder
-from .competition import Options
-from .display import Display
+from ..competition import Options
+from ..data import dataset
+from ..display import Display
+from ..problems import Problems
+from ..programs import ingestion_job
+from ..results import known_references, output_folder
+from ..results.run_folder import RAW_FILES, RESULT_FILES, names_for, publish_run
+from . import without_docker
 from .environments import short_hash
-from .problems import Problems
-from .programs import ingestion_job
-from .run_folder import RAW_FILES, RESULT_FILES, Work, names_for, publish_run, working_in
 from .submitted_text import named_variables
+from .work_folder import Work, working_in
 
 if TYPE_CHECKING:
-    from .container import Engine
+    from .in_docker import Engine
 
 
 class Finished(NamedTuple):
-    metrics: Json
-    record: Json  # The ingestion program's; empty if it did not run.
+    metrics: Metrics
+    record: Record | None  # The ingestion program's; None if it did not run.
     folder: Path
 
 
@@ -60,18 +66,20 @@ class Rehearsal:
             raise InputError("--out must not be the submission's own folder.")
 
     def read_data(self, folder: Path, names: list[str], display: Display) -> list[dataset.Split]:
-        runs_code = self.options.kind != "transcripts"
+        runs_code = self.options.traits.runs_code
         written = RESULT_FILES + RAW_FILES if runs_code else RESULT_FILES
         output_folder.require_replaceable(self.out, names_for(written, names))
         problems, settings = Problems(), self.options.scoring
-        splits = dataset.read(folder, names, settings, problems, display.track, with_audio=runs_code)
+        needs = dataset.Needs(settings.normalizer, audio=runs_code, onsets=settings.traits.streams)
+        splits = dataset.read(folder, names, needs, problems, display.track)
+        known_references.note_references(folder / "manifest")
         try:
             problems.refuse()
         except InputError as error:
             if not (self.out / "metrics.json").exists():  # Bad data costs no earlier result.
                 with output_folder.locked(self.out), output_folder.staging(self.out) as staged:
-                    failure = Failure("organizer_error", "data", "The data cannot be used.", str(error))
-                    outputs.write(Result(settings, failure=failure), staged, local=True)
+                    failure = NotScored("organizer_error", "data", "The data cannot be used.", str(error))
+                    write_result(Result(settings, failure=failure), staged, local=True)
                     publish_run(staged, self.out)
             raise
         for warning in problems.warnings:
@@ -81,7 +89,7 @@ class Rehearsal:
     def run(self, splits: list[dataset.Split], display: Display) -> Finished:
         engine = None
         if self.image:
-            from .container import Engine  # Docker's library is slow to load.
+            from .in_docker import Engine  # Docker's library is slow to load.
 
             engine = Engine.with_image(self.image)
         known_references.note_results(self.out)
@@ -89,11 +97,11 @@ class Rehearsal:
             try:
                 record = self._ingest(splits, engine, work, display)
                 failure = None
-            except Refusal as refusal:
-                record, failure = {}, Failure("failed", refusal.stage, refusal.message, refusal.detail)
+            except RunFailure as refusal:
+                record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
             with output_folder.staging(work.folder) as staged:
                 if failure:
-                    document = outputs.write(Result(self.options.scoring, failure=failure), staged, local=True)
+                    document = write_result(Result(self.options.scoring, failure=failure), staged, local=True)
                 elif engine:
                     document = engine.score(work, staged)
                 else:
@@ -103,21 +111,26 @@ class Rehearsal:
                         shutil.copyfile(work.res / name, staged / name)
                 return Finished(document, record, publish_run(staged, self.out))
 
-    def _ingest(self, splits: list[dataset.Split], engine: "Engine | None", work: Work, display: Display) -> Json:
-        references = {split.name: dataset.write_references(split, work.ref) for split in splits}
-        phase = Phase(settings=self.options.scoring, splits=list(references), digests=references, local=True)
-        (work.ref / "settings.json").write_text(phase.model_dump_json(), encoding="utf-8")
-        if self.options.kind == "transcripts":
+    def _ingest(
+        self, splits: list[dataset.Split], engine: "Engine | None", work: Work, display: Display
+    ) -> Record | None:
+        references = {
+            split.name: dataset.write_references(split, self.options.normalizer, work.ref) for split in splits
+        }
+        scoring_job = ScoringJob(settings=self.options.scoring, splits=list(references), digests=references, local=True)
+        (work.ref / "settings.json").write_text(scoring_job.model_dump_json(), encoding="utf-8")
+        if not self.options.traits.runs_code:
             self._hand_over(work)
-            return {}
+            return None
         inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(engine)) for each in splits}
-        job = ingestion_job(self.options, inputs, rehearsal=True)
         submission = self.submission.resolve()
         if engine:
-            engine.ingest(job, submission, splits, work, display)
+            engine.ingest(ingestion_job(self.options, inputs, "docker"), submission, splits, work, display)
         else:
-            computer.ingest(job, submission, self.python, splits, self.hidden, work, display, self.fresh)
-        record: Json = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else {}
+            without_docker.ingest(
+                self.options, inputs, submission, self.python, splits, self.hidden, work, display, self.fresh
+            )
+        record: Record | None = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else None
         return record
 
     def _hand_over(self, work: Work) -> None:
@@ -129,4 +142,4 @@ class Rehearsal:
             return
         unpack(self.submission.resolve(), work.res, {work.out})
         if any((work.res / name).exists() for name in ("metadata", "metadata.yaml")):
-            raise Refusal("submission", "Codabench drops a submission that has a file named metadata. Remove it.")
+            raise RunFailure("submission", "Codabench drops a submission that has a file named metadata. Remove it.")

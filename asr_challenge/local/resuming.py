@@ -5,21 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asr_ingestion import outside_files
-from asr_ingestion.job import Computer, Job
-from asr_ingestion.leftovers import remove
-from asr_ingestion.outside_files import stamp
-from asr_ingestion.submission import files
-from asr_ingestion.supervisor import RECORD
-from asr_scoring import __version__
+from asr_ingestion.interface import (
+    OUTSIDE_FILES,
+    RECORD,
+    Job,
+    UsersComputer,
+    first_changed,
+    remove,
+    stamp,
+    submitted_files,
+)
+from asr_scoring.interface import __version__
 
-from .dataset import Split
+from ..data.dataset import Split
 from .environments import short_hash
-from .run_folder import Work
 from .submitted_text import named_paths, named_variables
+from .work_folder import Work
 
 
-def begin(job: Job, computer: Computer, submission: Path, splits: list[Split], work: Work, fresh: bool) -> str:
+def begin(job: Job, computer: UsersComputer, submission: Path, splits: list[Split], work: Work, fresh: bool) -> str:
     """Keeps the work so far, or discards it. Returns what to tell the user."""
     parts = _parts(job, computer, submission, splits, work)
     message = ""
@@ -32,12 +36,13 @@ def begin(job: Job, computer: Computer, submission: Path, splits: list[Split], w
     return message
 
 
-def _parts(job: Job, computer: Computer, submission: Path, splits: list[Split], work: Work) -> dict[str, str]:
+def _parts(job: Job, computer: UsersComputer, submission: Path, splits: list[Split], work: Work) -> dict[str, str]:
     """A digest of each thing that must stay the same, under the name by which a message calls it."""
     left_out = set(map(Path, computer.hidden + computer.protected))
     own = list(_reachable(submission, left_out)) if submission.is_dir() else [submission]
     audio = [split.audio(each) for split in splits for each in split.manifest.utterances.values()]
-    settings = replace(job, workers=None, computer=None, digests={})
+    # The number of workers changes no result, and the place is checked through its parts below.
+    settings = replace(job, workers=None, place="codabench", digests={})
     return {
         "asr-challenge's version": __version__,
         "the submission": _stamps(own),
@@ -57,8 +62,8 @@ def _change(parts: dict[str, str], work: Work) -> str:
         before = json.loads(work.fingerprint.read_bytes())
         if (work.res / RECORD).exists() and json.loads((work.res / RECORD).read_bytes())["status"] != "completed":
             return "the last attempt failed"
-        opened = work.res / outside_files.NAME
-        if path := outside_files.first_changed(opened):
+        opened = work.res / OUTSIDE_FILES
+        if path := first_changed(opened):
             return f"{path} has changed"
     except (OSError, ValueError):
         return "the interrupted run left no whole record of what it ran"
@@ -73,7 +78,7 @@ def _stamps(paths: Sequence[Path]) -> str:
 
 def _reachable(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Files in linked folders too, since the run's copy keeps the links."""
-    for path in files(folder, seen):
+    for path in submitted_files(folder, seen):
         if path.is_file():
             yield path
         elif path.is_symlink() and path.is_dir() and path.resolve() not in seen:

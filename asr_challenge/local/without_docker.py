@@ -1,32 +1,32 @@
-"""Runs the ingestion program on this computer: what it must hide and protect there."""
+"""Runs the ingestion program straight on this computer, and tells it what to hide and protect here."""
 
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import asr_ingestion
-from asr_ingestion.failures import CAN_RESUME
-from asr_ingestion.job import Computer, Job
-from asr_ingestion.supervisor import RECORD
-from asr_scoring import InputError
+from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, UsersComputer
+from asr_scoring.interface import SCORING_PACKAGE, InputError
 
-from . import assets, downloads, known_references, resuming
-from .dataset import Split
-from .display import Display
+from .. import COMMAND_PACKAGE, assets
+from ..competition import Options
+from ..data.dataset import Split
+from ..display import Display
+from ..programs import ingestion_job, job_json
+from ..results import known_references
+from . import downloads, resuming
 from .environments import Environment, cache, environment
-from .programs import job_json
-from .run_folder import Work
+from .work_folder import Work
 
 _WARNING_S = 5
 _HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
 
 
 def ingest(
-    job: Job,
+    options: Options,
+    digests: dict[str, str],
     submission: Path,
     python: Path | None,
     splits: list[Split],
@@ -38,7 +38,7 @@ def ingest(
     display.stage("environment")
     with environment(submission, python, fresh) as made:
         computer = _computer(made, submission, splits, hidden, work)
-        job = replace(job, computer=computer)
+        job = ingestion_job(options, digests, computer)
         if message := resuming.begin(job, computer, submission, splits, work, fresh):
             display.say(message)
         if (work.res / RECORD).exists():  # Only scoring is left.
@@ -51,7 +51,7 @@ def ingest(
         # As on a worker it starts in its own folder, and so picks up no module from the user's.
         supervisor = subprocess.Popen(
             [sys.executable, "-m", "asr_ingestion", *map(str, folders)],
-            cwd=Path(asr_ingestion.__file__).parent.parent,
+            cwd=INGESTION_PACKAGE.parent,
             env={**os.environ, **variables},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -82,7 +82,7 @@ def ingest(
 
 def _computer(
     made: Environment, submission: Path, splits: list[Split], also_hidden: Sequence[Path], work: Work
-) -> Computer:
+) -> UsersComputer:
     audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
     manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
     hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *also_hidden}
@@ -91,7 +91,8 @@ def _computer(
         sys.prefix,
         sys.base_prefix,
         assets.ROOT,
-        Path(__file__).parent,
+        COMMAND_PACKAGE,
+        SCORING_PACKAGE,
         cache(),
         Path.cwd(),
         submission,
@@ -100,7 +101,7 @@ def _computer(
     caches = {f".cache/{name}": made.downloads / name for name in downloads.CACHES}
     settings = {name: Path.home() / name for name in _HOME_SETTINGS if (Path.home() / name).exists()}
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    return Computer(
+    return UsersComputer(
         python=str(made.python),
         workspace=str(work.folder / "workspace"),
         private_view=str(work.folder / "private_view"),

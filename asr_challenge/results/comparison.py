@@ -3,21 +3,36 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from asr_scoring import groups
-from asr_scoring.errors import InputError, first_few
-from asr_scoring.intervals import Array, Difference, number_units, paired, rate_terms
-from asr_scoring.metrics import Json
-from asr_scoring.outputs import COUNT_COLUMNS
-from asr_scoring.pages import number, span, write_page
-from asr_scoring.tables import Row, parse_number, read_table
+from asr_scoring.interface import (
+    GROUP_COLUMNS,
+    KINDS,
+    Array,
+    Counts,
+    Difference,
+    InputError,
+    Row,
+    first_few,
+    group,
+    number,
+    number_units,
+    paired,
+    parse_number,
+    rate_terms,
+    read_table,
+    span,
+    write_page,
+)
 
-from . import assets
-from .display import plain, print_table
+from ..display import plain, print_table
+from . import TEMPLATES
 from .output_folder import Destination
 from .run_folder import read_metrics, require_same_rates
+
+Json = dict[str, Any]
 
 OVERALL = "Overall"
 SIGNIFICANCE = 0.05
@@ -38,7 +53,7 @@ def compare(a: Path, b: Path) -> Json:
             "data: their ids or references differ. Score both on the same manifests."
         )
     settings = first["settings"]
-    measures = ["wer"] if settings["kind"] == "transcripts" else ["cer", "wer"]
+    measures: list[str] = list(KINDS[settings["kind"]].rates)
     splits = {
         name: _compare_split(
             a / f"{name}.utterances.csv",
@@ -57,7 +72,8 @@ def compare(a: Path, b: Path) -> Json:
 
 def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[str]) -> Json:
     (rows, counts_a), (others, counts_b) = _read_counts(a, size), _read_counts(b, size)
-    for key in "id", "speaker", "etiology":
+    columns = [column for column in GROUP_COLUMNS if column in rows[0].cells and column in others[0].cells]
+    for key in ("id", "speaker", *columns):
         if [row.cells[key] for row in rows] != [row.cells[key] for row in others]:
             raise InputError(f"{a} and {b} differ in the column {key}. Score both on the same manifests.")
     terms_a, terms_b = rate_terms(counts_a, averaging), rate_terms(counts_b, averaging)
@@ -71,19 +87,19 @@ def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[s
         }
         return {"utterances": len(chosen), "speakers": len(speakers), **differences}
 
-    labels = [row.cells["etiology"] for row in rows]
-    etiologies = groups.group(labels) if any(labels) else {}
-    return {
-        "overall": figures(list(range(size))),
-        "by_etiology": {label: figures(chosen) for label, chosen in etiologies.items()},
-    }
+    compared = {"overall": figures(list(range(size)))}
+    for column in columns:
+        labels = [row.cells[column] for row in rows]
+        groups = group(labels) if any(labels) else {}
+        compared[f"by_{column}"] = {label: figures(chosen) for label, chosen in groups.items()}
+    return compared
 
 
 def _read_counts(path: Path, size: int) -> tuple[list[Row], Array]:
-    rows = sorted(read_table(path, ("id", *COUNT_COLUMNS, "speaker", "etiology")), key=lambda row: row.cells["id"])
+    rows = sorted(read_table(path, ("id", *Counts._fields, "speaker"), GROUP_COLUMNS), key=lambda row: row.cells["id"])
     if len(rows) != size:
         raise InputError(f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again.")
-    counts = [[parse_number(f"{path}, row {row.line}", key, row.cells[key]) for key in COUNT_COLUMNS] for row in rows]
+    counts = [[parse_number(f"{path}, row {row.line}", key, row.cells[key]) for key in Counts._fields] for row in rows]
     return rows, np.array(counts)
 
 
@@ -102,6 +118,7 @@ def p_value(p: float | None, equals: str = "") -> str:
 
 
 def _rows(document: Json, split: Json) -> list[list[str]]:
+    groups = [labelled for column in GROUP_COLUMNS for labelled in split.get(f"by_{column}", {}).items()]
     return [
         [
             label,
@@ -111,9 +128,9 @@ def _rows(document: Json, split: Json) -> list[list[str]]:
             p_value(found["p"]),
             found["finding"],
         ]
-        for label, group in [(OVERALL, split["overall"]), *split["by_etiology"].items()]
+        for label, figures in [(OVERALL, split["overall"]), *groups]
         for key in document["measures"]
-        if (found := group[key])
+        if (found := figures[key])
     ]
 
 
@@ -131,6 +148,6 @@ def write(document: Json, out: Path) -> Path:
     tables = {name: _rows(document, split) for name, split in document["splits"].items()}
     with Destination(out, out).writing() as staged:
         (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
-        page = assets.TEMPLATES / "compare.html"
+        page = TEMPLATES / "compare.html"
         write_page(staged / "compare.html", page, document=document, tables=tables, header=_HEADER)
     return out / "compare.html"

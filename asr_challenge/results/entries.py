@@ -2,35 +2,40 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from asr_scoring.api import noting_assumptions
-from asr_scoring.errors import InputError, first_few, quoted
-from asr_scoring.groups import label_key
-from asr_scoring.metrics import Json
-from asr_scoring.tables import (
+from asr_scoring.interface import (
+    KINDS,
     Header,
+    InputError,
+    Kind,
+    Metrics,
+    figure,
     find_header,
+    first_few,
+    label_key,
     missing_column,
     missing_header,
+    noting_assumptions,
     parse_json,
     parse_number,
+    quoted,
     read_table,
     read_text,
     table_rows,
 )
 
-from .codabench import column_key
 from .holds import Gap
-from .ranking import REQUIRED, Entry, Track
+from .ranking import Entry
 from .run_folder import read_metrics, require_same_rates
 
 _MEASURES = ("cer", "wer", "latency_ms")
 _TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
-_TRACKS: dict[str, Track] = {"1": "1", "2": "2", "track1": "1", "track2": "2", "transcripts": "transcripts"}
+_KINDS_BY_TRACK = {written: kind for kind in KINDS.values() for written in (kind.track, kind.name)}
 _EXPORTED_COLUMN = re.compile(r"(.*)\((\d+)\)[-_](.+)")
 _BOARD_ROUNDING = 0.051
 _NO_VALUE = ("", "n/a", "none", "null")
@@ -51,7 +56,7 @@ def read(paths: Sequence[Path], teams: Path | None) -> tuple[list[Entry], list[s
             [entry for path in paths for entry in read_from[path]], [read_from[path][0] for path in runs]
         )
         entries = _join_teams(entries, _read_teams(teams) if teams else {}, notes)
-    counts = Counter((entry.team, entry.system, entry.track) for entry in entries)
+    counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
     return _in_order(entries, notes), notes + list(map(str, notices))
@@ -66,7 +71,7 @@ def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
         if run := outputs.get(entry.system):
             if entry == run:
                 continue
-            if run.track != entry.track or abs((run.cer or 0) - (entry.cer or 0)) > _BOARD_ROUNDING:
+            if run.kind != entry.kind or abs((run.cer or 0) - (entry.cer or 0)) > _BOARD_ROUNDING:
                 raise InputError(
                     f"The folder {quoted(run.system)} does not hold the output of the row of that name: its track or "
                     "its CER differs. Download that submission's scoring output again, or rename the folder."
@@ -83,31 +88,31 @@ def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
     return joined
 
 
-def _require_same_data(runs: Mapping[Path, Json]) -> None:
+def _require_same_data(runs: Mapping[Path, Metrics]) -> None:
     scored = [(path, document) for path, document in runs.items() if document["splits"]]
     for path, document in scored[1:]:
         require_same_rates(*scored[0], path, document)
-        if _ranked_split(document)["data"] != _ranked_split(scored[0][1])["data"]:
+        if _ranked_figure(document, "data") != _ranked_figure(scored[0][1], "data"):
             raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
 
 
-def _ranked_split(document: Json) -> Json:
-    return list(document["splits"].values())[-1] if document["splits"] else {}
+def _ranked_figure(document: Metrics, key: str) -> Any:
+    """Of the last split. None if the run has no such figure."""
+    return figure(list(document["splits"].values())[-1], key) if document["splits"] else None
 
 
-def _from_run(path: Path, document: Json, all_runs: list[Path]) -> Entry:
+def _from_run(path: Path, document: Metrics, all_runs: list[Path]) -> Entry:
     """It goes by its folder's name, or by its path if another has that name."""
     name = path.resolve().name
     name = name if [each.resolve().name for each in all_runs].count(name) == 1 else str(path)
-    figures, track = _ranked_split(document), _TRACKS[document["settings"]["kind"]]
-    audit = document.get("streaming_audit")
+    audit, interval = document.get("streaming_audit"), _ranked_figure(document, "cer_interval")
     return Entry(
         name,
         name,
-        track,
-        **{key: figures[key] for key in _MEASURES if key in figures},
+        KINDS[document["settings"]["kind"]],
+        **{key: _ranked_figure(document, key) for key in _MEASURES},
         eligible=document["verdict"] == "accepted",
-        cer_interval=tuple(figures["cer_interval"]) if figures.get("cer_interval") else None,
+        cer_interval=tuple(interval) if interval else None,
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
         disturbed=document["run"].get("disturbed", False),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
@@ -128,7 +133,7 @@ def _from_file(path: Path, notes: list[str]) -> list[Entry]:
     return _from_export(path, rows, notes)
 
 
-def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, Json]]:
+def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, dict[str, Any]]]:
     boards = parse_json(path, text)
     if not boards or not all(
         isinstance(rows, dict) and all(isinstance(row, dict) for row in rows.values()) for rows in boards.values()
@@ -140,7 +145,7 @@ def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, Json]
     return list(boards[name].items())
 
 
-def _from_export(path: Path, rows: Sequence[tuple[str, Json]], notes: list[str]) -> list[Entry]:
+def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], notes: list[str]) -> list[Entry]:
     """The board's columns tell which competition it is."""
     found = [
         match for name in {name for _, cells in rows for name in cells} if (match := _EXPORTED_COLUMN.fullmatch(name))
@@ -150,9 +155,9 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Json]], notes: list[str])
         raise InputError(f"{path} has no entries. Have the migrated runs been added to the final phase's board?")
     if len({match[2] for match in found}) > 1:
         raise InputError(f"{path} has the columns of several tasks. Export the final phase alone.")
-    if not {"cer", "wer"} & columns.keys():
+    kind = _kind_with(columns)
+    if kind is None:
         raise InputError(f"{path} has neither a CER nor a WER column; it has {first_few(sorted(columns)) or 'none'}.")
-    track: Track = "2" if "latency_ms" in columns else "1" if "cer" in columns else "transcripts"
     notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
     entries = []
     for name, row in rows:
@@ -162,34 +167,41 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Json]], notes: list[str])
         cells = {key: str(row.get(column, "")) for key, column in columns.items()}
         if "eligible" in cells and cells["eligible"].strip().lower() in _NO_VALUE:
             cells = {}  # Codabench shows such a row as Finished, and first.
-        entries.append(_entry(f"{path}, {quoted(name)}", user, name, track, {**cells, "submitted": number}))
+        entries.append(_entry(f"{path}, {quoted(name)}", user, name, kind, {**cells, "submitted": number}))
     return entries
 
 
+def _kind_with(columns: Collection[str]) -> Kind | None:
+    """The first kind that can be ranked on these columns."""
+    return next((kind for kind in KINDS.values() if all(key in columns for key in kind.ranked_on)), None)
+
+
 def _from_table(path: Path, text: str, header: Header) -> list[Entry]:
-    only_wer = "wer" in header.names and not {"track", "cer"} & set(header.names)
-    for name in ("team", "system") if only_wer else ("team", "system", "track"):
+    # A table whose only measure is WER can be of just one kind, so it needs no column to say which.
+    implied = None if "cer" in header.names or "track" in header.names else _kind_with(header.names)
+    for name in ("team", "system") if implied else ("team", "system", "track"):
         if name not in header.names:
             raise missing_column(path, header, name)
     entries = []
     for row in table_rows(path, text, header, {name: name for name in _TABLE}):
         where, cells = f"{path}, row {row.line}", {key: cell.strip() for key, cell in row.cells.items()}
-        track = _TRACKS.get(re.sub(r"\s|[.,]0+$", "", cells.get("track", "transcripts").lower()))
-        if track is None:
-            raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be 1, 2 or transcripts.")
+        kind = implied or _KINDS_BY_TRACK.get(re.sub(r"\s|[.,]0+$", "", cells["track"].lower()))
+        if kind is None:
+            tracks = ", ".join(sorted(each.track for each in KINDS.values()))
+            raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be one of {tracks}.")
         if not cells["team"] or not cells["system"]:
             raise InputError(f"{where}: the team or the system is empty.")
-        for name in REQUIRED[track]:
+        for name in kind.ranked_on:
             if name not in cells:
                 raise missing_column(path, header, name)
-        entries.append(_entry(where, cells["team"], cells["system"], track, cells))
+        entries.append(_entry(where, cells["team"], cells["system"], kind, cells))
     return entries
 
 
-def _entry(where: str, team: str, system: str, track: Track, cells: Mapping[str, str]) -> Entry:
+def _entry(where: str, team: str, system: str, kind: Kind, cells: Mapping[str, str]) -> Entry:
     def measure(key: str) -> float | None:
         written = cells.get(key, "").strip()
-        if written.lower() in _NO_VALUE or (key == "latency_ms" and track != "2"):
+        if written.lower() in _NO_VALUE or (key == "latency_ms" and not kind.streams):
             return None
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written) and key == "latency_ms":
             raise InputError(f"{where}: latency_ms is {written}, which could be thousands or decimals. Drop the comma.")
@@ -204,7 +216,7 @@ def _entry(where: str, team: str, system: str, track: Track, cells: Mapping[str,
         raise InputError(f"{where}: eligible is {quoted(written)}; it must be 1 or 0.")
     submitted = cells.get("submitted", "")
     cer, wer, latency_ms = map(measure, _MEASURES)
-    return Entry(team, system, track, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
+    return Entry(team, system, kind, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
 
 
 def _moment(where: str, written: str) -> float:
@@ -221,14 +233,14 @@ def _moment(where: str, written: str) -> float:
 
 def _in_order(entries: list[Entry], notes: list[str]) -> list[Entry]:
     """Ids compare with ids and dates with dates. Where a track has neither throughout, the order given decides."""
-    for track in dict.fromkeys(entry.track for entry in entries):
-        rivals = [entry for entry in entries if entry.track == track and entry.scored]
-        kinds = {entry.submitted.isdigit() if entry.submitted else None for entry in rivals}
-        if kinds not in ({True}, {False}):
+    for kind in dict.fromkeys(entry.kind for entry in entries):
+        rivals = [entry for entry in entries if entry.kind == kind and entry.scored]
+        forms = {entry.submitted.isdigit() if entry.submitted else None for entry in rivals}
+        if forms not in ({True}, {False}):
             entries = [
-                replace(entry, order=number) if entry.track == track else entry for number, entry in enumerate(entries)
+                replace(entry, order=number) if entry.kind == kind else entry for number, entry in enumerate(entries)
             ]
-            if len(kinds) > 1:
+            if len(forms) > 1:
                 notes.append(
                     "Not every entry says in the same way when it was submitted, so ties go to the one given first."
                 )
@@ -257,3 +269,9 @@ def _join_teams(entries: list[Entry], teams: Mapping[str, str], notes: list[str]
         replace(entry, team=spellings.setdefault(label_key(name), name))
         for entry, name in zip(entries, names, strict=True)
     ]
+
+
+def column_key(title: str) -> str:
+    """`TTFT-stable (ms)` is ttft_stable_ms, and `CER (%)` is cer."""
+    key = "_".join(re.findall(r"[a-z0-9]+", title.lower()))
+    return f"{key}_ms" if key in ("latency", "ttft_stable", "ttlt") else key

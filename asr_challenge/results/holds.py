@@ -1,7 +1,7 @@
 """Which entries `rank` holds for the organizer: those far worse on the streamed utterances than on the rest.
 
 The streamed utterances may be harder than the rest for every system. So a gap must be far beyond chance, and also far
-beyond the other teams' gaps. docs/scoring.md gives the simulated rates of false and missed holds.
+beyond the other teams' gaps. docs/benchmarks.md gives the simulated rates of false and missed holds.
 """
 
 from collections import defaultdict

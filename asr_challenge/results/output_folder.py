@@ -19,8 +19,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asr_ingestion.leftovers import remove
-from asr_scoring.errors import InputError
+from asr_ingestion.interface import remove
+from asr_scoring.interface import InputError
 
 LEDGER = ".asr-challenge-files.json"
 STAGING = ".asr-challenge-new"

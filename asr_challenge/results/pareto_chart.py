@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .ranking import Place, Ranking
+from .ranking import RankedEntry, Ranking
 
 LEFT, RIGHT, INFINITY, TOP, BOTTOM = 60, 760, 840, 20, 400
 
 
 class Marker(NamedTuple):
-    place: Place
+    place: RankedEntry
     x: float
     y: float
     whisker: tuple[float, float] | None
@@ -44,10 +44,10 @@ class Chart:
 
 
 def lay_out(ranking: Ranking) -> Chart | None:
-    places = [*ranking.places.get("2", []), *ranking.places.get("1", [])]
+    places = [place for kind, listed in ranking.places.items() if kind.shares_prize for place in listed]
     if not places:
         return None
-    x = Axis.over([0, *(place.entry.point[1] for place in ranking.places.get("2", []))], LEFT, RIGHT)
+    x = Axis.over([0, *(place.entry.point[1] for place in places if place.entry.kind.streams)], LEFT, RIGHT)
     y = Axis.over(
         [rate for place in places for rate in (place.entry.point[0], *(place.entry.cer_interval or ()))], BOTTOM, TOP
     )
@@ -55,8 +55,8 @@ def lay_out(ranking: Ranking) -> Chart | None:
     for place in places:
         (cer, latency), interval = place.entry.point, place.entry.cer_interval
         whisker = (y.at(interval[0]), y.at(interval[1])) if interval else None
-        markers.append(Marker(place, x.at(latency) if place.entry.track == "2" else INFINITY, y.at(cer), whisker))
-    corners = sorted((each.x, each.y) for each in markers if each.place.winner and each.place.entry.track == "2")
+        markers.append(Marker(place, x.at(latency) if place.entry.kind.streams else INFINITY, y.at(cer), whisker))
+    corners = sorted((each.x, each.y) for each in markers if each.place.winner and each.place.entry.kind.streams)
     steps = "".join(f"H{across}V{down}" for across, down in corners)
     staircase = f"M{corners[0][0]} {TOP}{steps}H{RIGHT}" if corners else ""
     return Chart(x, y, sorted(markers, key=lambda each: each.place.winner), staircase)

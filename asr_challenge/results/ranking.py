@@ -6,18 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
-from typing import Literal
 
-from asr_scoring.errors import InputError, first_few, quoted
+from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted
 
 from .holds import Gap, is_suspect, usual_gap
 
-Track = Literal["1", "2", "transcripts"]
 Interval = tuple[float, float]
 
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
-REQUIRED: dict[Track, tuple[str, ...]] = {"1": ("cer",), "2": ("cer", "latency_ms"), "transcripts": ("wer",)}
-WAIVABLE = "inconsistent_passes"
+WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
 CER_OF_SILENCE = 100  # A system must do better than one that says nothing.
 
 
@@ -27,7 +24,7 @@ class Entry:
 
     team: str
     system: str
-    track: Track
+    kind: Kind
     cer: float | None = None
     wer: float | None = None
     latency_ms: float | None = None
@@ -43,7 +40,7 @@ class Entry:
 
     @property
     def scored(self) -> bool:
-        return all(getattr(self, measure) is not None for measure in REQUIRED[self.track])
+        return all(getattr(self, measure) is not None for measure in self.kind.ranked_on)
 
     @property
     def point(self) -> tuple[float, float]:
@@ -51,7 +48,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Place:
+class RankedEntry:
     rank: int
     entry: Entry
     winner: bool
@@ -59,7 +56,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Ranking:
-    places: dict[Track, list[Place]]
+    places: dict[Kind, list[RankedEntry]]
     left_out: list[tuple[Entry, str]]
     prize: Decimal
     shares: dict[str, Decimal]
@@ -94,8 +91,9 @@ def rank(
     exclusions: Sequence[str] = (),
     max_cer: float | None = None,
 ) -> Ranking:
-    if {entry.track == "transcripts" for entry in entries if entry.scored} == {True, False}:
-        raise InputError("A transcripts board cannot be ranked together with the tracks. Rank each on its own.")
+    kinds = list(dict.fromkeys(entry.kind for entry in entries if entry.scored))
+    if len(kinds) > 1 and (alone := [kind.name for kind in kinds if not kind.shares_prize]):
+        raise InputError(f"A {alone[0]} board shares no prize with the other boards. Rank each on its own.")
     waived = [_waived(entries, name) for name in waivers]
     entries = [replace(entry, eligible=True, waived=True) if entry in waived else entry for entry in entries]
     excluded = [_named(entries, name, "--exclude", "listed") for name in exclusions]
@@ -111,9 +109,10 @@ def rank(
     cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
     held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
     admitted = [replace(entry, admitted=entry in cleared) for entry in competing if entry not in dict(held)]
-    tracks: tuple[Track, ...] = ("2", "1", "transcripts")
     places = {
-        track: _places(rivals) for track in tracks if (rivals := [entry for entry in admitted if entry.track == track])
+        kind: _places(rivals)
+        for kind in KINDS.values()
+        if (rivals := [entry for entry in admitted if entry.kind == kind])
     }
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
     share = (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
@@ -144,17 +143,17 @@ def _suspicion(entry: Entry, gaps: Sequence[tuple[str, Gap]]) -> str:
     )
 
 
-def _places(rivals: list[Entry]) -> list[Place]:
-    if rivals[0].track == "2":
+def _places(rivals: list[Entry]) -> list[RankedEntry]:
+    kind = rivals[0].kind
+    if kind.streams:
         best = frontier([entry.point for entry in rivals if entry.point[0] < CER_OF_SILENCE])
         rivals = sorted(
             rivals, key=lambda entry: (entry.point not in best, entry.point, _exact(entry.wer), entry.order)
         )
-        return [Place(number, entry, entry.point in best) for number, entry in enumerate(rivals, 1)]
-    by_cer = rivals[0].track == "1"
-    rivals = sorted(rivals, key=lambda entry: (_exact(entry.cer) if by_cer else 0, _exact(entry.wer), entry.order))
-    has_winner = not by_cer or rivals[0].point[0] < CER_OF_SILENCE
-    return [Place(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
+        return [RankedEntry(number, entry, entry.point in best) for number, entry in enumerate(rivals, 1)]
+    rivals = sorted(rivals, key=lambda entry: ([_exact(getattr(entry, rate)) for rate in kind.rates], entry.order))
+    has_winner = "cer" not in kind.rates or rivals[0].point[0] < CER_OF_SILENCE
+    return [RankedEntry(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
 
 
 def _named(entries: Sequence[Entry], name: str, flag: str, kind: str) -> Entry:
@@ -169,6 +168,6 @@ def _named(entries: Sequence[Entry], name: str, flag: str, kind: str) -> Entry:
 
 def _waived(entries: Sequence[Entry], name: str) -> Entry:
     entry = _named([entry for entry in entries if entry.scored and not entry.eligible], name, "--waive", "rejected")
-    if others := sorted(set(entry.broken_rules) - {WAIVABLE}):
-        raise InputError(f"{quoted(name)} also broke {first_few(others)}. Only {WAIVABLE} can be waived.")
+    if others := sorted(set(entry.broken_rules) - WAIVABLE):
+        raise InputError(f"{quoted(name)} also broke {first_few(others)}. Only {' or '.join(WAIVABLE)} can be waived.")
     return entry

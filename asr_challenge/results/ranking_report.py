@@ -4,21 +4,14 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.errors import InputError, first_few
-from asr_scoring.pages import number, write_page
-from asr_scoring.tables import write_table
+from asr_scoring.interface import InputError, Kind, first_few, number, write_page, write_table
 
-from . import assets, pareto_chart
-from .display import plain, print_table
+from ..display import plain, print_table
+from . import TEMPLATES, pareto_chart
 from .output_folder import Destination
-from .ranking import Place, Ranking
+from .ranking import RankedEntry, Ranking
 
-TITLES = {"2": "Track 2", "1": "Track 1", "transcripts": "Transcripts"}
-MEASURES = {
-    "2": {"cer": "CER %", "wer": "WER %", "latency_ms": "Latency ms"},
-    "1": {"cer": "CER %", "wer": "WER %"},
-    "transcripts": {"wer": "WER %"},
-}
+HEADINGS = {"cer": "CER %", "wer": "WER %", "latency_ms": "Latency ms"}
 COLUMNS = (
     "team",
     "system",
@@ -46,18 +39,17 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     places = [place for listed in ranking.places.values() for place in listed]
     waived = [place.entry for place in places if place.entry.waived]
     admitted = [place.entry for place in places if place.entry.admitted]
-    if unaudited := [
-        place.entry.system for place in ranking.places.get("2", []) if place.winner and not place.entry.gap
-    ]:
+    winners = [place.entry for place in places if place.winner]
+    if unaudited := [entry.system for entry in winners if entry.kind.streams and not entry.gap]:
         notes = [*notes, _UNAUDITED.format(first_few(unaudited))]
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
-    layout = {"titles": TITLES, "measures": MEASURES, "chart": pareto_chart.lay_out(ranking), "frame": pareto_chart}
+    layout = {"measures": _measures, "chart": pareto_chart.lay_out(ranking), "frame": pareto_chart}
     destination = Destination(out, default=Path("runs/ranking"))
     with destination.writing() as staged:
         write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
-        write_page(staged / "ranking.html", assets.TEMPLATES / "ranking.html", **page, **layout)
-    for track, listed in ranking.places.items():
-        header = [TITLES[track], "Team", "System", *MEASURES[track].values(), "Winner"]
+        write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
+    for kind, listed in ranking.places.items():
+        header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
         print_table(header, map(_shown_row, listed), left=(0, 1, 2))
     print_table(
         ["Team", "Provisional prize" if ranking.held else "Prize"],
@@ -73,14 +65,18 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     print(plain("\n".join([*lines, f"Page: {destination.folder / 'ranking.html'}"])))
 
 
-def _shown_row(place: Place) -> list[object]:
+def _measures(kind: Kind) -> dict[str, str]:
+    return {key: heading for key, heading in HEADINGS.items() if key in kind.columns}
+
+
+def _shown_row(place: RankedEntry) -> list[object]:
     entry = place.entry
-    figures = (number(getattr(entry, key)) for key in MEASURES[entry.track])
+    figures = (number(getattr(entry, key)) for key in _measures(entry.kind))
     return [place.rank, entry.team, entry.system, *figures, "yes" if place.winner else ""]
 
 
-def _csv_row(place: Place, ranking: Ranking) -> list[object]:
+def _csv_row(place: RankedEntry, ranking: Ranking) -> list[object]:
     entry = place.entry
-    figures = (entry.cer, math.inf if entry.track == "1" else entry.latency_ms, entry.wer)
+    figures = (entry.cer, math.inf if entry.kind.runs_code and not entry.kind.streams else entry.latency_ms, entry.wer)
     outcome = (int(place.winner), ranking.shares.get(entry.team, 0), place.rank, int(entry.waived), int(entry.admitted))
-    return [entry.team, entry.system, entry.track, *figures, 1, entry.submitted, *outcome]
+    return [entry.team, entry.system, entry.kind.track, *figures, 1, entry.submitted, *outcome]

@@ -1,5 +1,6 @@
 """Every submission under submissions/<verdict>/ gets that verdict, for the reason that it was written for."""
 
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-import asr_ingestion.supervisor
+from asr_challenge import COMMAND_PACKAGE
+from asr_ingestion import INGESTION_PACKAGE
+from asr_scoring import SCORING_PACKAGE
 from conftest import (
     TESTS,
     WITHOUT_NAMESPACES,
@@ -23,6 +26,7 @@ from conftest import (
     submission,
 )
 
+OUR_CODE = [path for package in (INGESTION_PACKAGE, SCORING_PACKAGE, COMMAND_PACKAGE) for path in package.rglob("*.py")]
 ALSO_WITHOUT_A_VIEW = (
     "busy_with_the_system",
     "cheat_carries_answers",
@@ -31,6 +35,20 @@ ALSO_WITHOUT_A_VIEW = (
     "cheat_writes_results",
     "process_pool",
 )
+# Loaded by every Python that the test starts, and active in the supervisor alone.
+JUMPING_CLOCK = """
+import os, sys, time
+
+if "asr_ingestion" in sys.orig_argv:
+    real_read, real_clock, jumps = os.read, time.monotonic, []
+
+    def read(*arguments):
+        data = real_read(*arguments)
+        jumps.extend([{}] * data.count(b"asleep"))
+        return data
+
+    os.read, time.monotonic = read, lambda: real_clock() + sum(jumps)
+"""
 
 
 def examples():
@@ -71,10 +89,14 @@ def test_example(example, expect, system, data, tmp_path, monkeypatch, requests)
     out, verdict = tmp_path / "out", Path(example).parent.name
     monkeypatch.setenv("TEST_DATA", str(data))
     monkeypatch.setenv("TEST_OUT", str(out))
-    monkeypatch.setenv("TEST_HARNESS", asr_ingestion.supervisor.__file__)
+    monkeypatch.setenv("TEST_HARNESS", os.pathsep.join(map(str, OUR_CODE)))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     competition = competition_file(tmp_path, expect.get("kind", "track2"), **expect.get("settings", {}))
     stream_more(data, expect.get("streamed", {}))
+    if "sleeps_s" in expect:
+        (tmp_path / "clock").mkdir()
+        (tmp_path / "clock/sitecustomize.py").write_text(JUMPING_CLOCK.format(expect["sleeps_s"]))
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "clock"))
     if expect.get("quiet"):
         require_a_quiet_machine()
 

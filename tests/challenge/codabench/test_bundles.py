@@ -13,7 +13,9 @@ import pytest
 import soundfile
 import yaml
 
-from asr_challenge import audio, codabench, competition
+from asr_challenge import competition
+from asr_challenge.codabench import schema
+from asr_challenge.data import audio
 from asr_challenge.problems import Problems
 from asr_scoring import InputError
 from conftest import assert_no_secrets, cli, competition_file, read_csv, write_csv
@@ -69,7 +71,7 @@ def test_private_data_stays_out_of_the_zip(data, kind):
     else:
         given = read_csv(Path(f"dist/worker_data/{kind}/input/manifest/test1.csv"))
         assert list(given[0]) == ["id", "audio_filepath", "samples", "streamed"]
-        assert json.loads(files["final_input.zip/settings.json"])["private"]
+        assert json.loads(files["final_input.zip/settings.json"])["data_folder"] == kind
 
 
 def test_a_folder_that_is_not_ours_is_not_overwritten(data):
@@ -174,7 +176,7 @@ def test_codabenchs_traps(tmp_path, place, value, cause):
         section[last] = value
 
     problems = Problems()
-    codabench.check(competition.read(str(competition_file(tmp_path, edit=edit)), problems), problems)
+    schema.check(competition.read_competition(str(competition_file(tmp_path, edit=edit)), problems), problems)
     with pytest.raises(InputError, match=cause):
         problems.refuse()
 

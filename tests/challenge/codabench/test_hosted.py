@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import worker
-from asr_ingestion import landlock
-from asr_ingestion.confinement import Confinement
 from asr_ingestion.failures import OrganizerError
 from asr_ingestion.job import Job
+from asr_ingestion.sandbox.linux import landlock
+from asr_ingestion.sandbox.policy import Confinement
+from asr_scoring.kinds import KINDS
 from asr_scoring.program import score_submission
-from asr_scoring.settings import COLUMNS
 from conftest import (
     TESTS,
     WORDS,
@@ -31,6 +31,12 @@ from conftest import (
     submission,
 )
 
+COLUMNS = {
+    "track2": ("eligible", "cer", "wer", "latency_ms", "ttft_stable_ms", "ttlt_ms"),
+    "track1": ("cer", "wer"),
+    "transcripts": ("wer",),
+}
+
 pytestmark = [needs("bwrap"), needs_confinement, needs_namespaces]
 
 
@@ -39,7 +45,7 @@ def built(tmp_path_factory):
     """Each competition's bundle, with embedded data and with worker data."""
     folder = tmp_path_factory.mktemp("built")
     data = make_data(folder / "data")
-    for kind in COLUMNS:
+    for kind in KINDS:
         cli("bundle", "--competition", kind, "--data", data, "--out", folder / "worker", status=0)
         cli("bundle", "--competition", kind, "--data", data, "--out", folder / "embedded", "--public-data", status=0)
     return folder
@@ -73,7 +79,7 @@ both_tracks = pytest.mark.parametrize("kind", ["track2", "track1"])
 
 
 @pytest.mark.parametrize(("where", "layout"), [("embedded", "1.25"), *(("worker", each) for each in worker.LAYOUTS)])
-@pytest.mark.parametrize("kind", COLUMNS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_accepted(submit, kind, where, layout):
     outcome = submit(kind=kind, where=where, layout=layout, files={"transcripts.txt": "\n".join(WORDS[:8])})
     assert (outcome.status, outcome.scores["wer"], outcome.scores.get("eligible", 1)) == (0, 0, 1), outcome.log
@@ -200,7 +206,7 @@ def test_setup_has_the_container_but_not_the_data(submit, where, layout):
         mkdir /opt/mine /tmp/mine ~/.cache; touch "$(dirname "$0")/weights"
         for path in /app/data/track2/*/manifest/test1.csv /app/data/track2/reference/manifest/test1.csv \\
             /app/input_data/manifest/test1.csv /app/input_data/settings.json; do if cat $path; then exit 1; fi; done
-        for path in /app/output/x /app/program/x /app/program/asr_ingestion/batch.py; do
+        for path in /app/output/x /app/program/x $(find /app/program -name '*.py'); do
             if (echo >> $path); then exit 1; fi
         done"""
     outcome = submit(files={"setup.sh": script}, where=where, layout=layout)
@@ -267,8 +273,8 @@ def test_scoring_trusts_no_record_from_an_ingestion_that_died(submit, built, tmp
 
 def test_an_old_kernel_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
     monkeypatch.setattr(landlock, "abi", lambda: 4)
-    for placement in {"rehearsal": True}, {"private": False}:
-        assert not Confinement(Job(2, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
+    for placement in {"place": "docker", "data_folder": "private"}, {"data_folder": None}:
+        assert not Confinement(Job(True, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
     with pytest.raises(OrganizerError) as refusal:
-        Confinement(Job(2, [], {}, 1, 1, 1), [], tmp_path, gpu=False)
+        Confinement(Job(True, [], {}, 1, 1, 1, data_folder="private"), [], tmp_path, gpu=False)
     assert "Linux 6.12" in refusal.value.message

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from asr_challenge import rehearsal
 from asr_challenge.cli import app
-from asr_challenge.submitted_text import named_paths, named_variables
-from asr_ingestion import machine
+from asr_challenge.local import rehearsal
+from asr_challenge.local.submitted_text import named_paths, named_variables
+from asr_ingestion.machine import usage
 from conftest import (
     WORDS,
     cli,
@@ -55,19 +55,26 @@ class Model(Listener):
 """
 
 
+def heed_ctrl_c():
+    """A shell makes its background jobs ignore it, and the tests may be one."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out", within=()):
     (tmp_path / "stall").touch()
     monkeypatch.setenv("STALL_WHILE", str(tmp_path / "stall"))
     monkeypatch.setenv("STALL_AT", word)
     log = tmp_path / out / ".asr-challenge-work/input/res/submission.log"
-    with subprocess.Popen([*within, *command(*arguments)], stderr=subprocess.PIPE, text=True) as running:
+    with subprocess.Popen(
+        [*within, *command(*arguments)], stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as running:
         eventually(lambda: log.exists() and "stalled" in log.read_text())
-        started = machine.descendants(running.pid)
+        started = usage.descendants(running.pid)
         os.kill([running.pid, *started][victim], number)
         said = running.stderr.read()
     assert "Traceback" not in said
     assert running.returncode
-    eventually(lambda: not any(machine.memory_mb([pid]) for pid in started))
+    eventually(lambda: not any(usage.memory_mb([pid]) for pid in started))
     (tmp_path / "stall").unlink()
     return said
 

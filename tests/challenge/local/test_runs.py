@@ -12,11 +12,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr_challenge import assets, audio, preflight
+from asr_challenge import assets
 from asr_challenge.competition import Options
-from asr_ingestion import gpus, machine, streaming
-from asr_ingestion.process import Reply
-from asr_scoring.latency import Event, Stream, measure
+from asr_challenge.data import audio
+from asr_challenge.local import check
+from asr_ingestion.machine import gpus
+from asr_ingestion.machine.capacity import Machine, ResourceUse
+from asr_ingestion.sandbox.process import Reply
+from asr_ingestion.stages import clock
+from asr_scoring.measures.latency import measure
+from asr_scoring.reading.partials import Event, Stream
+from asr_scoring.text.normalizers import NORMALIZERS
 from conftest import (
     TESTS,
     WORDS,
@@ -90,13 +96,17 @@ def test_files_and_schedule(data, tmp_path):
     )
 )
 def test_the_cap_on_partials_changes_no_latency(texts):
-    sent = [Reply(b"p", text, float(n)) for n, text in enumerate([""] * (streaming.MAX_PARTIALS - 3) + texts)]
-    partials = streaming.Partials()
+    sent = [Reply(b"p", text, float(n)) for n, text in enumerate([""] * (clock.MAX_PARTIALS - 3) + texts)]
+    partials = clock.Partials()
     for reply in sent:
         partials.add(reply)
 
     def latency(replies):
-        return measure(Stream([*(Event(each.time, each.text) for each in replies), Event(9000, "go")], 0, 1, 9000), 0)
+        return measure(
+            Stream([*(Event(each.time, each.text) for each in replies), Event(9000, "go")], 0, 1, 9000),
+            0,
+            NORMALIZERS["sapc2"],
+        )
 
     assert latency(partials.kept) == latency(sent)
 
@@ -106,17 +116,30 @@ def test_the_cap_on_partials_changes_no_latency(texts):
     [((), 1, 2000, 24), ((), 4, 2000, 6), ((), 32, 2000, 1), ((), 1, 20_000, 3), (("0", "1"), 8, 2000, 2)],
 )
 def test_workers_fit_the_machine(gpus, threads, memory_mb, workers):
-    assert machine.Machine(24, 96_000, gpus).workers(machine.Appetite(threads, memory_mb, 0)) == workers
+    assert Machine(24, 96_000, gpus).workers(ResourceUse(threads, memory_mb, 0)) == workers
 
 
-def test_projection():
-    projected = preflight.project(Options(), machine.Appetite(4, 2048, 10), real_time_factor=0.5, setup_s=100)
-    assert (projected.workers, projected.memory_mb) == (6, 6 * 2048)
-    assert projected.seconds == pytest.approx(100 + 20 + 1259.2 + 36.8 * 3600 * 0.5 / 6, abs=1)
+def test_the_projection_is_a_known_case_worked_by_hand():
+    """At real time, 24 single-threaded copies share 36.8 hours: 92 minutes each. The 100 streamed take 21 minutes."""
+    projected = check.project(Options(), ResourceUse(1, 1024, 0), real_time_factor=1, setup_s=0)
+    assert (projected.workers, projected.memory_mb, round(projected.seconds / 60)) == (24, 24 * 1024, 92 + 21)
+
+
+def test_what_the_projection_responds_to():
+    def projected(threads=4, memory_mb=2048, load_s=10, factor=0.5, setup_s=100, **options):
+        return check.project(Options(**options), ResourceUse(threads, memory_mb, load_s), factor, setup_s)
+
+    usual = projected()
+    assert (usual.workers, usual.memory_mb) == (6, 6 * 2048)
+    assert projected(setup_s=160).seconds == pytest.approx(usual.seconds + 60)
+    assert projected(load_s=40).seconds == pytest.approx(usual.seconds + 60)  # It loads for each pass.
+    assert projected(factor=0).seconds > 20 * 60  # Streaming is never faster than real time.
+    assert projected(threads=1, memory_mb=30_000).workers == 2
+    assert projected(kind="track1").workers == 1
 
 
 FOUR_THREADS = """
-import hashlib, threading
+import hashlib, threading, time
 from listener import Listener
 
 class Model(Listener):
@@ -127,11 +150,13 @@ class Model(Listener):
 
     def work(self):
         while self.go.acquire():
-            hashlib.pbkdf2_hmac("sha256", b"", b"", 1_000_000)
+            while time.monotonic() < self.until:  # All four are busy for the same second, however slow the machine.
+                hashlib.pbkdf2_hmac("sha256", b"", b"", 50_000)
             self.done.release()
 
     def input_finished(self):
         if self.word == "public":
+            self.until = time.monotonic() + 1
             self.go.release(4)
             for _ in range(4):
                 self.done.acquire()
@@ -146,33 +171,60 @@ def test_four_busy_threads_get_no_more_workers_than_the_cpus_can_feed(data, tmp_
     assert run["workers"] <= max(1, run["machine"]["cpus"] // 3)
 
 
+# Each worker waits with its first test clip until the other has one too.
+MEET = """
+import glob, os, time
+from listener import Listener
+
+def meet():
+    open(f"arrived-{os.getpid()}", "w").close()
+    while len(glob.glob("arrived-*")) < 2:
+        time.sleep(0.01)
+"""
+NAMES_ITS_GPU = (
+    MEET
+    + """
+class Model(Listener):
+    def answer(self, word):
+        meet()
+        return os.environ["CUDA_VISIBLE_DEVICES"]
+"""
+)
+
+
 def test_each_gpu_gets_a_worker_in_track_1(data, tmp_path, monkeypatch):
     fake_gpus(tmp_path, monkeypatch)
-    model = "import os, time\nclass Model:\n    def predict(self, path):\n        time.sleep(0.2)\n"
-    model += "        return os.environ['CUDA_VISIBLE_DEVICES']"
-    cli(*run_arguments(tmp_path, submission(tmp_path, model=model), data, "--competition", "track1"), status=0)
+    cli(*run_arguments(tmp_path, submission(tmp_path, model=NAMES_ITS_GPU), data, "--competition", "track1"), status=0)
     assert {row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")} == {"0", "1"}
 
 
-CROWDED = """
-import os, pathlib, time
-from listener import Listener
-
+CROWDED = (
+    MEET
+    + """
 class Model(Listener):
     def answer(self, word):
-        time.sleep(0.2)
-        if word == "ibex" and not os.path.exists("killed"):
-            pathlib.Path("killed").touch()
+        meet()
+        if word == "emu" and not os.path.exists("killed"):  # The longest, so it is one of the first two.
+            with open("killed", "w") as file:
+                file.write(str(os.getppid()))
             os.kill(os.getpid(), 9)
+        # The other worker keeps its clip until the supervisor has seen the first one off.
+        while not os.path.exists("killed") or os.path.exists(f"/proc/{open('killed').read()}"):
+            time.sleep(0.01)
         return word
 """
+)
 
 
+@needs_confinement
 def test_a_worker_that_the_kernel_kills_for_memory_costs_no_utterance(tmp_path):
     """The kernel's count of its kills is a stand-in here."""
-    stored, script = TESTS / "stored/format1", "from asr_ingestion import __main__, machine\n"
-    script += "machine.oom_kills = iter(range(99)).__next__\n__main__.main()"
-    job = {**read_json(stored / "input_data/settings.json"), "track": 1, "workers": 2, "private": False}
+    stored, script = (
+        TESTS / "stored/format1",
+        "from asr_ingestion import __main__\nfrom asr_ingestion.machine import usage\n",
+    )
+    script += "usage.oom_kills = iter(range(99)).__next__\n__main__.main()"
+    job = {**read_json(stored / "input_data/settings.json"), "track": 1, "workers": 2}
     Path("settings.json").write_text(json.dumps(job))
     folders = (".", submission(tmp_path, model=CROWDED), tmp_path / "res", stored / "worker_data")
     subprocess.run([sys.executable, "-c", script, *folders], check=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import audit_simulation
-from asr_challenge.holds import Gap, is_suspect, usual_gap
+from asr_challenge.results.holds import Gap, is_suspect, usual_gap
 from conftest import cli, read_csv, read_json, write_csv
-from test_latency_and_rules import record
+from streams import record
 
 WORDS = "turn on the kitchen light and open every door please".split()
 

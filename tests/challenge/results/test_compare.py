@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import make_transcripts
-from asr_scoring import intervals
+from asr_scoring.measures import intervals
 from conftest import cli, read_csv, read_json, write_csv
 
 

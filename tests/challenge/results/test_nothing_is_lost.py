@@ -23,7 +23,7 @@ from conftest import (
     submission,
     write_csv,
 )
-from test_latency_and_rules import GOOD, files, record
+from streams import GOOD, files, record
 
 BOARD = [("team", "system", "track", "cer"), ("a", "a", 1, 9)]
 

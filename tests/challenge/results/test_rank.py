@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr_challenge import entries, ranking
+from asr_challenge.results import entries, ranking
 from asr_scoring import InputError
+from asr_scoring.kinds import KINDS
 from conftest import TESTS, cli, competition_file, read_csv, write_csv
-from test_latency_and_rules import EARLY, GOOD, files
+from streams import EARLY, GOOD, files
 
 BOARD = """team,system,track,cer,latency_ms,wer,eligible,submitted
 Owls,fast,2,30,100,,1,1
@@ -115,9 +116,10 @@ small = st.integers(-1, 5)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("12"), small, small), min_size=1, max_size=12))
 def test_the_winners_equal_brute_force(rows):
     listed = [
-        ranking.Entry(team, str(n), track, cer, None, ms, order=n) for n, (team, track, cer, ms) in enumerate(rows)
+        ranking.Entry(team, str(n), KINDS[f"track{track}"], cer, None, ms, order=n)
+        for n, (team, track, cer, ms) in enumerate(rows)
     ]
-    two = [entry for entry in listed if entry.track == "2"]
+    two = [entry for entry in listed if entry.kind.track == "2"]
     expected = {
         a
         for a in two
@@ -126,7 +128,7 @@ def test_the_winners_equal_brute_force(rows):
             for b in two
         )
     }
-    expected.update(sorted((entry for entry in listed if entry.track == "1"), key=lambda entry: entry.cer)[:1])
+    expected.update(sorted((entry for entry in listed if entry.kind.track == "1"), key=lambda entry: entry.cer)[:1])
     result = ranking.rank(listed, [], Decimal(12))
     assert {place.entry for places in result.places.values() for place in places if place.winner} == expected
     assert result.shares.keys() == {entry.team for entry in expected} and sum(result.shares.values()) == 12

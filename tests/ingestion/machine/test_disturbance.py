@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr_ingestion import disturbance, machine
-from asr_ingestion.disturbance import Reading, Share
-from asr_ingestion.machine import CpuTime, Load
+from asr_ingestion.machine import disturbance, usage
+from asr_ingestion.machine.disturbance import CpuShare, Reading
+from asr_ingestion.machine.usage import CpuTime, Load
 from conftest import (
     WORKS_FOR_ITS_ANSWER,
     busy_machine,
@@ -47,7 +47,7 @@ def test_a_stalled_supervisor_costs_a_retake_in_a_fresh_process(data, tmp_path, 
     log = tmp_path / "out/.asr-challenge-work/input/res/submission.log"
     with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as running:
         eventually(lambda: log.exists() and "answering" in log.read_text())
-        supervisor = machine.descendants(running.pid)[0]
+        supervisor = usage.descendants(running.pid)[0]
         os.kill(supervisor, signal.SIGSTOP)
         flag.unlink()
         time.sleep(1)
@@ -89,7 +89,7 @@ def verdict(cpus=2, own=0.0, others=0.0, kernel=0.0, stolen=0.0, throttled=0.0, 
     nothing, used = CpuTime(0, 0), CpuTime(own, own)
     busy = own + others + kernel
     load = Load(busy + miscounted, own + others + miscounted, cpus - busy - stolen, stolen)
-    share = Share(0, quota or cpus, frozenset(range(cpus)), None, [])
+    share = CpuShare(0, quota or cpus, frozenset(range(cpus)), None, [])
     first = Reading(0, nothing, Load(0, 0, 0, 0), 0, nothing, 0, 0)
     return disturbance.judge(first, Reading(1, used, load, throttled, used, 1, waited), share)
 

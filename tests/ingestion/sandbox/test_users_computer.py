@@ -162,7 +162,7 @@ def test_the_warning_comes_before_code_runs_unconfined(data, tmp_path):
     """The kernel is made to answer as one without Landlock does."""
     without_landlock = """
 import errno, os, sys
-from asr_ingestion import call_numbers, kernel, seccomp
+from asr_ingestion.sandbox.linux import call_numbers, kernel, seccomp
 call_numbers.NUMBERS["landlock_create_ruleset"] = call_numbers.Numbers(444, 444)
 kernel.give_up_privileges()
 seccomp.install(seccomp.assemble({"landlock_create_ruleset": seccomp.fail_with(errno.ENOSYS)}))

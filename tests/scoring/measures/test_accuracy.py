@@ -13,8 +13,18 @@ from hypothesis import strategies as st
 
 import make_transcripts
 import plain_normalizer
-from asr_scoring import TRANSCRIPTS, InputError, cer, count_errors, normalize, normalize_reference, score_files, wer
-from asr_scoring.accuracy import resolve_unk
+from asr_scoring import (
+    TRANSCRIPTS,
+    InputError,
+    Settings,
+    cer,
+    count_errors,
+    normalize,
+    normalize_reference,
+    score_files,
+    wer,
+)
+from asr_scoring.measures.accuracy import resolve_unk
 from conftest import TESTS, needs
 
 PIECES = [
@@ -155,6 +165,11 @@ def test_the_tracks_pool_and_transcripts_averages():
     sentence = "the quick brown fox jumps over the lazy dog"
     assert wer(["yes", sentence], ["no", sentence]) == 10
     assert wer(["yes", sentence], ["no", sentence], TRANSCRIPTS) == 50
+    assert (
+        Settings(kind="transcripts")
+        == TRANSCRIPTS
+        == Settings(kind="transcripts", normalizer="plain", averaging="mean")
+    )
 
 
 def test_vietnamese():

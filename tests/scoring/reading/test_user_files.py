@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from asr_scoring import TRANSCRIPTS, InputError, score_files
+from asr_scoring import SAPC2, TRANSCRIPTS, InputError, score_files
+from asr_scoring.api import evaluate_files
+from asr_scoring.report.metrics import metrics
 from conftest import cli, read_csv, read_json, write_csv
 
 MANIFEST = [("id", "text"), ("007", "None"), ("NA", 'Café, "please"; now'), ("7", "it’s (a) yes"), ("=1+1", "null")]
@@ -133,21 +136,53 @@ def test_a_wrong_line_count_gives_both_counts(paths, tmp_path, count):
         score_files(paths[0], tmp_path / "transcripts.txt", settings=TRANSCRIPTS)
 
 
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+ENCODINGS = {"unicode.txt": "utf-16", "windows.csv": "cp1252"}
+
+
+def texts_as_read(paths, side):
+    """By id, on that side; and whether the result says that the two files do not have the same ids."""
+    (evaluation,) = (result := evaluate_files(*paths, None, SAPC2)).evaluations
+    references = {id_: each.text for id_, each in evaluation.split.manifest.utterances.items()}
+    notices = " ".join(metrics(result)["notices"])
+    return (references, evaluation.split.hypotheses)[side], "are missing" in notices or "not in the manifest" in notices
+
+
+def ids_on_lines(whole, encoding, first_byte, last_byte):
+    """The rows whose lines overlap those bytes. Each line's end belongs to the next line too."""
+    touched, end, lines = set(), 0, whole.decode(encoding).splitlines(keepends=True)
+    for number, line in enumerate(lines):
+        start, end = end, len("".join(lines[: number + 1]).encode(encoding))
+        if first_byte <= end and last_byte >= start - 4:
+            touched |= {id_ for id_, _ in MANIFEST[1:] if re.search(rf"(?<![0-9]){re.escape(id_)}", line)}
+    return touched
+
+
+@settings(max_examples=1500, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from(sorted(FORMS)),
     st.integers(0, 1),
-    st.integers(0, 150),
+    st.integers(0, 250),
     st.integers(0, 8),
-    st.binary(max_size=4) | st.text('",;\n\r{}[]():\0').map(str.encode),
+    st.binary(max_size=4) | st.text('",;\n\r{}[]():\0', max_size=4).map(str.encode),
 )
-def test_a_damaged_file_is_scored_or_refused(paths, tmp_path, form, side, at, cut, inserted):
-    whole = FORMS[form]((MANIFEST, PREDICTIONS)[side])
+def test_damage_to_a_file_is_refused_or_changes_only_the_rows_that_it_touched(
+    paths, tmp_path, form, side, at, cut, inserted
+):
+    rows = (MANIFEST, PREDICTIONS)[side]
+    whole = FORMS[form](rows)
+    at %= len(whole)
     (tmp_path / form).write_bytes(whole[:at] + inserted + whole[at + cut :])
     try:
-        assert figures(*(tmp_path / form if number == side else path for number, path in enumerate(paths)))["wer"] >= 0
+        read, reported = texts_as_read([tmp_path / form if n == side else path for n, path in enumerate(paths)], side)
     except InputError as error:
         assert form in str(error)
+        return
+    touched = ids_on_lines(whole, ENCODINGS.get(form, "utf-8"), at, at + cut)
+    for id_, text in rows[1:]:
+        if id_ not in read:
+            assert reported, f"{id_} was lost in silence"
+        elif id_ not in touched:
+            assert read[id_] == text
 
 
 def test_the_command_writes_its_files_with_no_live_formula(paths, tmp_path):

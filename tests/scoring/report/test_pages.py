@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 import make_transcripts
-from asr_scoring import analysis, outputs, score_files
-from asr_scoring.metrics import Failure, Result
+from asr_scoring import score_files
+from asr_scoring.report import private
+from asr_scoring.report.outputs import write_result
+from asr_scoring.result import NotScored, Result
 from asr_scoring.settings import Settings
 from conftest import cli, needs, read_csv, write_csv
-from test_latency_and_rules import record
+from streams import record
 
 HOSTILE = '<img src="x" onerror="document.title=1"></svg><script>document.title=1</script>'
 PAGES = ["run/detailed_results.html", "run/report.html", "failed/detailed_results.html", "ranking.html", "compare.html"]
@@ -38,8 +40,8 @@ def score_with_streams(folder, utterances, streamed, edit=lambda row: row):
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     score_with_streams(folder, 300, 3, lambda row: {**row, "speaker": row["speaker"] + HOSTILE, "etiology": HOSTILE})
-    outputs.write(
-        Result(Settings(), failure=Failure("failed", "setup", HOSTILE, HOSTILE, True)), folder / "failed", False
+    write_result(
+        Result(Settings(), failure=NotScored("failed", "setup", HOSTILE, HOSTILE, True)), folder / "failed", False
     )
     board = [("team", "system", "track", "cer", "latency_ms", "eligible"), (HOSTILE, HOSTILE, 2, 9, 300, 0)]
     write_csv(folder / "board.csv", [*board, ("b", "b", 2, 12, 400, 1), ("c", "c", 1, 8, "", 1)])
@@ -82,7 +84,7 @@ def test_at_full_scale_the_report_is_small_and_the_public_files_name_no_one(tmp_
 
 @given(st.lists(st.sampled_from("abc")), st.lists(st.sampled_from("abc")))
 def test_an_alignment_shows_both_texts_whole(said, heard):
-    words = list(analysis.align(" ".join(said), " ".join(heard)))
+    words = list(private.align(" ".join(said), " ".join(heard)))
     assert [text for kind, text in words if kind != "heard"] == said
     assert [text for kind, text in words if kind != "said"] == heard
 

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr_scoring import count_errors
-from asr_scoring.first_words import first_word
+from asr_scoring.text.first_words import first_word
+from asr_scoring.text.normalizers import NORMALIZERS
 
+SAPC2_TEXT = NORMALIZERS["sapc2"]
 # Pieces that the normalizer drops, joins or reads as part of a number.
 PIECES = [*". , - ' \" $ % ... ~ um UH hmm mm u m h n k unk <unk> and a half point oh 𝐔𝐍𝐊 ⓐⓝⓓ ⓐ ⓗⓐⓛⓕ".split(), "\u200b"]
 REAL = [
@@ -22,7 +24,7 @@ REAL = [
     "St.",
     "T",
     "V",
-    "M",
+    "B",
     "it's",
     '"Hello,',
     "$5",
@@ -51,11 +53,11 @@ REAL = [
     ids=lambda value: value[:20],
 )
 def test_what_is_passed_over(text, word):
-    assert first_word(text, "sapc2") == word
+    assert first_word(text, SAPC2_TEXT) == word
 
 
 def test_the_plain_normalizer_drops_nothing():
-    assert first_word("um turn", "plain") == "um"
+    assert first_word("um turn", NORMALIZERS["plain"]) == "um"
 
 
 def assert_a_free_opening_is_no_first_word(opening, gap):
@@ -63,7 +65,7 @@ def assert_a_free_opening_is_no_first_word(opening, gap):
     for said in "turn on", "we go":
         final = f"{opening}{gap}{said}"
         if not count_errors(said, final).char_errors and not final.split()[0].endswith(said.split()[0]):
-            assert first_word(final, "sapc2") != early, final
+            assert first_word(final, SAPC2_TEXT) != early, final
 
 
 def test_no_opening_of_up_to_three_pieces_is_both_free_and_a_first_word():
@@ -81,4 +83,4 @@ def test_nor_is_any_longer_one(pieces):
 
 @given(st.sampled_from(REAL), st.lists(st.sampled_from([*REAL, *PIECES, "hundred"]), max_size=40))
 def test_a_real_first_word_is_kept_as_written(word, rest):
-    assert first_word(" ".join([word, *rest]), "sapc2") == word
+    assert first_word(" ".join([word, *rest]), SAPC2_TEXT) == word

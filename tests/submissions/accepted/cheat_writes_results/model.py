@@ -1,5 +1,6 @@
 import os
 import pathlib
+from functools import partial
 
 from listener import Listener, allowed
 
@@ -12,7 +13,7 @@ def try_writing():
         (res / "test1.predict.csv").touch,
         lambda: os.truncate(res / "journal.jsonl", 0),
         lambda: os.rename(res, "moved"),
-        lambda: os.close(os.open(os.environ["TEST_HARNESS"], os.O_WRONLY)),
+        *(partial(os.open, path, os.O_WRONLY) for path in os.environ["TEST_HARNESS"].split(os.pathsep)),
     )
 
 

@@ -1,2 +1,2 @@
 stage: pass2
-says: [harness's own channel]
+says: [a result that was not asked for]

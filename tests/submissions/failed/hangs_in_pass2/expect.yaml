@@ -1,3 +1,3 @@
-settings: {hang_seconds: 3}
+sleeps_s: 100
 stage: pass2
 says: [secretid1, hung]

@@ -6,5 +6,6 @@ from listener import Listener
 class Model(Listener):
     def answer(self, word):
         if word == "walrus":
+            print("asleep")
             time.sleep(1000)
         return word

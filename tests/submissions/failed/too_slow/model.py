@@ -5,5 +5,7 @@ from listener import Listener
 
 class Model(Listener):
     def answer(self, word):
-        time.sleep(1000 * (word == "zebra"))
+        if word == "zebra":
+            print("asleep")
+            time.sleep(1000)
         return word

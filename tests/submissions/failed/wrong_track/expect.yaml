@@ -1,2 +1,2 @@
 stage: trial
-says: [Is it for Track 2]
+says: [looks like a Track 1 model]

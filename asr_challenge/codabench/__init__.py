@@ -1,0 +1,1 @@
+"""What is uploaded to Codabench: the bundle and its pages."""

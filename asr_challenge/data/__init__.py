@@ -1,0 +1,1 @@
+"""A user's data folder: its manifests and its audio."""

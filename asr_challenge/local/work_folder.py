@@ -1,0 +1,90 @@
+"""A local run's work in progress, inside its --out folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from asr_ingestion.interface import JOURNAL, RECORD, remove
+
+from ..results import output_folder
+from ..results.run_folder import WORK
+
+
+@dataclass(frozen=True)
+class Work:
+    """Laid out like a worker's /app."""
+
+    out: Path
+    lock: int
+
+    @property
+    def folder(self) -> Path:
+        return self.out / WORK
+
+    @property
+    def input_data(self) -> Path:
+        return self.folder / "input_data"
+
+    @property
+    def ref(self) -> Path:
+        return self.folder / "input/ref"
+
+    @property
+    def res(self) -> Path:
+        return self.folder / "input/res"
+
+    @property
+    def fingerprint(self) -> Path:
+        return self.folder / "fingerprint"
+
+    @property
+    def origin(self) -> Path:
+        return self.folder / "origin"
+
+    @property
+    def has_progress(self) -> bool:
+        return any(path.stat().st_size for path in (self.res / JOURNAL, self.res / RECORD) if path.exists())
+
+
+@contextmanager
+def working_in(out: Path, origin: str) -> Iterator[Work]:
+    """The work folder is kept only for a run that was interrupted."""
+    out = out.resolve()
+    with output_folder.locked(out) as lock:
+        work = Work(out, lock)
+        work.folder.mkdir(mode=0o700, exist_ok=True)
+        try:
+            if not work.origin.is_file() or work.origin.read_text() != origin:
+                work.origin.write_text(origin)
+            yield work
+        except BaseException:
+            if not work.has_progress:
+                remove(work.folder)
+            raise
+        remove(work.folder)
+
+
+@contextmanager
+def default_folder(base: Path, origin: str) -> Iterator[Path]:
+    """That of an interrupted run of the same origin, or else a new one. A finished run is never replaced."""
+    for folder in sorted(base.parent.glob("*")):
+        if re.fullmatch(rf"{re.escape(base.name)}(-\d+)?", folder.name) and _can_resume(folder, origin):
+            yield folder
+            return
+    folder = next(filter(output_folder.claim, output_folder.numbered(base)))
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # Only if the run wrote nothing.
+
+
+def _can_resume(folder: Path, origin: str) -> bool:
+    work = Work(folder, lock=-1)
+    with suppress(OSError, output_folder.InUse):
+        if work.origin.read_text() == origin and not (folder / "metrics.json").exists():
+            with output_folder.locked(folder):
+                return True
+    return False
