@@ -26,6 +26,9 @@ Named = Annotated[
 ]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. Default: the demo data.")]
 Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model with this Python and its packages.")]
+Language = Annotated[
+    str | None, typer.Option(metavar="L", help="The references' language, as a tag such as vi. Default: English.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new folder under runs/.")]
 
 
@@ -41,6 +44,7 @@ def run(
     time_limit: Annotated[
         float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="The time allowed for each split.")
     ] = None,
+    language: Language = None,
     python: Python = None,
     docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
     fresh: Annotated[
@@ -55,7 +59,7 @@ def run(
 
     if python and docker:
         raise typer.BadParameter("Give --python or --docker, not both.")
-    chosen = competition.load(name)
+    chosen = competition.load(name, language=language)
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
     submission = submission or assets.STARTING_KITS / chosen.options.kind
     options, image = chosen.options.model_copy(update=changes), chosen.image if docker else None
@@ -75,9 +79,16 @@ def run(
 
 @app.command()
 def score(
-    manifest: Annotated[Path, typer.Argument(help="References: CSV, Kaldi text, .trn or NeMo JSON Lines.")],
-    predictions: Annotated[Path, typer.Argument(help="In any of those formats, or a transcripts.txt.")],
+    manifest: Annotated[Path, typer.Argument(help="References: a table, Kaldi text, .trn, NeMo JSON Lines or lines.")],
+    predictions: Annotated[Path, typer.Argument(help="In any of those formats. It may be the same file.")],
     name: Named = "track2",
+    language: Language = None,
+    normalizer: Annotated[
+        str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="F", help="csv, kaldi, trn, nemo or lines, if a file does not show which.")
+    ] = None,
     partials: Annotated[Path | None, typer.Option(metavar="JSON", help="Pass 2's partial_results.json.")] = None,
     streaming_manifest: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids and speech onsets.")] = None,
     out: Out = None,
@@ -93,13 +104,13 @@ def score(
     from .results import known_references, run_folder
     from .results.output_folder import Destination
 
-    settings = competition.load(name).options.scoring
+    settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
     if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
         raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
     destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
     with display.Display() as shown:
-        result = evaluate_files(manifest, predictions, streaming, settings, shown.track)
+        result = evaluate_files(manifest, predictions, streaming, settings, shown.track, format)
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
             document = write_result(result, staged, local=True)
     known_references.note_results(destination.folder)
@@ -186,7 +197,8 @@ def rank(
         list[str] | None, typer.Option(metavar="SYSTEM", help="Leave this system out. Repeatable.")
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--competition", metavar="C", help="Apply its rules.max_cer to every entry.")
+        str | None,
+        typer.Option("--competition", metavar="C", help="Apply its `primary` and `rules.max_cer` to every entry."),
     ] = None,
     prize: Annotated[str, typer.Option(metavar="AMOUNT", help="Shared equally by the winning teams.")] = "10000",
     out: Out = None,
@@ -195,8 +207,9 @@ def rank(
     from . import competition
     from .results import entries, ranking, ranking_report
 
-    found, notes = entries.read(results, teams)
-    max_cer = competition.load(name).options.rules.max_cer if name else None
+    options = competition.load(name).options if name else None
+    found, notes = entries.read(results, teams, options.primary if options else None)
+    max_cer = options.rules.max_cer if options else None
     ranked = ranking.rank(found, waive or [], ranking.parse_prize(prize), admit or [], exclude or [], max_cer or None)
     ranking_report.publish(ranked, notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)

@@ -1,7 +1,7 @@
 """Codabench's competition.yaml, with our settings under `asr_challenge` and each phase's `splits`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -90,9 +90,14 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(name: str) -> Competition:
+def load(name: str, **flags: str | None) -> Competition:
+    """Settings that are given as flags replace those of the file."""
     problems = Problems()
     competition = read_competition(name, problems)
+    if changes := {key: value for key, value in flags.items() if value is not None}:
+        problems.refuse()
+        options = validated(Options, {**competition.document[KEY], **changes}, "--", problems)
+        competition = replace(competition, options=options or competition.options)
     problems.refuse()
     return competition
 

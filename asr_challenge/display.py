@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from asr_scoring.interface import KINDS, Metrics, figure, number, span
+from asr_scoring.interface import Metrics, figure, number, settings_of, span
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -30,6 +30,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def plain(text: object) -> str:
     return _CONTROL.sub("?", str(text))
+
+
+def one_line(text: object) -> str:
+    """For a name, in which a line break could forge a line of ours."""
+    return " ".join(plain(text).splitlines())
 
 
 class Display:
@@ -93,12 +98,12 @@ class Display:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Collection[int] = (0,)) -> None:
     columns = [
-        Column(Text(plain(name)), justify="left" if index in left else "right", overflow="fold")
+        Column(Text(one_line(name)), justify="left" if index in left else "right", overflow="fold")
         for index, name in enumerate(header)
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
+        table.add_row(*(Text(one_line(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
@@ -106,7 +111,7 @@ def print_result(document: Metrics, out: Path) -> None:
     splits = document["splits"]
     if splits:
         rows = [["Utterances", *(number(split["utterances"], 0) for split in splits.values())]]
-        for rate in KINDS[document["settings"]["kind"]].rates:
+        for rate in settings_of(document).traits.rates:
             rows.append([f"{rate.upper()} %", *(number(split[rate]) for split in splits.values())])
             rows.append(["  95% interval", *(span(figure(split, f"{rate}_interval"), 1) for split in splits.values())])
         for key, label, digits in (
@@ -121,7 +126,7 @@ def print_result(document: Metrics, out: Path) -> None:
                     rows[-1][0] += " (disturbed)"
         print_table(["", *splits], rows)
     for notice in document["notices"]:
-        print(plain(f"Note: {notice}"))
+        print(one_line(f"Note: {notice}"))
     print(f"Verdict: {document['verdict']}")
     print_reasons(document)
     print(plain(f"Report: {out / 'report.html'}"))

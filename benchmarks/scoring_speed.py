@@ -1,7 +1,9 @@
 """`asr-challenge score` beside the baseline, and at ten times the size. Each time is the median of RUNS."""
 
+import csv
 import json
 import sys
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,6 +15,20 @@ UTTERANCES = 18_825
 RUNS = 5
 
 
+def long_call(folder: Path) -> Path:
+    """The first 10,000 words as one utterance, about an hour of speech, with one word that nobody could make out."""
+    texts = []
+    for name, column in ("bench.csv", "text"), ("bench.predict.csv", "raw_hypos"):
+        with (folder / "1" / name).open(encoding="utf-8", newline="") as file:
+            texts.append([row[column] for row in csv.DictReader(file)])
+    words = accumulate(len(text.split()) for text in texts[0])
+    rows = next(number for number, count in enumerate(words, 1) if count >= 10_000)
+    said, heard = (" ".join(each[:rows]) for each in texts)
+    with (folder / "call.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("reference", "hypothesis"), ("{u:} " + said, heard)])
+    return folder / "call.csv"
+
+
 def main(folder: Path) -> None:
     files = {}
     for times in 1, 10:
@@ -22,6 +38,8 @@ def main(folder: Path) -> None:
         "--help": [COMMAND, "--help"],
         "baseline": [sys.executable, Path(__file__).with_name("baseline.py"), *files[1]],
         "score": [COMMAND, "score", *files[1], "--out", folder / "out"],
+        "score, basic": [COMMAND, "score", *files[1], "--normalizer", "basic", "--out", folder / "basic"],
+        "one long call": [COMMAND, "score", *[long_call(folder)] * 2, "--out", folder / "call"],
         "score, 10 times": [COMMAND, "score", *files[10], "--out", folder / "out10"],
     }
     rounds = [{name: measure(*command) for name, command in commands.items()} for _ in range(RUNS)]

@@ -13,7 +13,9 @@ registration_auto_approve: false
 # Our settings. Codabench ignores them.
 asr_challenge:
   kind: track1
-  normalizer: sapc2
+  # language: vi # A BCP 47 tag. Without it, the references must be English.
+  primary: cer # The rate that ranks: cer or wer.
+  groups: [etiology] # Manifest columns to break the results down by.
   averaging: pooled
   device: gpu # Or cpu.
   time_limit: 21600 # Seconds for each split, setup included.

@@ -13,7 +13,9 @@ registration_auto_approve: false
 # Our settings. Codabench ignores them.
 asr_challenge:
   kind: transcripts
+  # language: vi # A BCP 47 tag.
   normalizer: plain
+  primary: wer # The rate that ranks: cer or wer.
   averaging: mean
   data_folder: transcripts # Within each worker's data folder.
   prize: USD 10,000

@@ -18,6 +18,7 @@ import asr_ingestion.record
 import asr_scoring.documents
 from asr_challenge.results.output_folder import LEDGER
 from asr_ingestion import INGESTION_PACKAGE
+from asr_scoring import SCORING_PACKAGE
 from asr_scoring.program import score_submission
 from conftest import TESTS, cli, read_csv, read_json, submission
 
@@ -52,6 +53,8 @@ def test_the_docs_examples():
 def test_the_image_has_the_normalizer_that_defines_the_scores():
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = (ROOT / "docker/requirements.txt").read_text().replace("_", "-").split()
+    modules = {name.partition(".")[0] for name in outside_the_standard_library(imported_by(SCORING_PACKAGE))} - {""}
+    assert {name.replace("_", "-") for name in modules} <= {each.partition("==")[0].lower() for each in pinned}
     assert [each for each in wanted if "==" in each and each in pinned] == ["whisper-normalizer==0.1.15"]
 
 

@@ -38,7 +38,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     document = schema.check(competition, problems)
     pages = collect_pages(competition, document, problems)
     kind = competition.options.traits
-    needs = dataset.Needs(competition.options.normalizer, audio=True, onsets=kind.streams)
+    needs = dataset.Needs(competition.options.scoring, audio=True, onsets=kind.streams)
     splits = dataset.read(data, competition.splits, needs, problems, display.track)
     known_references.note_references(data / "manifest")
     _check_references(splits, problems)
@@ -148,7 +148,7 @@ class _Bundle:
         for name, split in self.splits.items():
             self._inputs[name] = dataset.write_input(split, self.scratch / "input", display.track, copy=True)
             self._references[name] = dataset.write_references(
-                split, self.competition.options.normalizer, self.scratch / "reference"
+                split, self.competition.options.scoring, self.scratch / "reference"
             )
 
     def pack(self, pages: dict[str, tuple[str, bytes]], is_demo: bool) -> Path:
@@ -164,6 +164,12 @@ class _Bundle:
             written["phases"][number] |= dates
             if self.data_folder:
                 written["phases"][number].pop("public_data", None)
+        board = written["leaderboards"][0]
+        given = {column["key"]: column for column in board["columns"]}
+        board["columns"] = [
+            {**given.get(key, {"key": key, "title": key.upper(), "sorting": "asc", "precision": 2}), "index": index}
+            for index, key in enumerate(self.competition.options.traits.columns)
+        ]
         for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
             section[key] = pages[section[key]][0]
         (self.scratch / "inner").mkdir()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from asr_scoring.interface import NORMALIZERS, InputError, read_text
+from asr_scoring.interface import InputError, read_text
 
 from ..competition import Competition, Options
 from ..problems import Problems
@@ -47,8 +47,9 @@ def _template_values(options: Options) -> dict[str, object]:
     return {
         **dict(options),
         "time_limit": options.seconds_a_split,
+        "rate_names": {"cer": "character error rate (CER)", "wer": "word error rate (WER)"},
         "traits": options.traits,
-        "normalizer_traits": NORMALIZERS[options.normalizer],
+        "normalizer_traits": options.text,
         "described_rules": rules,
     }
 

@@ -8,6 +8,8 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from asr_scoring.interface import KINDS
+
 from ..competition import Competition, validated
 from ..problems import Problems
 from ..results.entries import column_key
@@ -150,7 +152,9 @@ def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
     kind = competition.options.traits
     columns = sorted(board.columns, key=lambda column: column.index)
     found = []
-    if [(column.index, column.key) for column in columns] != list(enumerate(kind.columns)) or board.primary_index:
+    # `bundle` itself moves the primary rate to the front, so the kind's usual order will do.
+    accepted = [list(enumerate(each.columns)) for each in (kind, KINDS[kind.name])]
+    if [(column.index, column.key) for column in columns] not in accepted or board.primary_index:
         found.append(f"the columns must be {', '.join(kind.columns)}, indexed from 0, with primary_index 0")
     for column in columns:
         if column.sorting != (sorting := "desc" if column.key == "eligible" else "asc"):

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,17 +10,19 @@ from typing import NamedTuple
 
 from asr_ingestion.interface import CLIP_COLUMNS, SAMPLE_RATE, remove
 from asr_scoring.interface import (
-    GROUP_COLUMNS,
     NORMALIZED,
-    NORMALIZERS,
     ONSET,
     InputError,
     Manifest,
+    Settings,
     Tracker,
     Utterance,
+    check_references,
     first_few,
+    given_references,
     manifest_digest,
     noting_assumptions,
+    parse_number,
     quoted,
     read_manifest,
     read_onsets,
@@ -28,6 +31,7 @@ from asr_scoring.interface import (
 
 from ..problems import Problems
 from . import audio
+from .audio import Segment
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 
@@ -48,7 +52,7 @@ class Split:
 class Needs(NamedTuple):
     """What a command takes from a data folder."""
 
-    normalizer: str
+    settings: Settings
     audio: bool
     onsets: bool
 
@@ -88,17 +92,19 @@ def _find(folder: Path, name: str) -> Path:
 
 
 def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split:
-    manifest = read_manifest(_find(folder, name), problems.of_kind(f"bad ids in {name}"))
+    manifest = read_manifest(_find(folder, name), needs.settings.groups, problems.of_kind(f"bad ids in {name}"))
     split = Split(name, folder, manifest, {}, {}, [])
-    for utterance in track(manifest.utterances.values(), f"Checking {name}"):
+    with problems.noting():
+        problems.warnings += map(str, check_references(manifest, needs.settings))
+    for utterance in track(_recording_by_recording(split), f"Checking {name}"):
         with problems.noting(f"rows of {name} with bad markup"):
-            if not any(references_of(utterance, manifest, NORMALIZERS[needs.normalizer])):
+            if not any(references_of(utterance, manifest, needs.settings.text)):
                 split.wordless.append(utterance)
         with problems.noting(f"rows of {name} with bad audio", prefix=f"{manifest.where(utterance)}: "):
             if needs.audio and not utterance.audio:
                 raise InputError("it has no audio_filepath.")
             if needs.audio:
-                split.seconds[utterance.id] = audio.seconds(split.audio(utterance))
+                split.seconds[utterance.id] = audio.seconds(split.audio(utterance), segment_of(utterance))
     if len(split.wordless) == len(manifest.utterances):
         problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
     if needs.onsets:
@@ -112,6 +118,32 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
     return split
 
 
+def segment_of(utterance: Utterance) -> Segment | None:
+    """A duration alone is only the length of the whole file."""
+    start, end, duration = (cell.strip() for cell in utterance.segment)
+    if not start and not end:
+        return None
+    start_s = parse_number("its segment", "the start", start or 0)
+    end_s = None
+    if end:
+        end_s = parse_number("its segment", "the end", end)
+    elif duration:
+        end_s = start_s + parse_number("its segment", "the duration", duration)
+    return Segment(start_s, end_s)
+
+
+def pcm_of(split: Split, utterance: Utterance) -> bytes:
+    return audio.pcm(split.audio(utterance), segment_of(utterance))
+
+
+def _recording_by_recording(split: Split) -> list[Utterance]:
+    """In the manifest's order, but with each recording's segments together, so that it is decoded only once."""
+    by_recording = defaultdict(list)
+    for utterance in split.manifest.utterances.values():
+        by_recording[utterance.audio].append(utterance)
+    return [utterance for utterances in by_recording.values() for utterance in utterances]
+
+
 def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
     """Audio and ids, with no text, speaker or onset. Returns the manifest's digest.
 
@@ -123,28 +155,30 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
     unnamed = folder / "audio" / split.name / "new"
     remove(unnamed.parent)
     unnamed.mkdir(parents=True)
-    rows, contents = [], hashlib.sha256()
-    for number, utterance in enumerate(track(split.manifest.utterances.values(), f"Preparing {split.name}"), 1):
-        source, samples = split.audio(utterance), round(split.seconds[utterance.id] * SAMPLE_RATE)
-        path = source.resolve()
-        if copy or not audio.is_ready(source, samples):
-            path = Path(f"{number:06d}.wav")
-            samples = audio.write(unnamed / path, audio.pcm_blocks(source))
-            contents.update((unnamed / path).read_bytes())
-        rows.append((utterance.id, path, samples, int(utterance.id in split.onsets)))
+    numbers = {id_: number for number, id_ in enumerate(split.manifest.utterances, 1)}
+    clips, contents = {}, hashlib.sha256()
+    for utterance in track(_recording_by_recording(split), f"Preparing {split.name}"):
+        path, samples = split.audio(utterance).resolve(), round(split.seconds[utterance.id] * SAMPLE_RATE)
+        if copy or segment_of(utterance) or not audio.samples_if_ready(path):
+            path, pcm = Path(f"{numbers[utterance.id]:06d}.wav"), pcm_of(split, utterance)
+            samples = audio.write(unnamed / path, [pcm])
+            contents.update(pcm)
+        clips[utterance.id] = path, samples
     copies = unnamed.rename(unnamed.with_name(contents.hexdigest()[:32])).relative_to(folder)
-    listed = [(id_, (copies / path).as_posix(), *rest) for id_, path, *rest in rows]  # An absolute path stays as it is.
+    # An absolute path stays as it is.
+    listed = [(id_, (copies / clips[id_][0]).as_posix(), clips[id_][1], int(id_ in split.onsets)) for id_ in numbers]
     return manifest_digest([write_manifest(folder, split.name, CLIP_COLUMNS, listed)])
 
 
-def write_references(split: Split, normalizer: str, folder: Path) -> str:
+def write_references(split: Split, settings: Settings, folder: Path) -> str:
     """Returns their digest."""
     utterances = split.manifest.utterances.values()
-    normalized = NORMALIZERS[normalizer].takes_normalized_columns and all(each.normalized for each in utterances)
-    header = ("id", "speaker", *GROUP_COLUMNS, *(NORMALIZED if normalized else ["text"]))
-    rows = [
-        (each.id, each.speaker, *each.groups, *(each.normalized if normalized else [each.text])) for each in utterances
-    ]
+    normalized = any(given_references(each, settings.text) for each in utterances)
+    header = ("id", "speaker", *settings.groups, *(NORMALIZED if normalized else ["text"]))
+    rows = []
+    for each in utterances:
+        texts = references_of(each, split.manifest, settings.text) if normalized else [each.text or ""]
+        rows.append((each.id, each.speaker, *each.groups, *texts))
     paths = [write_manifest(folder, split.name, header, rows)]
     if split.onsets:
         paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))

@@ -80,7 +80,7 @@ def _source(data: Path, competition: Competition, display: Display) -> dataset.S
     wanted = competition.phase_splits[0][0]
     name = names[0] if names and wanted.lower() not in map(str.lower, names) else wanted
     problems = Problems()
-    needs = dataset.Needs(competition.options.normalizer, audio=False, onsets=False)
+    needs = dataset.Needs(competition.options.scoring, audio=False, onsets=False)
     splits = dataset.read(data, [name], needs, problems, display.track)
     known_references.note_references(data / "manifest")
     problems.refuse()
@@ -97,10 +97,9 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
         while len(pcm) < size:
             utterance = next(utterances)
             try:
-                audio.seconds(source.audio(utterance))
+                pcm += dataset.pcm_of(source, utterance)
             except InputError as error:
                 raise InputError(f"{source.manifest.where(utterance)}: {error}") from None
-            pcm += b"".join(audio.pcm_blocks(source.audio(utterance)))
         audio.write(folder / f"{seconds}.wav", [bytes(pcm[:size])])
         rows.append((f"{seconds} s", f"{seconds}.wav", "unknown", SILENCE_S))
     for name, listed in (SPLIT, rows), (f"{SPLIT}_streaming", rows[:-1]):

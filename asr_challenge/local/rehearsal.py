@@ -70,7 +70,7 @@ class Rehearsal:
         written = RESULT_FILES + RAW_FILES if runs_code else RESULT_FILES
         output_folder.require_replaceable(self.out, names_for(written, names))
         problems, settings = Problems(), self.options.scoring
-        needs = dataset.Needs(settings.normalizer, audio=runs_code, onsets=settings.traits.streams)
+        needs = dataset.Needs(settings, audio=runs_code, onsets=settings.traits.streams)
         splits = dataset.read(folder, names, needs, problems, display.track)
         known_references.note_references(folder / "manifest")
         try:
@@ -114,9 +114,7 @@ class Rehearsal:
     def _ingest(
         self, splits: list[dataset.Split], engine: "Engine | None", work: Work, display: Display
     ) -> Record | None:
-        references = {
-            split.name: dataset.write_references(split, self.options.normalizer, work.ref) for split in splits
-        }
+        references = {split.name: dataset.write_references(split, self.options.scoring, work.ref) for split in splits}
         scoring_job = ScoringJob(settings=self.options.scoring, splits=list(references), digests=references, local=True)
         (work.ref / "settings.json").write_text(scoring_job.model_dump_json(), encoding="utf-8")
         if not self.options.traits.runs_code:

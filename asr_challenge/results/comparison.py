@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from asr_scoring.interface import (
-    GROUP_COLUMNS,
-    KINDS,
     Array,
     Counts,
     Difference,
@@ -23,11 +21,12 @@ from asr_scoring.interface import (
     parse_number,
     rate_terms,
     read_table,
+    settings_of,
     span,
     write_page,
 )
 
-from ..display import plain, print_table
+from ..display import one_line, print_table
 from . import TEMPLATES
 from .output_folder import Destination
 from .run_folder import read_metrics, require_same_rates
@@ -52,27 +51,30 @@ def compare(a: Path, b: Path) -> Json:
             f"{a} ({first_few(first['splits'])}) and {b} ({first_few(second['splits'])}) were scored on different "
             "data: their ids or references differ. Score both on the same manifests."
         )
-    settings = first["settings"]
-    measures: list[str] = list(KINDS[settings["kind"]].rates)
+    settings = settings_of(first)
+    columns = [column for column in settings.groups if column in settings_of(second).groups]
+    measures: list[str] = list(settings.traits.rates)
     splits = {
         name: _compare_split(
             a / f"{name}.utterances.csv",
             b / f"{other}.utterances.csv",
             first["splits"][name]["utterances"],
-            settings["averaging"],
+            settings.averaging,
             measures,
+            columns,
         )
         for name, other in pairs.items()
     }
     last = list(splits)[-1]
     overall = splits[last]["overall"][measures[0]]
     conclusion = f"{overall['finding']} in {measures[0].upper()} on {last} (p {p_value(overall['p'], '= ')})."
+    if overall["p"] is None:
+        conclusion = f"Too little data to say which is better on {last}: it has too few speakers or utterances."
     return {"format": 1, "a": str(a), "b": str(b), "conclusion": conclusion, "measures": measures, "splits": splits}
 
 
-def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[str]) -> Json:
-    (rows, counts_a), (others, counts_b) = _read_counts(a, size), _read_counts(b, size)
-    columns = [column for column in GROUP_COLUMNS if column in rows[0].cells and column in others[0].cells]
+def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[str], columns: list[str]) -> Json:
+    (rows, counts_a), (others, counts_b) = _read_counts(a, size, columns), _read_counts(b, size, columns)
     for key in ("id", "speaker", *columns):
         if [row.cells[key] for row in rows] != [row.cells[key] for row in others]:
             raise InputError(f"{a} and {b} differ in the column {key}. Score both on the same manifests.")
@@ -95,8 +97,8 @@ def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[s
     return compared
 
 
-def _read_counts(path: Path, size: int) -> tuple[list[Row], Array]:
-    rows = sorted(read_table(path, ("id", *Counts._fields, "speaker"), GROUP_COLUMNS), key=lambda row: row.cells["id"])
+def _read_counts(path: Path, size: int, columns: list[str]) -> tuple[list[Row], Array]:
+    rows = sorted(read_table(path, ("id", *Counts._fields, "speaker", *columns)), key=lambda row: row.cells["id"])
     if len(rows) != size:
         raise InputError(f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again.")
     counts = [[parse_number(f"{path}, row {row.line}", key, row.cells[key]) for key in Counts._fields] for row in rows]
@@ -107,7 +109,7 @@ def _finding(difference: Difference) -> str:
     if not difference.difference:
         return "No difference"
     if difference.p is None:
-        return "One speaker cannot show a difference"
+        return "Too little data to say"
     if difference.p >= SIGNIFICANCE:
         return "No clear difference"
     return "B is better" if difference.difference < 0 else "A is better"
@@ -118,7 +120,12 @@ def p_value(p: float | None, equals: str = "") -> str:
 
 
 def _rows(document: Json, split: Json) -> list[list[str]]:
-    groups = [labelled for column in GROUP_COLUMNS for labelled in split.get(f"by_{column}", {}).items()]
+    columns = [key.removeprefix("by_") for key in split if key.startswith("by_")]
+    groups = [
+        (f"{column}: {label}" if len(columns) > 1 else label, figures)
+        for column in columns
+        for label, figures in split[f"by_{column}"].items()
+    ]
     return [
         [
             label,
@@ -138,10 +145,10 @@ _HEADER = ("Measure", "A %", "B %", "B − A", "95% interval", "p", "Finding")
 
 
 def show(document: Json) -> None:
-    print(plain(f"A: {document['a']}\nB: {document['b']}"))
+    print(f"A: {one_line(document['a'])}\nB: {one_line(document['b'])}")
     for name, split in document["splits"].items():
         print_table((name, *_HEADER), _rows(document, split), left=(0, 1, 7))
-    print(plain(document["conclusion"]))
+    print(one_line(document["conclusion"]))
 
 
 def write(document: Json, out: Path) -> Path:

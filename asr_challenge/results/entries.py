@@ -14,6 +14,7 @@ from asr_scoring.interface import (
     InputError,
     Kind,
     Metrics,
+    Rate,
     figure,
     find_header,
     first_few,
@@ -26,6 +27,7 @@ from asr_scoring.interface import (
     quoted,
     read_table,
     read_text,
+    settings_of,
     table_rows,
 )
 
@@ -42,24 +44,37 @@ _NO_VALUE = ("", "n/a", "none", "null")
 _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 
 
-def read(paths: Sequence[Path], teams: Path | None) -> tuple[list[Entry], list[str]]:
+def read(paths: Sequence[Path], teams: Path | None, primary: Rate | None = None) -> tuple[list[Entry], list[str]]:
     """The entries, and what was assumed about them."""
     notes: list[str] = []
     with noting_assumptions() as notices:
         runs = {path: read_metrics(path) for path in paths if path.is_dir()}
         _require_same_data(runs)
         read_from = {
-            path: [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes)
+            path: [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes, primary)
             for path in paths
         }
         entries = _join_outputs(
             [entry for path in paths for entry in read_from[path]], [read_from[path][0] for path in runs]
         )
         entries = _join_teams(entries, _read_teams(teams) if teams else {}, notes)
+    entries = _with_one_primary(entries, primary)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
     return _in_order(entries, notes), notes + list(map(str, notices))
+
+
+def _with_one_primary(entries: list[Entry], primary: Rate | None) -> list[Entry]:
+    if primary:
+        return [replace(entry, kind=entry.kind.ranked_by(primary)) for entry in entries]
+    kinds = {entry.kind for entry in entries}
+    if len(kinds) > len({kind.name for kind in kinds}):
+        raise InputError(
+            "Some entries of one track are ranked by CER and others by WER. Add --competition, whose setting `primary` "
+            "then decides. A plain table is ranked by CER without it."
+        )
+    return entries
 
 
 def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
@@ -71,15 +86,20 @@ def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
         if run := outputs.get(entry.system):
             if entry == run:
                 continue
-            if run.kind != entry.kind or abs((run.cer or 0) - (entry.cer or 0)) > _BOARD_ROUNDING:
+            rate = entry.kind.rates[0]
+            if (
+                run.kind.streams != entry.kind.streams
+                or abs((getattr(run, rate) or 0) - (getattr(entry, rate) or 0)) > _BOARD_ROUNDING
+            ):
                 raise InputError(
                     f"The folder {quoted(run.system)} does not hold the output of the row of that name: its track or "
-                    "its CER differs. Download that submission's scoring output again, or rename the folder."
+                    "its score differs. Download that submission's scoring output again, or rename the folder."
                 )
             entry = replace(
                 entry,
                 eligible=entry.eligible and run.eligible,
                 cer_interval=run.cer_interval,
+                wer_interval=run.wer_interval,
                 broken_rules=run.broken_rules,
                 disturbed=run.disturbed,
                 gap=run.gap,
@@ -106,20 +126,22 @@ def _from_run(path: Path, document: Metrics, all_runs: list[Path]) -> Entry:
     name = path.resolve().name
     name = name if [each.resolve().name for each in all_runs].count(name) == 1 else str(path)
     audit, interval = document.get("streaming_audit"), _ranked_figure(document, "cer_interval")
+    wer_interval = _ranked_figure(document, "wer_interval")
     return Entry(
         name,
         name,
-        KINDS[document["settings"]["kind"]],
+        settings_of(document).traits,
         **{key: _ranked_figure(document, key) for key in _MEASURES},
         eligible=document["verdict"] == "accepted",
         cer_interval=tuple(interval) if interval else None,
+        wer_interval=tuple(wer_interval) if wer_interval else None,
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
         disturbed=document["run"].get("disturbed", False),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
     )
 
 
-def _from_file(path: Path, notes: list[str]) -> list[Entry]:
+def _from_file(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]:
     text = read_text(path)
     if text.lstrip().startswith("{"):
         return _from_export(path, _json_rows(path, text, notes), notes)
@@ -127,7 +149,7 @@ def _from_file(path: Path, notes: list[str]) -> list[Entry]:
     if header is None:
         raise missing_header(path, text, "team,system,track,cer,latency_ms (or Codabench's Username)")
     if "username" not in header.names or "system" in header.names:
-        return _from_table(path, text, header)
+        return _from_table(path, text, header, primary)
     wanted = {name: name for name in header.names if name == "username" or _EXPORTED_COLUMN.fullmatch(name)}
     rows = [(row.cells["username"].strip(), row.cells) for row in table_rows(path, text, header, wanted)]
     return _from_export(path, rows, notes)
@@ -148,7 +170,9 @@ def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, dict[
 def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], notes: list[str]) -> list[Entry]:
     """The board's columns tell which competition it is."""
     found = [
-        match for name in {name for _, cells in rows for name in cells} if (match := _EXPORTED_COLUMN.fullmatch(name))
+        match
+        for name in dict.fromkeys(name for _, cells in rows for name in cells)
+        if (match := _EXPORTED_COLUMN.fullmatch(name))
     ]
     columns = {column_key(match[3]): match[0] for match in found}
     if not rows:
@@ -158,6 +182,8 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
     kind = _kind_with(columns)
     if kind is None:
         raise InputError(f"{path} has neither a CER nor a WER column; it has {first_few(sorted(columns)) or 'none'}.")
+    if kind.runs_code:  # Its board has both rates, and the one that ranks comes first.
+        kind = kind.ranked_by("wer" if next(key for key in columns if key in kind.rates) == "wer" else "cer")
     notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
     entries = []
     for name, row in rows:
@@ -176,7 +202,7 @@ def _kind_with(columns: Collection[str]) -> Kind | None:
     return next((kind for kind in KINDS.values() if all(key in columns for key in kind.ranked_on)), None)
 
 
-def _from_table(path: Path, text: str, header: Header) -> list[Entry]:
+def _from_table(path: Path, text: str, header: Header, primary: Rate | None) -> list[Entry]:
     # A table whose only measure is WER can be of just one kind, so it needs no column to say which.
     implied = None if "cer" in header.names or "track" in header.names else _kind_with(header.names)
     for name in ("team", "system") if implied else ("team", "system", "track"):
@@ -191,6 +217,7 @@ def _from_table(path: Path, text: str, header: Header) -> list[Entry]:
             raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be one of {tracks}.")
         if not cells["team"] or not cells["system"]:
             raise InputError(f"{where}: the team or the system is empty.")
+        kind = kind.ranked_by(primary) if primary else kind
         for name in kind.ranked_on:
             if name not in cells:
                 raise missing_column(path, header, name)

@@ -1,4 +1,4 @@
-"""Where things go on the chart of CER against latency. Track 1 stands to the right of the axis, at infinity."""
+"""Where things go on the chart of errors against latency. Track 1 stands to the right of the axis, at infinity."""
 
 import math
 from dataclasses import dataclass
@@ -41,22 +41,25 @@ class Chart:
     y: Axis
     markers: list[Marker]
     staircase: str
+    rate: str
 
 
 def lay_out(ranking: Ranking) -> Chart | None:
     places = [place for kind, listed in ranking.places.items() if kind.shares_prize for place in listed]
     if not places:
         return None
+    primary = places[0].entry.kind.rates[0]
+    places = [place for place in places if place.entry.kind.rates[0] == primary]  # One axis can show only one rate.
     x = Axis.over([0, *(place.entry.point[1] for place in places if place.entry.kind.streams)], LEFT, RIGHT)
     y = Axis.over(
-        [rate for place in places for rate in (place.entry.point[0], *(place.entry.cer_interval or ()))], BOTTOM, TOP
+        [rate for place in places for rate in (place.entry.point[0], *(place.entry.interval or ()))], BOTTOM, TOP
     )
     markers = []
     for place in places:
-        (cer, latency), interval = place.entry.point, place.entry.cer_interval
+        (rate, latency), interval = place.entry.point, place.entry.interval
         whisker = (y.at(interval[0]), y.at(interval[1])) if interval else None
-        markers.append(Marker(place, x.at(latency) if place.entry.kind.streams else INFINITY, y.at(cer), whisker))
+        markers.append(Marker(place, x.at(latency) if place.entry.kind.streams else INFINITY, y.at(rate), whisker))
     corners = sorted((each.x, each.y) for each in markers if each.place.winner and each.place.entry.kind.streams)
     steps = "".join(f"H{across}V{down}" for across, down in corners)
     staircase = f"M{corners[0][0]} {TOP}{steps}H{RIGHT}" if corners else ""
-    return Chart(x, y, sorted(markers, key=lambda each: each.place.winner), staircase)
+    return Chart(x, y, sorted(markers, key=lambda each: each.place.winner), staircase, primary.upper())

@@ -15,7 +15,7 @@ Interval = tuple[float, float]
 
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
-CER_OF_SILENCE = 100  # A system must do better than one that says nothing.
+RATE_OF_SILENCE = 100  # A system must do better than one that says nothing.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Entry:
     submitted: str = ""
     order: float = 0
     cer_interval: Interval | None = None
+    wer_interval: Interval | None = None
     broken_rules: tuple[str, ...] = ()
     waived: bool = False
     disturbed: bool = False
@@ -44,7 +45,17 @@ class Entry:
 
     @property
     def point(self) -> tuple[float, float]:
-        return _exact(self.cer), _exact(self.latency_ms)
+        """The rate that ranks, and the latency."""
+        return _exact(getattr(self, self.kind.rates[0])), _exact(self.latency_ms)
+
+    @property
+    def interval(self) -> Interval | None:
+        """That of the rate that ranks."""
+        return self.cer_interval if self.kind.rates[0] == "cer" else self.wer_interval
+
+    @property
+    def order_of_rates(self) -> list[float]:
+        return [_exact(getattr(self, rate)) for rate in self.kind.rates]
 
 
 @dataclass(frozen=True)
@@ -76,9 +87,9 @@ def parse_prize(written: str) -> Decimal:
 def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
     """The points that no other is at least as good as on both measures, and better than on one."""
     found, least = set(), math.inf
-    for cer, latency in sorted(points):
+    for rate, latency in sorted(points):
         if latency < least:
-            found.add((cer, latency))
+            found.add((rate, latency))
             least = latency
     return found
 
@@ -109,11 +120,8 @@ def rank(
     cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
     held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
     admitted = [replace(entry, admitted=entry in cleared) for entry in competing if entry not in dict(held)]
-    places = {
-        kind: _places(rivals)
-        for kind in KINDS.values()
-        if (rivals := [entry for entry in admitted if entry.kind == kind])
-    }
+    in_order = sorted({entry.kind for entry in admitted}, key=lambda kind: list(KINDS).index(kind.name))
+    places = {kind: _places([entry for entry in admitted if entry.kind == kind]) for kind in in_order}
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
     share = (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
     return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
@@ -146,13 +154,13 @@ def _suspicion(entry: Entry, gaps: Sequence[tuple[str, Gap]]) -> str:
 def _places(rivals: list[Entry]) -> list[RankedEntry]:
     kind = rivals[0].kind
     if kind.streams:
-        best = frontier([entry.point for entry in rivals if entry.point[0] < CER_OF_SILENCE])
+        best = frontier([entry.point for entry in rivals if entry.point[0] < RATE_OF_SILENCE])
         rivals = sorted(
-            rivals, key=lambda entry: (entry.point not in best, entry.point, _exact(entry.wer), entry.order)
+            rivals, key=lambda entry: (entry.point not in best, entry.point, entry.order_of_rates, entry.order)
         )
         return [RankedEntry(number, entry, entry.point in best) for number, entry in enumerate(rivals, 1)]
-    rivals = sorted(rivals, key=lambda entry: ([_exact(getattr(entry, rate)) for rate in kind.rates], entry.order))
-    has_winner = "cer" not in kind.rates or rivals[0].point[0] < CER_OF_SILENCE
+    rivals = sorted(rivals, key=lambda entry: (entry.order_of_rates, entry.order))
+    has_winner = rivals[0].point[0] < RATE_OF_SILENCE
     return [RankedEntry(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asr_scoring.interface import InputError, Kind, first_few, number, write_page, write_table
 
-from ..display import plain, print_table
+from ..display import one_line, print_table
 from . import TEMPLATES, pareto_chart
 from .output_folder import Destination
 from .ranking import RankedEntry, Ranking
@@ -62,11 +62,11 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     lines += [f"Held: {entry.system} of {entry.team}. {reason}." for entry, reason in ranking.held]
     if ranking.held:
         lines.append("This ranking is provisional. Read each held system's code, then add --admit or --exclude for it.")
-    print(plain("\n".join([*lines, f"Page: {destination.folder / 'ranking.html'}"])))
+    print("\n".join(map(one_line, [*lines, f"Page: {destination.folder / 'ranking.html'}"])))
 
 
 def _measures(kind: Kind) -> dict[str, str]:
-    return {key: heading for key, heading in HEADINGS.items() if key in kind.columns}
+    return {key: HEADINGS[key] for key in kind.columns if key in HEADINGS}
 
 
 def _shown_row(place: RankedEntry) -> list[object]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from asr_ingestion.interface import LOG
-from asr_scoring.interface import METRICS_FORMAT, OUTPUT_FILES, InputError, Metrics, parse_json, read_text
+from asr_scoring.interface import METRICS_FORMAT, OUTPUT_FILES, InputError, Metrics, parse_json, read_text, settings_of
 
 from . import output_folder
 
@@ -44,9 +44,13 @@ def read_metrics(folder: Path) -> Metrics:
 
 def require_same_rates(a: Path, first: Metrics, b: Path, second: Metrics) -> None:
     """Tracks and rules may differ, since they change no rate."""
+    settings = settings_of(first), settings_of(second)
     for key in "normalizer", "averaging":
-        if first["settings"][key] != second["settings"][key]:
+        in_a, in_b = (getattr(each, key) for each in settings)
+        if in_a != in_b:
             raise InputError(
-                f"{a} and {b} were scored with different settings: {key} is {first['settings'][key]} in one and "
-                f"{second['settings'][key]} in the other. Score both with the same --competition."
+                f"{a} and {b} were scored with different settings: {key} is {in_a} in one and {in_b} in the other. "
+                "Score both with the same --competition."
             )
+    if settings[0].text.follows_the_language and settings[0].text is not settings[1].text:
+        raise InputError(f"{a} and {b} were scored as different languages. Score both with the same --language.")

@@ -5,13 +5,12 @@ A transcript goes one way: reading/, then text/, then measures/, then report/. T
 
 from pathlib import Path
 
-from .api import SAPC2, TRANSCRIPTS, cer, count_errors, score_files, wer
+from .api import SAPC2, TRANSCRIPTS, cer, count_errors, normalize, normalize_reference, score_files, wer
 from .errors import InputError
 from .measures.accuracy import Counts
 from .measures.rules import Rules
 from .settings import Settings
 from .text.normalizer import References
-from .text.normalizers.sapc2 import normalize, normalize_reference
 from .version import __version__
 
 SCORING_PACKAGE = Path(__file__).resolve().parent

@@ -7,16 +7,17 @@ from pathlib import Path
 from warnings import catch_warnings
 
 from .documents import Metrics
-from .errors import InputError, InputWarning
+from .errors import InputError, InputWarning, Notice, quoted
 from .evaluation import Tracker, Transcripts, evaluate, untracked
-from .measures.accuracy import Counts, compare_sapc2
-from .reading.manifests import GROUP_COLUMNS, Manifest, Utterance, read_manifest, read_onsets
+from .measures.accuracy import Counts, compare, cut_runaway_output
+from .reading.formats import FORMATS, names_its_format
+from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from .reading.partials import read_partials
 from .reading.predictions import read_predictions
 from .report.metrics import metrics
-from .result import Notice, Result
+from .result import Result
 from .settings import Settings
-from .text.normalizers.sapc2 import normalize, normalize_reference
+from .text.normalizer import References
 
 SAPC2 = Settings()
 TRANSCRIPTS = Settings(kind="transcripts")
@@ -24,9 +25,22 @@ TRANSCRIPTS = Settings(kind="transcripts")
 AnyPath = str | PathLike[str]
 
 
-def count_errors(reference: str, hypothesis: str) -> Counts:
-    """SAPC2's counts for one marked-up reference and one raw hypothesis."""
-    return compare_sapc2(normalize_reference(reference), normalize(hypothesis)).counts
+def normalize(hypothesis: str, settings: Settings = SAPC2) -> str:
+    """A hypothesis as it is scored against a reference of ordinary length."""
+    return cut_runaway_output(settings.text.hypothesis(hypothesis), References("", ""), settings.text)
+
+
+def normalize_reference(text: str, settings: Settings = SAPC2) -> References:
+    """The references, with and without disfluencies, that a marked-up transcript gives."""
+    return settings.text.reference(text)
+
+
+def count_errors(reference: str, hypothesis: str, settings: Settings = SAPC2) -> Counts:
+    """The counts for one marked-up reference and one raw hypothesis. One text says too little to check its language."""
+    normalizer = settings.text
+    references = normalizer.reference(reference)
+    heard = cut_runaway_output(normalizer.hypothesis(hypothesis), references, normalizer)
+    return compare(references, heard, normalizer).counts
 
 
 def cer(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings = SAPC2) -> float:
@@ -45,12 +59,13 @@ def score_files(
     partials: AnyPath | None = None,
     streaming_manifest: AnyPath | None = None,
     settings: Settings = SAPC2,
+    format: str | None = None,
 ) -> Metrics:
     """What `asr-challenge score` writes to metrics.json."""
     if (partials is None) != (streaming_manifest is None):
         raise InputError("Give both the partials and the streaming manifest, or neither.")
     streaming = (Path(partials), Path(streaming_manifest)) if partials and streaming_manifest else None
-    return metrics(evaluate_files(Path(manifest), Path(predictions), streaming, settings))
+    return metrics(evaluate_files(Path(manifest), Path(predictions), streaming, settings, format=format))
 
 
 def evaluate_files(
@@ -59,11 +74,19 @@ def evaluate_files(
     streaming: tuple[Path, Path] | None,
     settings: Settings,
     track: Tracker = untracked,
+    format: str | None = None,
 ) -> Result:
-    """One split, named after its manifest. `streaming` is the partials and the streaming manifest."""
+    """One split, named after its manifest. `streaming` is the partials and the streaming manifest.
+
+    `format` is for whichever file has no extension that names one, or else for both.
+    """
+    if format is not None and format not in FORMATS:
+        raise InputError(f"--format takes {', '.join(FORMATS)}; not {quoted(format)}.")
+    named = [names_its_format(path) for path in (manifest_path, predictions)]
+    of_manifest, of_predictions = (None if own and not all(named) else format for own in named)
     with noting_assumptions() as notices:
-        manifest = read_manifest(manifest_path)
-        hypotheses = read_predictions(predictions, manifest, by_line=not settings.traits.runs_code)
+        manifest = read_manifest(manifest_path, settings.groups, format=of_manifest)
+        hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
         streams = read_partials(streaming[0], onsets) if streaming else {}
     evaluation = evaluate(Transcripts(manifest_path.stem, manifest, hypotheses, onsets, streams), settings, track)
@@ -84,7 +107,7 @@ def _rates(references: str | Sequence[str], hypotheses: str | Sequence[str], set
     if len(said) != len(heard):
         raise InputError(f"There are {len(said):,} references but {len(heard):,} hypotheses.")
     utterances = {
-        str(index): Utterance(str(index), index + 1, "", ("",) * len(GROUP_COLUMNS), "", text, ())
+        str(index): Utterance(str(index), index + 1, "", ("",) * len(settings.groups), "", text, ())
         for index, text in enumerate(said)
     }
     split = Transcripts("texts", Manifest(Path("references"), utterances), dict(zip(utterances, heard, strict=True)))

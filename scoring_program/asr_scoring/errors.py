@@ -1,6 +1,7 @@
 """What is said about a user's files."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 
 class InputError(ValueError):
@@ -28,3 +29,14 @@ def first_few(names: Iterable[str]) -> str:
     listed = list(names)
     shown = ", ".join(map(quoted, listed[:5]))
     return shown if len(listed) <= 5 else f"{shown} and {len(listed) - 5:,} more"
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`message` is public and `detail` is not."""
+
+    message: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.detail}".strip()

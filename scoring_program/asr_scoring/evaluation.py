@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from .errors import InputError, first_few
+from .errors import InputError, Notice
 from .measures import latency, rules
-from .measures.accuracy import Comparison, comparer
+from .measures.accuracy import Comparison, compare, cut_runaway_output
 from .measures.intervals import Array, Units, number_units, rate_terms, rates
-from .reading.manifests import NORMALIZED, Manifest, Utterance
+from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
+from .references import check_references, references_of
 from .settings import Settings
 from .text.normalizer import Normalizer, References
-from .text.normalizers import NORMALIZERS
 
 Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
 
@@ -30,7 +30,7 @@ def untracked(utterances: Collection[Utterance], split: str) -> Iterable[Utteran
 
 class Scored(NamedTuple):
     utterance: Utterance
-    references: References
+    references: References  # The same for every system: where there are alternatives, these take the shortest.
     hypothesis: str | None
     comparison: Comparison
 
@@ -59,6 +59,7 @@ class Evaluation:
     settings: Settings
     rows: list[Scored]
     streamed: list[rules.Streamed]
+    notices: list[Notice]
 
     @cached_property
     def terms(self) -> Array:
@@ -99,40 +100,40 @@ class Evaluation:
         return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
 
 
-def references_of(utterance: Utterance, manifest: Manifest, normalizer: Normalizer) -> References:
-    try:
-        if utterance.normalized and normalizer.takes_normalized_columns:
-            if len(utterance.normalized) == 1:
-                raise InputError(f"give both of the columns {first_few(NORMALIZED)}, or neither")
-            return References(*utterance.normalized)
-        if utterance.text is None:
-            raise InputError(f"there is no column 'text', which the {normalizer.name} normalizer needs")
-        return normalizer.reference(utterance.text)
-    except InputError as error:
-        raise InputError(f"{manifest.where(utterance)}: {error}.") from None
-
-
 def evaluate(split: Transcripts, settings: Settings, track: Tracker = untracked) -> Evaluation:
-    normalizer = NORMALIZERS[settings.normalizer]
-    normalize, compare = normalizer.hypothesis, comparer(normalizer)
-    rows = {}
-    for utterance in track(split.manifest.utterances.values(), split.name):
-        references = references_of(utterance, split.manifest, normalizer)
+    manifest, normalizer = split.manifest, settings.text
+    notices = check_references(manifest, settings)
+    rows, streamed = [], {}
+    for utterance in track(manifest.utterances.values(), split.name):
+        references = fitted = references_of(utterance, manifest, normalizer)
         raw = split.hypotheses.get(utterance.id)
-        hypothesis = None if raw is None else normalize(raw)
-        rows[utterance.id] = Scored(utterance, references, hypothesis, compare(references, hypothesis or ""))
-    streamed = []
-    for name, speech_start in split.onsets.items():
-        stream = split.streams.get(name)
-        streamed.append(
-            rules.Streamed(
-                name,
-                speech_start,
-                rows[name].references.without_disfluency,
-                pass1=rows[name].hypothesis,
-                pass2=normalize(stream.final) if stream else None,
-                stream=stream,
-                latency=latency.measure(stream, speech_start, normalizer) if stream else None,
-            )
+        hypothesis = normalizer.hypothesis(raw or "")
+        if manifest.is_trn:
+            fitted = references_of(utterance, manifest, normalizer, heard=hypothesis)
+        hypothesis = cut_runaway_output(hypothesis, fitted, normalizer)
+        row = Scored(
+            utterance, references, None if raw is None else hypothesis, compare(fitted, hypothesis, normalizer)
         )
-    return Evaluation(split, settings, list(rows.values()), streamed)
+        if any(references) or not normalizer.skips_empty_references:
+            rows.append(row)
+        if utterance.id in split.onsets:
+            streamed[utterance.id] = _streamed(split, row, fitted, normalizer)
+    if skipped := len(manifest.utterances) - len(rows):
+        notices.append(
+            Notice(f"{split.name}: {skipped:,} utterances have no words once normalized, and were left out.")
+        )
+    return Evaluation(split, settings, rows, [streamed[name] for name in split.onsets], notices)
+
+
+def _streamed(split: Transcripts, row: Scored, references: References, normalizer: Normalizer) -> rules.Streamed:
+    name = row.utterance.id
+    speech_start, stream = split.onsets[name], split.streams.get(name)
+    return rules.Streamed(
+        name,
+        speech_start,
+        references.without_disfluency,
+        pass1=row.hypothesis,
+        pass2=cut_runaway_output(normalizer.hypothesis(stream.final), references, normalizer) if stream else None,
+        stream=stream,
+        latency=latency.measure(stream, speech_start, normalizer) if stream else None,
+    )

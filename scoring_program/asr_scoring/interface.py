@@ -4,29 +4,30 @@ from . import SCORING_PACKAGE
 from .api import evaluate_files, noting_assumptions
 from .documents import METRICS_FORMAT, Metrics, Record, SplitFigures, figure
 from .errors import InputError, Report, first_few, quoted
-from .evaluation import Tracker, references_of
-from .kinds import DEFAULT_KIND, KINDS, Kind
+from .evaluation import Tracker
+from .kinds import DEFAULT_KIND, KINDS, Kind, Rate
 from .measures.accuracy import Counts
 from .measures.intervals import Array, Difference, number_units, paired, rate_terms
 from .measures.rules import RULES, Rules
 from .program import ScoringJob, manifest_digest, score_submission
-from .reading.manifests import GROUP_COLUMNS, NORMALIZED, ONSET, Manifest, Utterance, read_manifest, read_onsets
+from .reading.columns import NORMALIZED, ONSET
+from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from .reading.tables import Header, Row, find_header, missing_column, missing_header, read_table, table_rows
 from .reading.text_files import read_text
 from .reading.values import parse_json, parse_number
+from .references import check_references, given_references, references_of
 from .report.breakdowns import group, label_key
 from .report.outputs import OUTPUT_FILES, write_result
 from .report.pages import number, span, write_page
 from .report.spreadsheets import write_table
 from .result import NotScored, Result
-from .settings import Settings
+from .settings import Settings, settings_of
 from .strict import Strict
-from .text.normalizers import NORMALIZERS
 from .version import __version__
 
 __all__ = [  # noqa: RUF022  Grouped by purpose.
     # Settings, and what they choose from.
-    "DEFAULT_KIND", "KINDS", "NORMALIZERS", "RULES", "Kind", "Rules", "Settings", "Strict",
+    "DEFAULT_KIND", "KINDS", "Rate", "RULES", "Kind", "Rules", "Settings", "Strict", "settings_of",
     # Scoring.
     "SCORING_PACKAGE", "NotScored", "Result", "ScoringJob", "Tracker", "__version__", "evaluate_files",
     "manifest_digest", "score_submission", "write_result",
@@ -34,9 +35,9 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "METRICS_FORMAT", "OUTPUT_FILES", "Array", "Counts", "Difference", "Metrics", "Record", "SplitFigures", "figure",
     "group", "label_key", "number_units", "paired", "rate_terms",
     # Reading users' files.
-    "GROUP_COLUMNS", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance", "find_header", "missing_column",
-    "missing_header", "noting_assumptions", "parse_json", "parse_number", "read_manifest", "read_onsets", "read_table",
-    "read_text", "references_of", "table_rows",
+    "check_references", "given_references", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance",
+    "find_header", "missing_column", "missing_header", "noting_assumptions", "parse_json", "parse_number",
+    "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows",
     # Writing for users.
     "InputError", "Report", "first_few", "number", "quoted", "span", "write_page", "write_table",
 ]  # fmt: skip

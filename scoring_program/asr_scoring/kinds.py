@@ -1,6 +1,6 @@
 """The kinds of competition. Code asks a kind what it does, and never which one it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Rate = Literal["cer", "wer"]
@@ -22,6 +22,10 @@ class Kind:
     time_limit_s: int = 0  # For each split.
     shares_prize: bool = False  # With the other kinds that do.
     other_kits: tuple[str, ...] = ()  # Folders named <name>_<kit>, which go into its starting kit's zip.
+
+    def ranked_by(self, primary: Rate) -> "Kind":
+        """The same kind, with that rate first."""
+        return replace(self, rates=(primary, *(rate for rate in self.rates if rate != primary)))
 
     @property
     def columns(self) -> tuple[str, ...]:

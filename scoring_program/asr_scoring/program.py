@@ -16,15 +16,15 @@ from typing import Literal
 
 from .api import noting_assumptions
 from .documents import RECORD, Metrics, Record
-from .errors import InputError
+from .errors import InputError, Notice
 from .evaluation import Evaluation, Tracker, Transcripts, evaluate, untracked
 from .handover import UNFINISHED, Handover
 from .reading.manifests import to_manifest, to_onsets
 from .reading.own_files import read_own_rows
-from .reading.partials import read_partials
+from .reading.partials import to_streams
 from .reading.predictions import read_predictions
 from .report.outputs import write_result
-from .result import Notice, NotScored, Result
+from .result import NotScored, Result
 from .settings import Settings
 from .strict import Strict
 
@@ -105,7 +105,7 @@ def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, 
     with _blame("organizer_error", "references", stale):
         if manifest_digest(paths) != job.digests[name]:
             raise InputError(f"{paths[0]} differs from the one that was bundled. Copy worker_data again.")
-        manifest = to_manifest(paths[0], read_own_rows(paths[0]))
+        manifest = to_manifest(paths[0], read_own_rows(paths[0]), job.settings.groups)
         onsets = to_onsets(paths[1], read_own_rows(paths[1]), manifest) if kind.streams else {}
     # Where no code is run, the test list is public and the file is the participant's own, so its faults may be shown.
     with _blame("failed", "predictions", "The submission's output cannot be scored.", publish=not kind.runs_code):
@@ -113,7 +113,8 @@ def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, 
             res = handover.ingestion_output(job.splits)
             rows = read_own_rows(res / f"{name}.predict.csv")
             hypotheses = {id_: row.cells["raw_hypos"] for id_, row in rows.items()}
-            streams = read_partials(res / f"{name}.partial_results.json", onsets) if kind.streams else {}
+            partials = res / f"{name}.partial_results.json"
+            streams = to_streams(partials, json.loads(partials.read_bytes()), onsets) if kind.streams else {}
         else:
             hypotheses, streams = read_predictions(handover.transcripts(), manifest, by_line=True), {}
     with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .documents import Record
+from .errors import Notice
 from .evaluation import Evaluation
 from .settings import Settings
 
@@ -18,17 +19,6 @@ class NotScored(Exception):
     message: str
     detail: str = ""
     publish_detail: bool = False
-
-
-@dataclass(frozen=True)
-class Notice:
-    """`message` is public and `detail` is not."""
-
-    message: str
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.message} {self.detail}".strip()
 
 
 @dataclass(frozen=True)

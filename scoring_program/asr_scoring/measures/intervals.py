@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 RESAMPLES = 2000
 SEED = 0
 MAX_UNITS = 2000
+MIN_UNITS_TO_COMPARE = 4  # With fewer, their gains are too often alike by chance.
+MIN_UNITS_WITH_EQUAL_GAINS = 6  # With fewer, even a gain for every one has a chance of over 5%.
 
 Array = NDArray[np.float64]
 Units = NDArray[np.intp]
@@ -22,7 +24,7 @@ Units = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Difference:
-    """B's rate minus A's, in percentage points. One speaker gives neither an interval nor a p-value."""
+    """B's rate minus A's, in percentage points. Too few speakers give neither an interval nor a p-value."""
 
     a: float
     b: float
@@ -77,11 +79,17 @@ def paired(a: Array, b: Array, units: Units) -> list[Difference | None]:
 
 
 def _difference(a: float, b: float, resampled: Array, count: int) -> Difference:
-    if count < 2:
+    error = _standard_error(resampled, count) if count > 1 else 0
+    equal_gains = error < 1e-9
+    if count < (MIN_UNITS_WITH_EQUAL_GAINS if equal_gains else MIN_UNITS_TO_COMPARE):
         return Difference(a, b, b - a, None, 1.0 if a == b else None)
-    error = _standard_error(resampled, count)
     margin = _t_critical(count - 1) * error
-    p = 1.0 if a == b else _t_tail(abs(b - a) / error, count - 1) if error else 0.0
+    if a == b:
+        p = 1.0
+    elif equal_gains:  # Student's t has no spread to go by, so this is the chance that all fall on one side.
+        p = 2 * 0.5**count
+    else:
+        p = _t_tail(abs(b - a) / error, count - 1)
     return Difference(a, b, b - a, (b - a - margin, b - a + margin), p)
 
 

@@ -1,66 +1,78 @@
 """From rows to utterances and their speech onsets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, Report, quoted, refuse
+from . import columns
+from .columns import ONSET
 from .formats import Wanted, read_rows
-from .tables import Row
+from .tables import Row, first_cell
 from .values import parse_number
 
-NORMALIZED = ("norm_text_with_disfluency", "norm_text_without_disfluency")
-ONSET = "mfa_speech_start"
-# Results are broken down by each of these columns.
-GROUP_COLUMNS = ("etiology",)
+DEFAULT_GROUPS = ("etiology",)
+_SEGMENT = (*columns.STARTS, *columns.ENDS, columns.DURATION)
 
 
 class Utterance(NamedTuple):
     id: str
     line: int
     speaker: str
-    groups: tuple[str, ...]  # Its label in each of GROUP_COLUMNS.
+    groups: tuple[str, ...]  # Its label in each group column.
     audio: str
     text: str | None  # None if the manifest has no such column.
-    normalized: tuple[str, ...]  # Those of the NORMALIZED columns that the manifest has.
+    normalized: tuple[str, ...]  # Those of the norm_text columns that the manifest has.
+    segment: tuple[str, str, str] = ("", "", "")  # Its start, end and duration, as written.
 
 
 @dataclass(frozen=True)
 class Manifest:
     path: Path
     utterances: dict[str, Utterance]
+    is_trn: bool = False  # As in sclite, it may then have alternations, and its ids match in any case.
 
     def where(self, utterance: Utterance) -> str:
         return f"{self.path}, row {utterance.line} (id {quoted(utterance.id)})"
 
 
-def read_manifest(path: Path, report: Report = refuse) -> Manifest:
-    wanted = Wanted(("text", *NORMALIZED, "speaker", *GROUP_COLUMNS, "audio_filepath"), "text")
-    return to_manifest(path, read_rows(path, wanted, report))
+def read_manifest(
+    path: Path, groups: Sequence[str] = DEFAULT_GROUPS, report: Report = refuse, format: str | None = None
+) -> Manifest:
+    wanted = Wanted((*columns.REFERENCES, *columns.NORMALIZED, *columns.SPEAKERS, *_SEGMENT, *groups), "text")
+    rows, format = read_rows(path, wanted, report, format)
+    return to_manifest(path, rows, groups, is_trn=format == "trn")
 
 
-def to_manifest(path: Path, rows: Mapping[str, Row]) -> Manifest:
-    return Manifest(path, {name: _utterance(path, name, row) for name, row in rows.items()})
+def to_manifest(path: Path, rows: Mapping[str, Row], groups: Sequence[str], is_trn: bool = False) -> Manifest:
+    return Manifest(path, {name: _utterance(path, name, row, groups) for name, row in rows.items()}, is_trn)
 
 
-def _utterance(path: Path, name: str, row: Row) -> Utterance:
+def _utterance(path: Path, name: str, row: Row, groups: Sequence[str]) -> Utterance:
     cells = row.cells
-    normalized = tuple(" ".join(cells[column].split()) for column in NORMALIZED if column in cells)
-    if not normalized and "text" not in cells:
+    normalized = tuple([" ".join(cells[column].split()) for column in columns.NORMALIZED if column in cells])
+    text = None if cells.keys().isdisjoint(columns.REFERENCES) else first_cell(row, columns.REFERENCES)
+    if text is None and not normalized:
         raise InputError(
             f"{path}, row {row.line}: there is no column 'text' with the reference. "
             "Is this the predictions file, or a test list without transcripts?"
         )
-    speaker, audio, *groups = [
-        cells.get(column, "").strip() for column in ("speaker", "audio_filepath", *GROUP_COLUMNS)
-    ]
-    return Utterance(name, row.line, speaker, tuple(groups), audio, cells.get("text"), normalized)
+    return Utterance(
+        id=name,
+        line=row.line,
+        speaker=first_cell(row, columns.SPEAKERS).strip(),
+        groups=tuple([cells.get(column, "").strip() for column in groups]),
+        audio=first_cell(row, columns.AUDIO).strip(),
+        text=text,
+        normalized=normalized,
+        segment=(first_cell(row, columns.STARTS), first_cell(row, columns.ENDS), cells.get(columns.DURATION, "")),
+    )
 
 
 def read_onsets(path: Path, manifest: Manifest, report: Report = refuse) -> dict[str, float]:
     """Seconds from the start of each streaming utterance to its speech."""
-    return to_onsets(path, read_rows(path, Wanted([ONSET], ONSET), report), manifest, report)
+    return to_onsets(path, read_rows(path, Wanted([ONSET], ONSET, manifest.utterances), report)[0], manifest, report)
 
 
 def to_onsets(path: Path, rows: Mapping[str, Row], manifest: Manifest, report: Report = refuse) -> dict[str, float]:

@@ -37,7 +37,10 @@ class Stream:
 
 def read_partials(path: Path, onsets: Mapping[str, float]) -> dict[str, Stream]:
     """The records of the streaming manifest's ids."""
-    records = parse_json(path, read_text(path))
+    return to_streams(path, parse_json(path, read_text(path)), onsets)
+
+
+def to_streams(path: Path, records: Any, onsets: Mapping[str, float]) -> dict[str, Stream]:
     if not isinstance(records, dict):
         raise InputError(f"{path} must hold one JSON object, with a record for each id.")
     if records.keys().isdisjoint(onsets):

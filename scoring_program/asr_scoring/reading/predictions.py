@@ -5,23 +5,48 @@ import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path, PureWindowsPath
 
-from ..errors import InputError, InputWarning, first_few, quoted
+from ..errors import InputError, InputWarning, first_few, quoted, refuse
+from . import columns
+from .alternations import has_alternations
 from .formats import Wanted, read_rows
-from .manifests import NORMALIZED, Manifest
+from .ids import by_id
+from .manifests import Manifest
 from .tables import Row
 
-_HYPOTHESIS_COLUMNS = ("raw_hypos", "pred_text", "hypothesis", "prediction", "text")
+_HYPOTHESIS_COLUMNS = (*columns.HYPOTHESES, "text")
+_OF_A_MANIFEST = ("audio_filepath", *columns.NORMALIZED)
 
 
-def read_predictions(path: Path, manifest: Manifest, by_line: bool = False) -> dict[str, str]:
-    """Hypotheses by id. With `by_line`, a .txt file has one line for each row of the manifest, and no ids."""
-    wanted = Wanted((*_HYPOTHESIS_COLUMNS, "audio_filepath", *NORMALIZED), "raw_hypos")
-    rows = read_rows(path, wanted._replace(line_ids=manifest.utterances) if by_line else wanted)
+def read_predictions(
+    path: Path, manifest: Manifest, by_line: bool = False, format: str | None = None
+) -> dict[str, str]:
+    """Hypotheses by id. With `by_line`, a .txt file without ids has one line for each row of the manifest."""
+    wanted = Wanted((*_HYPOTHESIS_COLUMNS, *_OF_A_MANIFEST), "raw_hypos", manifest.utterances, by_line)
+    rows, format = read_rows(path, wanted, format=format)
+    rows = _under_the_manifests_ids(path, rows, manifest, any_case=manifest.is_trn or format == "trn")
+    if format == "trn" and (
+        row := next((row for row in rows.values() if has_alternations(row.cells["raw_hypos"])), None)
+    ):
+        raise InputError(f"{path}, row {row.line}: only references may have alternations. Are the two files swapped?")
     column = _hypothesis_column(path, rows, manifest)
     hypotheses = {name: row.cells[column] for name, row in rows.items()}
     if hypotheses.keys() != manifest.utterances.keys():
         _check_ids(path, rows, hypotheses, manifest)
     return hypotheses
+
+
+def _under_the_manifests_ids(path: Path, rows: dict[str, Row], manifest: Manifest, any_case: bool) -> dict[str, Row]:
+    """In a table that we publish, an id such as -x gets an apostrophe, so that spreadsheets keep it as text."""
+    if rows.keys() <= manifest.utterances.keys():
+        return rows
+    spellings = {f"'{name}": name for name in manifest.utterances if name.startswith(("-", "=", "+", "@"))}
+    if any_case:
+        spellings |= {name.casefold(): name for name in manifest.utterances}
+    renamed = []
+    for name, row in rows.items():
+        meant = name if name in manifest.utterances else spellings.get(name.casefold() if any_case else name, name)
+        renamed.append(Row(row.line, {**row.cells, "id": meant}))
+    return by_id(path, renamed, (), refuse)
 
 
 def _hypothesis_column(path: Path, rows: Mapping[str, Row], manifest: Manifest) -> str:
@@ -30,7 +55,7 @@ def _hypothesis_column(path: Path, rows: Mapping[str, Row], manifest: Manifest) 
     if lacking := next((row for row in rows.values() if column not in row.cells), None):
         raise InputError(f"{path}, row {lacking.line}: there is no column {column!r} with the predicted text.")
     if column == "text":
-        if path.samefile(manifest.path) or not present.isdisjoint(("audio_filepath", *NORMALIZED)):
+        if path.samefile(manifest.path) or not present.isdisjoint(_OF_A_MANIFEST):
             raise InputError(
                 f"{path} looks like a manifest, whose 'text' is the reference. "
                 "Put the predictions in a column 'raw_hypos' (or 'pred_text')."
@@ -53,7 +78,7 @@ def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str
     if len(extra) == len(rows):
         raise InputError(
             f"{path} has no id in common with {manifest.path}: it has {first_few(extra)}, and the manifest "
-            f"{first_few(missing)}. Is it for another split, or a file without ids (--competition transcripts)?"
+            f"{first_few(missing)}. Is it for another split, or a file without ids (--format lines)?"
         )
     for name, hypothesis in hypotheses.items():
         _check_swallowed(path, rows[name].line, hypothesis, missing)

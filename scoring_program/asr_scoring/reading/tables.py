@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..errors import InputError, first_few, quoted
 from .text_files import LINE_END, MAX_TEXT_LENGTH, check_length, check_row_count, read_text
 
 HEADER_WITHIN_LINES = 30
+_QUOTED_CELL = re.compile(r' *"([^"]|"")*" *')
 
 
 class Row(NamedTuple):
@@ -35,11 +36,15 @@ def column_name(written: str) -> str:
 
 def find_header(text: str, marks: Iterable[str]) -> Header | None:
     """The first line that has two or more cells, one of them named in `marks`. Titles above it are passed over."""
+    return find_line_of_names(text, lambda names: not set(names).isdisjoint(marks))
+
+
+def find_line_of_names(text: str, is_header: Callable[[list[str]], bool]) -> Header | None:
     for number, line in enumerate(LINE_END.split(text, HEADER_WITHIN_LINES)[:HEADER_WITHIN_LINES], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:MAX_TEXT_LENGTH]], delimiter=delimiter, skipinitialspace=True), [])
             names = [column_name(cell) for cell in cells]
-            if sum(map(bool, names)) > 1 and not set(names).isdisjoint(marks):
+            if sum(map(bool, names)) > 1 and is_header(names):
                 return Header(number, delimiter, names)
     return None
 
@@ -52,7 +57,8 @@ def table_rows(path: Path, text: str, header: Header, wanted: Mapping[str, str])
     width = max(index for index, name in enumerate(header.names, 1) if name)
     needed = max(index for _, index in positions) + 1
     lines = islice(io.StringIO(text, newline=""), header.line - 1, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    quote = None if _quotes_are_text(text, header) else '"'
+    reader = csv.reader(lines, delimiter=header.delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     line = header.line
     try:
         heading = next(reader)
@@ -74,6 +80,28 @@ def table_rows(path: Path, text: str, header: Header, wanted: Mapping[str, str])
         if "field limit" in str(error):
             cause = f"a text is past the limit of {MAX_TEXT_LENGTH:,} characters, or a double quote is not closed"
         raise InputError(f"{path}, row {line}: {cause}.") from None
+
+
+def _quotes_are_text(text: str, header: Header) -> bool:
+    """Spreadsheets quote the cells of a TSV as they do in CSV. Common Voice and most scripts write them as they are."""
+    if header.delimiter != "\t" or '"' not in text:
+        return False
+    if "sentence" in header.names and "client_id" in header.names:
+        return True
+    rows = [line.split("\t") for line in LINE_END.split(text)[header.line - 1 :] if line.strip()]
+    with_quotes = [cell for row in rows for cell in row if '"' in cell]
+    quoted_cells = [cell for cell in with_quotes if _QUOTED_CELL.fullmatch(cell)]
+    written_as_csv = '"' in "".join(rows[0]) or any('""' in cell.strip()[1:-1] for cell in quoted_cells)
+    has_line_breaks_in_cells = any(len(row) == 1 for row in rows)
+    return len(quoted_cells) < len(with_quotes) and not written_as_csv and not has_line_breaks_in_cells
+
+
+def first_cell(row: Row, names: Sequence[str]) -> str:
+    """Of those columns, the first that the row has. Empty if it has none."""
+    for name in names:
+        if name in row.cells:
+            return row.cells[name]
+    return ""
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:

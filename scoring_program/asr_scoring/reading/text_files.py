@@ -4,7 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
-from bs4 import UnicodeDammit
+import charset_normalizer
 
 from ..errors import InputError, InputWarning
 
@@ -26,12 +26,13 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     if data.startswith(_NOT_TEXT):
         raise InputError(f"{path} is a workbook, document or archive, not text. Save it as CSV or plain text.")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    encoding = decoded.original_encoding or "utf-8"
-    if "\0" in text[:4] or not (encoding.startswith("utf-") or encoding == "windows-1252"):
+    # The library weighs what looks likely, and would take some valid UTF-8 for Windows-1252 if it had the choice.
+    is_utf_8 = data.decode("utf-8", "ignore").encode() == data
+    encodings = ["utf_8"] if is_utf_8 else ["utf_16", "cp1252"]
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if decoded is None or "\0" in (text := str(decoded))[:4]:
         raise InputError(f"{path} is not in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. Save it as UTF-8.")
-    if encoding == "windows-1252":
+    if decoded.encoding == "cp1252":
         # A stray byte in a UTF-8 file would otherwise garble every other accent in it, and the score with them.
         if not data.decode("utf-8", "ignore").isascii():
             line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1

@@ -11,8 +11,6 @@ from ..documents import Accuracy, StreamingAudit
 from ..evaluation import Evaluation
 from ..measures.audit import matched_gap
 from ..measures.intervals import intervals, rates
-from ..reading.manifests import GROUP_COLUMNS
-from ..text.normalizers import NORMALIZERS
 
 MIN_SPEAKERS = 3
 MIN_UTTERANCES = 20
@@ -46,8 +44,11 @@ def group(labels: Iterable[str]) -> Groups:
 
 def by_columns(evaluation: Evaluation) -> dict[str, Groups]:
     """For each group column. One that the manifest does not fill has no groups."""
-    columns = zip(*(row.utterance.groups for row in evaluation.rows), strict=True)
-    return {name: group(labels) if any(labels) else {} for name, labels in zip(GROUP_COLUMNS, columns, strict=True)}
+    labelled = zip(*(row.utterance.groups for row in evaluation.rows), strict=True)
+    return {
+        name: group(labels) if any(labels) else {}
+        for name, labels in zip(evaluation.settings.groups, labelled, strict=True)
+    }
 
 
 def by_speaker(evaluation: Evaluation) -> Groups:
@@ -97,7 +98,7 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
 def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:
     terms, units = evaluation.terms[rows], evaluation.units[rows]
     cer, wer = rates(terms)
-    capped = NORMALIZERS[evaluation.settings.normalizer].compares_as_sapc2
+    capped = evaluation.settings.text.compares_as_sapc2
     cer_interval, wer_interval = intervals(terms, units, ceiling=100 if capped else math.inf)
     return {
         "utterances": len(rows),

@@ -22,12 +22,10 @@ from ..documents import (
 )
 from ..errors import InputError
 from ..evaluation import Evaluation
-from ..kinds import KINDS
 from ..measures import latency, rules
 from ..measures.rules import RULES, Evidence, Streamed
 from ..result import Result
-from ..settings import Settings
-from ..text.normalizers import NORMALIZERS
+from ..settings import Settings, settings_of
 from ..version import __version__
 from . import breakdowns
 from .notices import all_notices
@@ -74,7 +72,7 @@ def _run_facts(result: Result) -> RunFacts:
 
 def scores(document: Metrics) -> dict[str, float]:
     """The leaderboard's columns, for the last split. Without a Pass 2 they are the rates alone."""
-    ranked, kind = list(document["splits"].values())[-1], KINDS[document["settings"]["kind"]]
+    ranked, kind = list(document["splits"].values())[-1], settings_of(document).traits
     eligible = int(document["verdict"] == "accepted")
     columns = kind.columns if "latency_ms" in ranked else kind.rates
     return {key: eligible if key == "eligible" else figure(ranked, key) for key in columns}
@@ -105,9 +103,7 @@ def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool
         figures["failed_utterances"] = timed["failed"]
     if evaluation.streamed:
         cast(Streaming, figures).update(_streaming(name, evaluation.streamed))
-    evidence = Evidence(
-        name, is_ranked, len(evaluation.rows), cer, evaluation.streamed, NORMALIZERS[settings.normalizer]
-    )
+    evidence = Evidence(name, is_ranked, len(evaluation.rows), cer, evaluation.streamed, settings.text)
     if (outcomes := rules.apply(settings.rules, evidence)) or evaluation.streamed:
         figures["rules"] = outcomes
     return figures
@@ -163,6 +159,8 @@ def _distribution(seconds: list[float]) -> Distribution:
 
 def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     parts = [f"normalizer:{settings.normalizer}", f"averaging:{settings.averaging}"]
+    if settings.language:
+        parts.insert(0, f"language:{settings.language}")
     streaming = any("latency_ms" in figures for figures in splits.values())
     for rule in RULES:
         setting = getattr(settings.rules, rule.name)

@@ -1,9 +1,9 @@
 """What a result's reader should know besides its figures."""
 
 from ..documents import Record
-from ..errors import first_few
+from ..errors import Notice, first_few
 from ..evaluation import Evaluation
-from ..result import Notice, Result
+from ..result import Result
 
 
 def all_notices(result: Result) -> list[Notice]:
@@ -11,7 +11,7 @@ def all_notices(result: Result) -> list[Notice]:
 
 
 def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
-    split, notices = evaluation.split, []
+    split, notices = evaluation.split, list(evaluation.notices)
     total = len(evaluation.rows)
     if missing := [row.utterance.id for row in evaluation.rows if row.hypothesis is None]:
         message = f"{split.name}: {len(missing):,} of {total:,} predictions are missing and count as empty."

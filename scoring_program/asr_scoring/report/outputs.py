@@ -12,7 +12,6 @@ import json
 from pathlib import Path
 
 from ..documents import Metrics
-from ..reading.manifests import GROUP_COLUMNS
 from ..result import Result
 from . import private
 from .metrics import metrics, scores
@@ -35,7 +34,7 @@ def write_result(result: Result, out: Path, local: bool) -> Metrics:
     page = {
         "metrics": document,
         "kind": result.settings.traits,
-        "group_columns": GROUP_COLUMNS,
+        "group_columns": result.settings.groups,
         "failure": result.failure,
         "notices": all_notices(result),
     }

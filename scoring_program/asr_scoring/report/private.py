@@ -14,7 +14,6 @@ from ..measures import latency
 from ..measures.accuracy import Counts
 from ..measures.intervals import rates
 from ..measures.rules import Streamed
-from ..reading.manifests import GROUP_COLUMNS
 from ..reading.partials import Stream
 from . import breakdowns
 from .spreadsheets import write_table
@@ -125,7 +124,7 @@ def write_mismatches(evaluation: Evaluation, out: Path) -> None:
 
 
 def write_utterances(evaluation: Evaluation, out: Path) -> None:
-    header = ("id", *Counts._fields, "speaker", *GROUP_COLUMNS, "reference", "hypothesis")
+    header = ("id", *Counts._fields, "speaker", *evaluation.settings.groups, "reference", "hypothesis")
     rows = (
         (utterance.id, *compared.counts, utterance.speaker, *utterance.groups, compared.reference, compared.hypothesis)
         for utterance, _, _, compared in evaluation.rows

@@ -7,6 +7,7 @@ it. So no list is kept here. The normalizer itself is asked how much of the text
 
 from functools import lru_cache
 
+from .language import UNSPACED_WORD
 from .normalizer import UNK, Normalizer, lower_ascii
 
 # A text with no counted word in this many characters has no first word.
@@ -31,6 +32,9 @@ def first_word(text: str, normalizer: Normalizer) -> str:
         return ""
     if not certain and text != opening and _counted(text, normalizer)[:1] != _counted(opening, normalizer)[:1]:
         return ""  # What follows the opening takes its word away again.
+    if not normalizer.counts_spaces:
+        word = UNSPACED_WORD.search(text, start)
+        return word[0] if word else ""
     while start and not text[start].isspace() and not text[start - 1].isspace():
         start -= 1
     return text[start:].split(maxsplit=1)[0]
@@ -45,7 +49,7 @@ def _start_of_counted_text(opening: str, normalizer: Normalizer) -> tuple[int, b
         *words, _ = _counted(f"{opening[:length]} {_ORDINARY_WORD}", normalizer) or [""]
         if not words:
             worthless.append(length)
-        elif len(" ".join(words)) >= _SURELY_COUNTED:
+        elif len(" ".join(words)) >= _SURELY_COUNTED and not normalizer.may_drop_long_passages:
             certain = True
             break
     whole = _counted(opening, normalizer)

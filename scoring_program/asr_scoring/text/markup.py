@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from ..errors import InputError, quoted
 
-MAX_UNKNOWN_WORDS = 1000
+MAX_UNKNOWN_WORDS = 1000  # In one tag.
+MAX_UNKNOWN_WORDS_IN_ALL = 10_000
 
 # The closer is optional so that an unclosed bracket is passed once, not once for each opener after it.
 _SQUARE = re.compile(r"\[([^\]\n]*)(\])?")
@@ -21,10 +22,18 @@ def expand(text: str) -> tuple[str, str]:
     if "]" in text:
         text = _UP_TO_STRAY_CLOSER.sub(" ", text)
     if "{" in text:
+        if text.count("{w:") * MAX_UNKNOWN_WORDS > MAX_UNKNOWN_WORDS_IN_ALL:
+            _limit_unknown_words(text)
         text = _rewrite(_CURLY, lambda content: "{" + _uncertain(content) + "}", text)
     if "(" not in text:
         return text, text
     return _rewrite(_ROUND, _keep_disfluency, text), _rewrite(_ROUND, _drop_disfluency, text)
+
+
+def _limit_unknown_words(text: str) -> None:
+    tags = (match[1].rpartition(":") for match in _CURLY.finditer(text) if match[2])
+    if sum(_word_count(count) for tag, _, count in tags if tag == "w") > MAX_UNKNOWN_WORDS_IN_ALL:
+        raise InputError(f"its {{w:N}} tags count more than {MAX_UNKNOWN_WORDS_IN_ALL:,} unknown words in all")
 
 
 def _rewrite(group: re.Pattern[str], replacement: Callable[[str], str], text: str) -> str:

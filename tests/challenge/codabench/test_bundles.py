@@ -3,19 +3,15 @@
 import io
 import json
 import os
-import wave
 import zipfile
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
 import pytest
-import soundfile
 import yaml
 
 from asr_challenge import competition
 from asr_challenge.codabench import schema
-from asr_challenge.data import audio
 from asr_challenge.problems import Problems
 from asr_scoring import InputError
 from conftest import assert_no_secrets, cli, competition_file, read_csv, write_csv
@@ -78,35 +74,6 @@ def test_a_folder_that_is_not_ours_is_not_overwritten(data):
     mine = write_csv(Path("dist/worker_data/track2/input/mine.csv"), [["precious"]])
     assert "did not write" in cli("bundle", "--data", data, status=2).stderr
     assert mine.exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "rate", "channels", "subtype"),
-    [
-        ("a.wav", 44100, 2, "PCM_24"),
-        ("a.wav", 8000, 1, "FLOAT"),
-        ("a.flac", 48000, 6, "PCM_16"),
-        ("a.mp3", 22050, 2, None),
-        ("a.ogg", 32000, 1, "VORBIS"),
-        ("a.ogg", 48000, 2, "OPUS"),
-        ("a.aiff", 16000, 2, "PCM_16"),
-    ],
-)
-def test_any_audio_becomes_16_khz_mono(name, rate, channels, subtype):
-    tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(3 * rate) / rate)
-    soundfile.write(name, np.tile(tone[:, None], channels), rate, subtype)
-    assert audio.write(Path("out.wav"), audio.pcm_blocks(Path(name))) == pytest.approx(48000, abs=2)
-    with wave.open("out.wav") as file:
-        assert file.getparams()[:3] == (1, 2, 16000)
-        samples = np.frombuffer(file.readframes(32000), "<i2")[16000:] / 32768
-    assert np.abs(np.fft.rfft(samples)).argmax() == 440
-    assert samples.std() == pytest.approx(tone.std(), rel=0.05)
-
-
-def test_audio_that_is_right_already_keeps_every_sample():
-    samples = np.arange(-32768, 32768).astype("<i2")
-    soundfile.write("a.flac", samples, 16000)
-    assert b"".join(audio.pcm_blocks(Path("a.flac"))) == samples.tobytes()
 
 
 def test_all_problems_are_reported_together(data, tmp_path):

@@ -27,8 +27,10 @@ from conftest import (
     needs,
     needs_confinement,
     needs_namespaces,
+    read_csv,
     read_json,
     submission,
+    write_csv,
 )
 
 COLUMNS = {
@@ -231,6 +233,20 @@ def test_a_submissions_own_command_is_refused_on_a_later_worker_too(submit):
 def test_wrong_transcripts_are_explained(submit, layout):
     outcome = submit(kind="transcripts", layout=layout, files={"transcripts.txt": "a\nb\n"})
     assert outcome.status == 1 and "has 2 lines, but the test list has 8 rows" in outcome.page
+
+
+def test_a_competition_in_another_language(submit, built, tmp_path):
+    data = shutil.copytree(built / "data", tmp_path / "data")
+    for manifest in data.glob("manifest/test?.csv"):
+        rows = [{**row, "text": "今天很好。"} for row in read_csv(manifest)]
+        write_csv(manifest, [rows[0].keys(), *(row.values() for row in rows)])
+    assert "--language" in cli("bundle", "--data", data, status=2).stderr
+    cli("bundle", "--competition", competition_file(tmp_path, language="zh"), "--data", data, status=0)
+    model = "from listener import Listener\nclass Model(Listener):\n    answer = lambda self, word: '今天 很差'"
+    outcome = submit(model=model, bundle=Path("dist/mine.zip"), worker_data=Path("dist/worker_data").resolve())
+    assert (outcome.scores["eligible"], outcome.scores["cer"], outcome.scores["wer"]) == (1, 25, 25)
+    assert "language:zh|normalizer:basic" in outcome.page
+    assert "Each character is a word" in (tmp_path / "worker/bundle/pages/3-metrics.md").read_text()
 
 
 def test_the_final_phase_does_not_run_early(submit):

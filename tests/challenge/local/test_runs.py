@@ -22,7 +22,7 @@ from asr_ingestion.sandbox.process import Reply
 from asr_ingestion.stages import clock
 from asr_scoring.measures.latency import measure
 from asr_scoring.reading.partials import Event, Stream
-from asr_scoring.text.normalizers import NORMALIZERS
+from asr_scoring.text.normalizers import get_normalizer
 from conftest import (
     TESTS,
     WORDS,
@@ -105,7 +105,7 @@ def test_the_cap_on_partials_changes_no_latency(texts):
         return measure(
             Stream([*(Event(each.time, each.text) for each in replies), Event(9000, "go")], 0, 1, 9000),
             0,
-            NORMALIZERS["sapc2"],
+            get_normalizer("sapc2"),
         )
 
     assert latency(partials.kept) == latency(sent)
@@ -345,9 +345,7 @@ def demo_sample(folder, joined):
     write_csv(folder / "manifest/test1_streaming.csv", [("id", "mfa_speech_start"), ("a", 0.4)])
     text = " ".join(row["text"] for row in rows)
     write_csv(folder / "manifest/test1.csv", [("id", "audio_filepath", "text"), ("a", "a.wav", text)])
-    audio.write(
-        folder / "a.wav", [pcm for row in rows for pcm in audio.pcm_blocks(assets.DEMO_DATA / row["audio_filepath"])]
-    )
+    audio.write(folder / "a.wav", [audio.pcm(assets.DEMO_DATA / row["audio_filepath"]) for row in rows])
     return folder
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import make_transcripts
 from asr_scoring.measures import intervals
-from conftest import cli, read_csv, read_json, write_csv
+from conftest import cli, competition_file, read_csv, read_json, write_csv
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +73,31 @@ def test_intervals_cover_the_truth_95_times_in_100(speakers):
 @pytest.mark.parametrize(("freedom", "tabulated"), [(1, 12.706), (5, 2.571), (30, 2.042), (1000, 1.962)])
 def test_students_t(freedom, tabulated):
     assert intervals._t_critical(freedom) == pytest.approx(tabulated, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("size", "finding"), [(2, "Too little data to say"), (5, "Too little data"), (8, "(p = 0.00781)")]
+)
+def test_equal_gains_on_a_few_utterances_prove_little(size, finding):
+    write_csv(Path("dev.csv"), [("id", "text"), *((n, "good day") for n in range(size))])
+    for name, text in ("a", "good"), ("b", "good day"):
+        write_csv(Path("predict.csv"), [("id", "raw_hypos"), *((n, text) for n in range(size))])
+        cli("score", "dev.csv", "predict.csv", "--out", name, status=0)
+    said = cli("compare", "a", "b", status=0).stdout
+    assert finding in said and "0.001" not in said
+
+
+def test_any_columns_can_be_groups(tmp_path):
+    rows = [
+        (n, f"s{n}", "mild" if n < 3 else "severe" if n < 7 else "rare", "north", "good day", "good") for n in range(8)
+    ]
+    write_csv(Path("both.csv"), [("id", "speaker", "Severity", "accent", "text", "hypothesis"), *rows])
+    mine = competition_file(tmp_path, "track1", groups=["severity", "Accent", "age"])
+    done = cli("score", "both.csv", "both.csv", "--competition", mine, "--out", "run", status=0)
+    split = read_json(Path("run/metrics.json"))["splits"]["both"]
+    assert (list(split["by_severity"]), list(split["by_accent"])) == (["severe", "All others"], ["north"])
+    assert "not broken down by 'age'" in done.stdout and "by_etiology" not in split
+    assert "rare" in Path("run/report.html").read_text() and "rare" not in Path("run/detailed_results.html").read_text()
+    assert "severity: mild" in cli("compare", "run", "run", status=0).stdout
+    mine = competition_file(tmp_path, "track1", groups=["text"])
+    assert "cannot be broken down" in cli("score", "both.csv", "both.csv", "--competition", mine, status=2).stderr

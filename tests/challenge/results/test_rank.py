@@ -1,15 +1,17 @@
 import json
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from asr_challenge.results import entries, ranking
 from asr_scoring import InputError
 from asr_scoring.kinds import KINDS
-from conftest import TESTS, cli, competition_file, read_csv, write_csv
+from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
 from streams import EARLY, GOOD, files
 
 BOARD = """team,system,track,cer,latency_ms,wer,eligible,submitted
@@ -148,3 +150,41 @@ def test_max_cer_holds_for_a_board_that_was_scored_without_it(tmp_path):
     Path("board.csv").write_text(BOARD)
     mine = competition_file(tmp_path, rules={"max_cer": 20})
     assert winners(ranked("board.csv", "--competition", mine)) == {"careful": 5000, "middle": 5000}
+
+
+def test_a_line_break_in_a_name_forges_no_line():
+    header = ("team", "system", "track", "cer", "eligible")
+    write_csv(Path("board.csv"), [header, ("a\nWaived: b", "x", 1, 5, 1), ("c\nPage: d", "y\u2028Held: e", 1, 5, 0)])
+    lines = [line.strip() for line in cli("rank", "board.csv", status=0).stdout.splitlines()]
+    assert not [line for line in lines if line.startswith(("Waived", "Page: d", "Held"))]
+
+
+@pytest.mark.parametrize(("kind", "primary"), [("track2", "wer"), ("track1", "wer"), ("transcripts", "cer")])
+def test_primary_ranks_the_board_its_export_and_run_folders(tmp_path, kind, primary):
+    """`chars` has many wrong words that are nearly right, and `words` has one long word wholly wrong."""
+    mine, winner = competition_file(tmp_path, kind, primary=primary), {"cer": "chars-1", "wer": "words-2"}[primary]
+    manifest, predictions, partials, streaming = files(tmp_path, [GOOD])
+    write_csv(manifest, [("id", "text"), ("u0", "turn on"), ("u1", "big red kitchenette")])
+    streams = ["--partials", partials, "--streaming-manifest", streaming] if kind == "track2" else []
+    for name, text in ("chars-1", "bag rod kitchenette"), ("words-2", "big red"):
+        write_csv(predictions, [("id", "raw_hypos"), ("u0", "turn on"), ("u1", text)])
+        cli("score", manifest, predictions, *streams, "--competition", mine, "--out", name, status=0)
+    assert list(winners(ranked("chars-1", "words-2"))) == [winner]
+
+    cli("bundle", "--competition", mine, status=0)
+    columns = yaml.safe_load(zipfile.ZipFile("dist/mine.zip").read("competition.yaml"))["leaderboards"][0]["columns"]
+    assert [column["key"] for column in columns] == list(read_json(Path("chars-1/scores.json")))
+    assert next(column["key"] for column in columns if column["key"] != "eligible") == primary
+    rows = [(name, *read_json(Path(name, "scores.json")).values()) for name in ("chars-1", "words-2")]
+    write_csv(Path("export.csv"), [("Username", *(f"Final(1)-{column['title']}" for column in columns)), *rows])
+    assert list(winners(ranked("export.csv"))) == [winner]
+
+
+def test_a_table_is_ranked_by_the_competitions_primary_rate(tmp_path):
+    write_csv(
+        Path("board.csv"), [("team", "system", "track", "cer", "wer"), ("a", "a", 1, 5, 30), ("b", "b", 1, 9, 20)]
+    )
+    mine = competition_file(tmp_path, "track1", primary="wer")
+    assert list(winners(ranked("board.csv"))) == ["a"] and list(
+        winners(ranked("board.csv", "--competition", mine))
+    ) == ["b"]

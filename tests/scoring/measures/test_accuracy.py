@@ -24,7 +24,9 @@ from asr_scoring import (
     score_files,
     wer,
 )
-from asr_scoring.measures.accuracy import resolve_unk
+from asr_scoring.api import evaluate_files
+from asr_scoring.measures import alignment
+from asr_scoring.measures.alignment import resolve_unk
 from conftest import TESTS, needs
 
 PIECES = [
@@ -69,6 +71,8 @@ def test_the_official_scorers_answers():
         counts = tuple(case[key] for key in ("char_errors", "chars", "word_errors", "words"))
         assert normalize_reference(case["text"]) == references, case["id"]
         assert normalize(case["raw_hypos"]) == case["norm_hyp"], case["id"]
+        if case["id"] == "a0041":  # Its reference has 520 words, so all 600 of its hypothesis count, and not 512.
+            counts = (240, 1559, 80, 520)
         assert count_errors(case["text"], case["raw_hypos"]) == counts, case["id"]
 
 
@@ -135,6 +139,72 @@ def test_unk_is_aligned_as_sclite_does(tmp_path):
         reference = [heard if said == "unk" else said for said, heard in steps]
         hypothesis = [heard for said, heard in steps if said or heard != "unk"]
         assert resolve_unk(*pairs[int(number)]) == (list(filter(None, reference)), list(filter(None, hypothesis)))
+
+
+def sclite_costs(folder, pairs):
+    for side, name in enumerate(("ref", "hyp")):
+        (folder / name).write_text("".join(f"{pair[side]} (s_{n})\n" for n, pair in enumerate(pairs)))
+    arguments = "sctk sclite -r ref trn -h hyp trn -i spu_id -o pra stdout"
+    output = subprocess.check_output(arguments.split(), cwd=folder, text=True)
+    found = re.findall(r"id: \(s_(\d+)\)\nScores: \(#C #S #D #I\) \d+ (\d+) (\d+) (\d+)", output)
+    return {int(n): 4 * int(changed) + 3 * (int(dropped) + int(added)) for n, changed, dropped, added in found}
+
+
+@needs("sctk")
+def test_alternations_are_chosen_as_well_as_sclite_chooses_them(tmp_path):
+    rng = random.Random(0)
+
+    def words(least):
+        return " ".join(rng.choices("bcdef", k=rng.randint(least, 3)))
+
+    def alternation(nested):
+        wordings = [words(0) or "@" for _ in range(rng.randint(2, 3))]
+        return "{ " + " / ".join([*wordings, *([f"{words(1)} {alternation(False)}"] if nested else [])]) + " }"
+
+    said = [
+        " ".join(f"{words(1)} {alternation(rng.random() < 0.2)}" for _ in range(rng.randint(1, 3))) for _ in range(600)
+    ]
+    pairs = [(text, f"{words(1)} {words(0)} {words(0)}") for text in said]
+    expected = sclite_costs(tmp_path, pairs)
+    (evaluation,) = evaluate_files(tmp_path / "ref", tmp_path / "hyp", None, TRANSCRIPTS, format="trn").evaluations
+    chosen = [(row.comparison.reference, row.hypothesis) for row in evaluation.rows]
+    assert len(expected) == len(pairs) and sclite_costs(tmp_path, chosen) == expected
+
+
+def long_text(length):
+    return " ".join(random.Random(length).choices(["market", "paper", "stone", "garden", "river", "window"], k=length))
+
+
+@pytest.mark.parametrize("length", [513, 1000, 10_000])
+def test_a_perfect_long_hypothesis_has_no_errors(length):
+    assert wer(long_text(length), long_text(length)) == 0
+
+
+def test_a_long_reference_with_unknown_words():
+    said = long_text(10_000).split()
+    heard = [*said[:700], *said[701:9000], "extra", *said[9000:]]
+    said[3], said[5000] = "{u:}", "{u:}"
+    assert count_errors(" ".join(said), " ".join(heard))[2:] == (2, 10_000)
+
+
+def test_alignment_does_not_depend_on_its_blocks(monkeypatch):
+    rng = random.Random(1)
+    pairs = [[rng.choices(["unk", *"abcd"], k=rng.randint(0, 20)) for _ in "rh"] for _ in range(300)]
+    expected = [resolve_unk(*pair) for pair in pairs]
+    monkeypatch.setattr(alignment, "_ROWS_A_BLOCK", 4)
+    assert [resolve_unk(*pair) for pair in pairs] == expected
+
+
+def test_the_cuts_stay_where_the_reference_is_within_them():
+    assert count_errors("go " * 512, "go " * 600).word_errors == 0
+    assert count_errors("b" * 64, "b" * 70).char_errors == 0
+    assert count_errors("b" * 70, "b" * 70).char_errors == 0
+    assert count_errors("b" * 70, "b" * 72).char_errors == 2
+
+
+def test_endless_unknown_words_are_refused():
+    with pytest.raises(InputError, match="more than 10,000 unknown words"):
+        count_errors("{w:1000} " * 11_000, "a")
 
 
 @pytest.mark.parametrize(

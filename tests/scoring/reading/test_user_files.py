@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,8 +12,9 @@ from hypothesis import strategies as st
 
 from asr_scoring import SAPC2, TRANSCRIPTS, InputError, score_files
 from asr_scoring.api import evaluate_files
+from asr_scoring.reading.text_files import read_text
 from asr_scoring.report.metrics import metrics
-from conftest import cli, read_csv, read_json, write_csv
+from conftest import TESTS, cli, read_csv, read_json, write_csv
 
 MANIFEST = [("id", "text"), ("007", "None"), ("NA", 'Café, "please"; now'), ("7", "it’s (a) yes"), ("=1+1", "null")]
 PREDICTIONS = [("id", "raw_hypos"), ("007", "None"), ("NA", "café, please; no"), ("7", "it’s yes"), ("=1+1", "")]
@@ -183,6 +185,95 @@ def test_damage_to_a_file_is_refused_or_changes_only_the_rows_that_it_touched(
             assert reported, f"{id_} was lost in silence"
         elif id_ not in touched:
             assert read[id_] == text
+
+
+CASES = [json.loads(line) for line in (TESTS / "cases/scores.jsonl").read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_small_files_with_known_scores(case):
+    for name, text in case["files"].items():
+        Path(name).write_text(text, encoding="utf-8")
+    done = cli("score", *case["arguments"], "--out", "out")
+    rates = {rate: case[rate] for rate in ("cer", "wer") if rate in case}
+    if done.returncode or not rates:
+        assert done.returncode == 2 and case.get("refused_naming", "no refusal") in done.stderr, done.text
+    else:
+        scores = read_json(Path("out/scores.json"))
+        assert {rate: scores[rate] for rate in rates} == pytest.approx(rates, abs=0.001)
+
+
+def scored(files, **options):
+    for name, text in files.items():
+        Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    names = list(files)
+    return score_files(names[0], names[-1], **options)
+
+
+@pytest.mark.parametrize(
+    ("files", "format", "expected"),
+    [
+        ({"r.csv": "id,text\na,good day\nb,thank you\n", "h.txt": "good day\n\n"}, "lines", 50),
+        ({"r.txt": "alpha good day\nbeta thank you\n", "h.txt": "beta thank\nalpha good day\n"}, "kaldi", 25),
+        ({"r": "u_1 good day\n", "h": "good (u_1)\n"}, None, 50),
+        ({"r.trn": ";; a comment\ngood day (A-1)\n", "h.csv": "id,raw_hypos\na-1,good\n"}, None, 50),
+        ({"r.trn": "and/or {no cat / {red / big} dog} ran (x)\n", "h.trn": "and/or big dog (X)\n"}, None, 20),
+        ({"both.csv": "Reference;Hypothesis\ngood day;good\n"}, None, 50),
+        ({"r.csv": "file_name,transcription\nclips/a.wav,good day\n", "h.csv": "id,hyp\na,good\n"}, None, 50),
+        ({"r.csv": "id,text\n-x,good day\n", "h.csv": "id,raw_hypos\n'-x,good\n"}, None, 50),
+        (
+            {
+                "r.json": '{"audio_filepath": "/d/F/1.wav", "text": "a b"}\n'
+                '{"audio_filepath": "/d/M/1.wav", "text": "c d"}',
+                "h.json": '{"audio_filepath": "/elsewhere/M/1.wav", "pred_text": "c d"}',
+            },
+            None,
+            50,
+        ),
+    ],
+)
+def test_more_of_the_fields_files(files, format, expected):
+    (split,) = scored(files, format=format)["splits"].values()
+    assert split["wer"] == expected
+
+
+@pytest.mark.parametrize(
+    ("references", "cause"),
+    [
+        ("12 monkeys\n7 samurai\n", "--format"),
+        ("21st century\n", "--format"),
+        ("thank you (laughs)\ngood day (applause)\n", "--format"),
+        ("call1 A ann 0.00 2.10 good day\n", "STM"),
+        ("call1 1 0.00 0.30 good 0.9\ncall1 1 0.30 0.20 day\n", "CTM"),
+        ("u_1 xin chào\nu_2 việt nam".encode() + b"\xe9\n", "not (in )?UTF-8"),
+        ("u_1 かきをください\n".encode("shift_jis"), "not in UTF-8"),
+        ("{ a / b good day (u_1)\n", "not closed"),
+    ],
+)
+def test_a_file_is_not_read_on_a_guess(references, cause):
+    with pytest.raises(InputError, match=cause):
+        scored({"references": references, "h.csv": "id,raw_hypos\nu_1,good day\n"})
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), max_size=60))
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_any_utf_8_is_read_as_it_is(text):
+    Path("any.txt").write_bytes(f"id,text\nu1,{text}".encode())
+    assert read_text(Path("any.txt")) == f"id,text\nu1,{text}"
+
+
+@pytest.mark.parametrize("column", ["speaker_id", "Client ID"])
+def test_the_usual_names_of_the_speaker_column(column):
+    document = scored({"both.csv": f"id,{column},text,hypothesis\na,ann,yes,yes\nb,ann,no,no\nc,bob,no,no\n"})
+    assert document["splits"]["both"]["speakers"] == 2
+
+
+def test_a_text_that_was_corrected_beside_its_normalized_columns_gets_a_notice():
+    header = "id,text,norm_text_with_disfluency,norm_text_without_disfluency,raw_hypos\n"
+    document = scored(
+        {"both.csv": header + "a,Good {u:}.,good UNK,good UNK,good\nb,Good night.,good day,good day,good\n"}
+    )
+    assert "in 1 rows the norm_text columns" in document["notices"][0] and "'b'" in document["notices"][0]
 
 
 def test_the_command_writes_its_files_with_no_live_formula(paths, tmp_path):

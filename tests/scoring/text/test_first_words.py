@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from asr_scoring import count_errors
 from asr_scoring.text.first_words import first_word
-from asr_scoring.text.normalizers import NORMALIZERS
+from asr_scoring.text.normalizers import get_normalizer
 
-SAPC2_TEXT = NORMALIZERS["sapc2"]
+SAPC2_TEXT = get_normalizer("sapc2")
 # Pieces that the normalizer drops, joins or reads as part of a number.
 PIECES = [*". , - ' \" $ % ... ~ um UH hmm mm u m h n k unk <unk> and a half point oh 𝐔𝐍𝐊 ⓐⓝⓓ ⓐ ⓗⓐⓛⓕ".split(), "\u200b"]
 REAL = [
@@ -57,7 +57,7 @@ def test_what_is_passed_over(text, word):
 
 
 def test_the_plain_normalizer_drops_nothing():
-    assert first_word("um turn", NORMALIZERS["plain"]) == "um"
+    assert first_word("um turn", get_normalizer("plain")) == "um"
 
 
 def assert_a_free_opening_is_no_first_word(opening, gap):

@@ -13,11 +13,9 @@ from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from .. import markup
+from ..language import Language
 from ..normalizer import Normalizer, References
 from ..numerals import ACTIVE_WORDS, to_digits
-
-MAX_WORDS = 512
-MAX_WORD_LENGTH = 64
 
 
 class _Rewrite(NamedTuple):
@@ -92,15 +90,12 @@ _STRAY_PREFIX = re.compile(r"[.$¢€£]([^0-9])")
 _STRAY_PERCENT = re.compile(r"([^0-9])%")
 
 
-def normalize(hypothesis: str) -> str:
-    """A hypothesis as SAPC2 scores it."""
-    words = _after_markup(_before_markup(hypothesis)).split()[:MAX_WORDS]
-    if words and max(map(len, words)) > MAX_WORD_LENGTH:
-        words = [word[:MAX_WORD_LENGTH] for word in words]
-    return " ".join(words)
+def normalize_hypothesis(text: str) -> str:
+    """Steps 1 to 14. Step 15 depends on the reference, and is in measures/accuracy.py."""
+    return _after_markup(_before_markup(text))
 
 
-def normalize_reference(text: str) -> References:
+def normalize_marked_up(text: str) -> References:
     """The two references that SAPC2 makes from a marked-up transcript."""
     kept, dropped = markup.expand(_before_markup(text))
     normalized = _after_markup(kept)
@@ -173,15 +168,16 @@ def _apply(rewrites: list[_Rewrite], text: str) -> str:
     return text
 
 
-NORMALIZER = Normalizer(
-    name="sapc2",
-    hypothesis=normalize,
-    reference=normalize_reference,
-    compares_as_sapc2=True,
-    takes_normalized_columns=True,
-    description=(
-        "Your text and the reference transcript are both normalized before they are compared. Case, punctuation, "
-        "fillers, contractions, the way numbers are written and British spellings make no difference. For example, "
-        "`Um, it's twenty one.` and `it is 21` are the same."
-    ),
-)
+def make(language: Language) -> Normalizer:
+    return Normalizer(
+        hypothesis=normalize_hypothesis,
+        reference=normalize_marked_up,
+        compares_as_sapc2=True,
+        english_only=True,
+        takes_normalized_columns=True,
+        description=(
+            "Your text and the reference transcript are both normalized before they are compared. Case, punctuation, "
+            "fillers, contractions, the way numbers are written and British spellings make no difference. For example, "
+            "`Um, it's twenty one.` and `it is 21` are the same."
+        ),
+    )

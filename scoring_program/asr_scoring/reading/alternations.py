@@ -1,0 +1,53 @@
+"""sclite's alternations in a .trn reference: `{ want / wanted }` is either word, and `{ big / @ }` is one or none."""
+
+import math
+import re
+from itertools import product
+
+from ..errors import InputError
+
+MAX_WORDINGS = 1000
+MAX_DEPTH = 10
+
+# A slash separates wordings only within braces, and only if it stands alone: "and/or" is a word.
+_TOKEN = re.compile(r"[{}]|[^\s{}]+")
+_ALTERNATION = re.compile(r"\{[^{}]*(?<![^\s{}])/(?![^\s{}])|\}\s*/\s")
+
+
+def has_alternations(text: str) -> bool:
+    return "{" in text and bool(_ALTERNATION.search(text))
+
+
+def parse_alternations(text: str) -> list[list[str]]:
+    """The text in stretches, each with its possible wordings."""
+    # For each open brace: its finished wordings, and the stretches of the one being read.
+    open_braces: list[tuple[list[str], list[list[str]]]] = [([], [])]
+    for token in _TOKEN.findall(text):
+        wordings, stretches = open_braces[-1]
+        inside = len(open_braces) > 1
+        if token == "{":
+            open_braces.append(([], []))
+            if len(open_braces) > MAX_DEPTH:
+                raise InputError(f"its alternations are nested more than {MAX_DEPTH} deep")
+        elif inside and token in ("/", "}"):
+            wordings += _spelled_out(stretches)
+            stretches.clear()
+            if token == "}":
+                open_braces.pop()
+                open_braces[-1][1].append(wordings)
+        elif token == "}":
+            raise InputError("it has a } with no { before it")
+        elif not (inside and token == "@"):
+            if stretches and len(stretches[-1]) == 1:
+                stretches[-1][0] += f" {token}"
+            else:
+                stretches.append([token])
+    if len(open_braces) > 1:
+        raise InputError("it has a { that is not closed")
+    return open_braces[0][1]
+
+
+def _spelled_out(stretches: list[list[str]]) -> list[str]:
+    if math.prod(map(len, stretches)) > MAX_WORDINGS:
+        raise InputError(f"one of its alternations has more than {MAX_WORDINGS:,} wordings")
+    return [" ".join(filter(None, parts)) for parts in product(*stretches)]
