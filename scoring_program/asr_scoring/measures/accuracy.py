@@ -36,6 +36,8 @@ def cut_runaway_output(hypothesis: str, references: References, normalizer: Norm
     if not normalizer.compares_as_sapc2 or len(hypothesis) <= MAX_WORD_LENGTH:
         return hypothesis
     words = hypothesis.split()
+    if len(words) <= MAX_WORDS and _longest(words) <= MAX_WORD_LENGTH:
+        return hypothesis
     if len(words) > MAX_WORDS and all(len(text.split()) <= MAX_WORDS for text in references):
         words = words[:MAX_WORDS]
     if _longest(words) > MAX_WORD_LENGTH and all(_longest(text.split()) <= MAX_WORD_LENGTH for text in references):

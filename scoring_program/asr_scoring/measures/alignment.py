@@ -1,7 +1,6 @@
 """Word alignments with the costs of NIST's sclite: 4 for a substitution, and 3 for an insertion or a deletion."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from ..text.normalizer import UNK
 
 _SUBSTITUTION, _GAP = 4, 3
-_ROWS_A_BLOCK = 512
+_BITS_A_BLOCK = 2**29  # 64 MB, which holds all the rows of an hour of speech.
 
 Words = Sequence[str]
 Costs = NDArray[np.int64]
@@ -26,6 +25,7 @@ class _Gains:
 
     def __init__(self, reference: Words, hypothesis: Words) -> None:
         self._reference = reference
+        self._rows_a_block = max(2, _BITS_A_BLOCK // (3 * len(hypothesis) + 1))
         self._all = (1 << 3 * len(hypothesis)) - 1
         self._markers = self._all // 0b111  # Every third bit.
         self._places = dict.fromkeys(reference, 0)
@@ -33,33 +33,39 @@ class _Gains:
             if word in self._places:
                 self._places[word] |= 0b110 << 3 * position
         self._first_rows = [self._all]
-        self._block, self._rows = -1, [self._all]
-        for block in range(len(reference) // _ROWS_A_BLOCK):
+        self._block, self._rows = 0, [self._all]
+        for block in range(len(reference) // self._rows_a_block):
             self._load(block)
             self._first_rows.append(self._rows[-1])
 
     def at(self, i: int, j: int) -> int:
         """For the first i words of the reference and the first j of the hypothesis."""
-        if not 0 <= i - self._block * _ROWS_A_BLOCK <= _ROWS_A_BLOCK or self._block < 0:
-            self._load(max(0, i - 1) // _ROWS_A_BLOCK)
-        row = self._rows[i - self._block * _ROWS_A_BLOCK]
+        offset = i - self._block * self._rows_a_block
+        if not 0 <= offset < len(self._rows):
+            self._load(max(0, i - 1) // self._rows_a_block)
+            offset = i - self._block * self._rows_a_block
+        row = self._rows[offset]
         return 3 * j - (row & ((1 << 3 * j) - 1)).bit_count()
 
     def _load(self, block: int) -> None:
         row = self._first_rows[block]
         self._block, self._rows = block, [row]
-        for word in islice(self._reference, block * _ROWS_A_BLOCK, (block + 1) * _ROWS_A_BLOCK):
-            for places in self._markers, self._places[word], self._places[word]:
-                matched = row & places
-                row = ((row + matched) | (row - matched)) & self._all
+        markers, every_bit = self._markers, self._all
+        for word in self._reference[block * self._rows_a_block : (block + 1) * self._rows_a_block]:
+            places = self._places[word]
+            for symbol in (markers, places, places) if places else (markers,):
+                matched = row & symbol
+                row = ((row + matched) | (row - matched)) & every_bit
             self._rows.append(row)
 
 
 def resolve_unk(reference: list[str], hypothesis: list[str]) -> tuple[list[str], list[str]]:
     """A reference's `unk` becomes the word that sclite would pair it with, and an unpaired `unk` is dropped."""
-    gain = _Gains(reference, hypothesis).at
     reference, hypothesis = reference.copy(), hypothesis.copy()
     i, j = len(reference), len(hypothesis)
+    while i and j and reference[i - 1] == hypothesis[j - 1]:  # sclite pairs a common ending word for word.
+        i, j = i - 1, j - 1
+    gain = _Gains(reference[:i], hypothesis[:j]).at
     best = gain(i, j)
     first_said, first_heard = (words.index(UNK) if UNK in words else len(words) for words in (reference, hypothesis))
     while i > first_said or j > first_heard:  # Before the first `unk` there is nothing to change.

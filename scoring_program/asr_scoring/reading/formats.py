@@ -83,8 +83,11 @@ def read_rows(
 
 def _evident_format(source: Source, wanted: Wanted, given: str | None) -> str:
     is_json = source.text.lstrip().startswith('{"')
-    if not names_its_format(source.path) and not is_json and _header(source, wanted):
-        return "csv"  # Even against --format, which is then meant for the other file.
+    lines_expected = wanted.lines_expected and source.path.suffix.lower() == ".txt"
+    header = None if names_its_format(source.path) or is_json else _header(source, wanted)
+    # A header on the first line counts even against --format, which is then meant for the other file.
+    if header and (header.line == min(source.filled_lines) or not (given or lines_expected)):
+        return "csv"
     if given:
         return given
     if is_json:
@@ -97,7 +100,6 @@ def _evident_format(source: Source, wanted: Wanted, given: str | None) -> str:
             raise _time_marked(source.path, name)
     ends = [found[1] if (found := _TRN_ID.search(line)) else "" for line in lines]
     starts = [line.split(maxsplit=1)[0] for line in lines]
-    lines_expected = wanted.lines_expected and source.path.suffix.lower() == ".txt"
     if _are_mostly_among(starts, wanted.known_ids):
         return "kaldi"
     if all(ends) and _are_mostly_among(ends, wanted.known_ids):
@@ -148,7 +150,7 @@ def _header(source: Source, wanted: Wanted) -> Header | None:
 
 def _table(source: Source, wanted: Wanted) -> Iterator[Row]:
     path, text = source.path, source.text
-    header = _header(source, wanted) or find_header(text, columns.IDS)
+    header = _header(source, wanted) or find_header(text, (*columns.IDS, *columns.AUDIO))
     if not header:
         header = find_header(text, wanted.columns)
         raise missing_column(path, header, "id") if header else missing_header(path, text, f"id,{wanted.text_column}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ..errors import InputError, Report, quoted, refuse
 from . import columns
 from .columns import ONSET
 from .formats import Wanted, read_rows
-from .tables import Row, first_cell
+from .tables import Row
 from .values import parse_number
 
 DEFAULT_GROUPS = ("etiology",)
@@ -49,24 +50,48 @@ def to_manifest(path: Path, rows: Mapping[str, Row], groups: Sequence[str], is_t
     return Manifest(path, {name: _utterance(path, name, row, groups) for name, row in rows.items()}, is_trn)
 
 
+class _Layout(NamedTuple):
+    """Which column holds what. A name is empty where there is no such column."""
+
+    text: str
+    normalized: list[str]
+    speaker: str
+    audio: str
+    start: str
+    end: str
+
+
+@lru_cache(maxsize=16)
+def _layout(present: tuple[str, ...]) -> _Layout:
+    def first(names: Sequence[str]) -> str:
+        return next((name for name in names if name in present), "")
+
+    return _Layout(
+        text=first(columns.REFERENCES),
+        normalized=[name for name in columns.NORMALIZED if name in present],
+        speaker=first(columns.SPEAKERS),
+        audio=first(columns.AUDIO),
+        start=first(columns.STARTS),
+        end=first(columns.ENDS),
+    )
+
+
 def _utterance(path: Path, name: str, row: Row, groups: Sequence[str]) -> Utterance:
-    cells = row.cells
-    normalized = tuple([" ".join(cells[column].split()) for column in columns.NORMALIZED if column in cells])
-    text = None if cells.keys().isdisjoint(columns.REFERENCES) else first_cell(row, columns.REFERENCES)
-    if text is None and not normalized:
+    cell, layout = row.cells.get, _layout(tuple(row.cells))
+    if not layout.text and not layout.normalized:
         raise InputError(
             f"{path}, row {row.line}: there is no column 'text' with the reference. "
             "Is this the predictions file, or a test list without transcripts?"
         )
     return Utterance(
-        id=name,
-        line=row.line,
-        speaker=first_cell(row, columns.SPEAKERS).strip(),
-        groups=tuple([cells.get(column, "").strip() for column in groups]),
-        audio=first_cell(row, columns.AUDIO).strip(),
-        text=text,
-        normalized=normalized,
-        segment=(first_cell(row, columns.STARTS), first_cell(row, columns.ENDS), cells.get(columns.DURATION, "")),
+        name,
+        row.line,
+        cell(layout.speaker, "").strip(),
+        tuple([cell(column, "").strip() for column in groups]),
+        cell(layout.audio, "").strip(),
+        cell(layout.text),
+        tuple([" ".join(row.cells[column].split()) for column in layout.normalized]),
+        (cell(layout.start, ""), cell(layout.end, ""), cell(columns.DURATION, "")),
     )
 
 

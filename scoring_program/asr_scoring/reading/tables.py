@@ -86,14 +86,15 @@ def _quotes_are_text(text: str, header: Header) -> bool:
     """Spreadsheets quote the cells of a TSV as they do in CSV. Common Voice and most scripts write them as they are."""
     if header.delimiter != "\t" or '"' not in text:
         return False
-    if "sentence" in header.names and "client_id" in header.names:
-        return True
     rows = [line.split("\t") for line in LINE_END.split(text)[header.line - 1 :] if line.strip()]
     with_quotes = [cell for row in rows for cell in row if '"' in cell]
     quoted_cells = [cell for cell in with_quotes if _QUOTED_CELL.fullmatch(cell)]
     written_as_csv = '"' in "".join(rows[0]) or any('""' in cell.strip()[1:-1] for cell in quoted_cells)
-    has_line_breaks_in_cells = any(len(row) == 1 for row in rows)
-    return len(quoted_cells) < len(with_quotes) and not written_as_csv and not has_line_breaks_in_cells
+    has_line_breaks_in_cells = any(len(row) < len(rows[0]) and row[-1].count('"') % 2 for row in rows)
+    if written_as_csv or has_line_breaks_in_cells:
+        return False
+    is_common_voice = "client_id" in header.names
+    return is_common_voice or len(quoted_cells) < len(with_quotes)
 
 
 def first_cell(row: Row, names: Sequence[str]) -> str:

@@ -191,7 +191,7 @@ def test_alignment_does_not_depend_on_its_blocks(monkeypatch):
     rng = random.Random(1)
     pairs = [[rng.choices(["unk", *"abcd"], k=rng.randint(0, 20)) for _ in "rh"] for _ in range(300)]
     expected = [resolve_unk(*pair) for pair in pairs]
-    monkeypatch.setattr(alignment, "_ROWS_A_BLOCK", 4)
+    monkeypatch.setattr(alignment, "_BITS_A_BLOCK", 100)
     assert [resolve_unk(*pair) for pair in pairs] == expected
 
 

@@ -218,6 +218,12 @@ def scored(files, **options):
         ({"r": "u_1 good day\n", "h": "good (u_1)\n"}, None, 50),
         ({"r.trn": ";; a comment\ngood day (A-1)\n", "h.csv": "id,raw_hypos\na-1,good\n"}, None, 50),
         ({"r.trn": "and/or {no cat / {red / big} dog} ran (x)\n", "h.trn": "and/or big dog (X)\n"}, None, 20),
+        (
+            {"cv.tsv": '"client_id"\t"path"\t"sentence"\n"c"\t"a.mp3"\t"good day"\n', "h.csv": "id,hyp\na,good"},
+            None,
+            50,
+        ),
+        ({"r.txt": "good day\nid, text\n", "h.txt": "good\nid\n"}, "lines", 50),
         ({"both.csv": "Reference;Hypothesis\ngood day;good\n"}, None, 50),
         ({"r.csv": "file_name,transcription\nclips/a.wav,good day\n", "h.csv": "id,hyp\na,good\n"}, None, 50),
         ({"r.csv": "id,text\n-x,good day\n", "h.csv": "id,raw_hypos\n'-x,good\n"}, None, 50),
