@@ -14,5 +14,9 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(
-            ["'" + cell if type(cell) is str and _FORMULA.match(cell) else cell for cell in row] for row in rows
+            [_as_text(cell) if type(cell) is str and not cell[:1].isalnum() else cell for cell in row] for row in rows
         )
+
+
+def _as_text(cell: str) -> str:
+    return "'" + cell if _FORMULA.match(cell) else cell

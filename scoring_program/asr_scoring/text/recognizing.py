@@ -72,7 +72,10 @@ def evidence_against_english(references: Sequence[str]) -> list[str]:
 
 def lack_spaces(references: Sequence[str]) -> bool:
     """Whether most of their letters are of a script that is written without spaces."""
-    letters = "".join(word for text in _sample(references) for word in _WORD.findall(text))
+    texts = _sample(references)
+    if not _UNSPACED.search("".join(texts)):
+        return False
+    letters = "".join(word for text in texts for word in _WORD.findall(text))
     return len(_UNSPACED.findall(letters)) > len(letters) / 2
 
 
