@@ -125,13 +125,14 @@ def check(
     submission: Annotated[Path, typer.Argument(help="A folder or zip.")],
     name: Named = "track2",
     data: Data = None,
+    language: Language = None,
     python: Python = None,
 ) -> None:
     """Try a submission in about a minute, and project its time and memory."""
     from . import assets, competition
     from .local.check import check_submission
 
-    passed = check_submission(submission, competition.load(name), data or assets.DEMO_DATA, python)
+    passed = check_submission(submission, competition.load(name, language=language), data or assets.DEMO_DATA, python)
     raise typer.Exit(0 if passed else 1)
 
 

@@ -2,7 +2,7 @@
 # docs/competition-file.md describes every setting.
 version: 2
 title: Speech Recognition Challenge
-description: Transcribe the test audio and upload the text. Ranked on word error rate.
+description: Transcribe the test audio and upload the text. Ranked on accuracy.
 image: logo.png
 terms: pages/terms.md
 docker_image: asr-challenge:0.2.0 # Put your registry before the name; the workers pull it.

@@ -18,14 +18,12 @@ from asr_scoring.interface import (
     figure,
     find_header,
     first_few,
-    label_key,
     missing_column,
     missing_header,
     noting_assumptions,
     parse_json,
     parse_number,
     quoted,
-    read_table,
     read_text,
     settings_of,
     table_rows,
@@ -34,6 +32,7 @@ from asr_scoring.interface import (
 from .holds import Gap
 from .ranking import Entry
 from .run_folder import read_metrics, require_same_rates
+from .teams import join_teams, read_teams
 
 _MEASURES = ("cer", "wer", "latency_ms")
 _TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
@@ -57,7 +56,7 @@ def read(paths: Sequence[Path], teams: Path | None, primary: Rate | None = None)
         entries = _join_outputs(
             [entry for path in paths for entry in read_from[path]], [read_from[path][0] for path in runs]
         )
-        entries = _join_teams(entries, _read_teams(teams) if teams else {}, notes)
+        entries = join_teams(entries, read_teams(teams) if teams else {}, notes)
     entries = _with_one_primary(entries, primary)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
@@ -272,30 +271,6 @@ def _in_order(entries: list[Entry], notes: list[str]) -> list[Entry]:
                     "Not every entry says in the same way when it was submitted, so ties go to the one given first."
                 )
     return entries
-
-
-def _read_teams(path: Path) -> dict[str, str]:
-    teams: dict[str, str] = {}
-    for row in read_table(path, ["team"], ["user", "username"]):
-        user, team = row.cells.get("user", row.cells.get("username", "")).strip(), row.cells["team"].strip()
-        if not user or not team:
-            raise InputError(f"{path}, row {row.line}: each row needs a user and a team, under the header user,team.")
-        if label_key(teams.setdefault(label_key(user), team)) != label_key(team):
-            raise InputError(f"{path}, row {row.line}: {quoted(user)} is in two teams.")
-    return teams
-
-
-def _join_teams(entries: list[Entry], teams: Mapping[str, str], notes: list[str]) -> list[Entry]:
-    """Names that differ only in case or spacing are one team's, or it would get two shares."""
-    known = {*teams, *map(label_key, teams.values())}
-    if teams and (alone := sorted({entry.team for entry in entries if label_key(entry.team) not in known})):
-        notes.append(f"Not in the list of teams, and so each a team of one: {first_few(alone)}.")
-    spellings: dict[str, str] = {}
-    names = [teams.get(label_key(entry.team), entry.team) for entry in entries]
-    return [
-        replace(entry, team=spellings.setdefault(label_key(name), name))
-        for entry, name in zip(entries, names, strict=True)
-    ]
 
 
 def column_key(title: str) -> str:

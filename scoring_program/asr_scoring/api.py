@@ -7,10 +7,10 @@ from pathlib import Path
 from warnings import catch_warnings
 
 from .documents import Metrics
-from .errors import InputError, InputWarning, Notice, quoted
+from .errors import InputError, InputWarning, Notice
 from .evaluation import Tracker, Transcripts, evaluate, untracked
 from .measures.accuracy import Counts, compare, cut_runaway_output
-from .reading.formats import FORMATS, names_its_format
+from .reading.formats import formats_of_a_pair
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from .reading.partials import read_partials
 from .reading.predictions import read_predictions
@@ -76,14 +76,8 @@ def evaluate_files(
     track: Tracker = untracked,
     format: str | None = None,
 ) -> Result:
-    """One split, named after its manifest. `streaming` is the partials and the streaming manifest.
-
-    `format` is for whichever file has no extension that names one, or else for both.
-    """
-    if format is not None and format not in FORMATS:
-        raise InputError(f"--format takes {', '.join(FORMATS)}; not {quoted(format)}.")
-    named = [names_its_format(path) for path in (manifest_path, predictions)]
-    of_manifest, of_predictions = (None if own and not all(named) else format for own in named)
+    """One split, named after its manifest. `streaming` is the partials and the streaming manifest."""
+    of_manifest, of_predictions = formats_of_a_pair(manifest_path, predictions, format)
     with noting_assumptions() as notices:
         manifest = read_manifest(manifest_path, settings.groups, format=of_manifest)
         hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)

@@ -1,13 +1,17 @@
 """An utterance's normalized references, and what must be said or refused about a manifest's before it is scored."""
 
+from functools import partial
+
 from .errors import InputError, Notice, first_few
-from .measures.alignment import choose_alternatives
+from .measures.alignment import choose_alternatives, sclite_cost
 from .reading import columns
 from .reading.alternations import has_alternations, parse_alternations
 from .reading.manifests import DEFAULT_GROUPS, Manifest, Utterance
 from .settings import Settings
 from .text.normalizer import Normalizer, References
 from .text.recognizing import evidence_against_english, lack_spaces
+
+_MAX_CHARACTERS_TO_RETRY = 100_000
 
 
 def references_of(utterance: Utterance, manifest: Manifest, normalizer: Normalizer, heard: str = "") -> References:
@@ -19,12 +23,25 @@ def references_of(utterance: Utterance, manifest: Manifest, normalizer: Normaliz
             raise InputError("there is no column 'text', and the norm_text columns serve only the sapc2 normalizer")
         if not manifest.is_trn or not has_alternations(utterance.text):
             return normalizer.reference(utterance.text)
-        stretches = parse_alternations(utterance.text)
-        choices = [[normalizer.hypothesis(wording).split() for wording in wordings] for wordings in stretches]
-        chosen = choose_alternatives(choices, heard.split())
-        return normalizer.reference(" ".join(wordings[n] for wordings, n in zip(stretches, chosen, strict=True)))
+        return normalizer.reference(_best_wording(parse_alternations(utterance.text), heard.split(), normalizer))
     except InputError as error:
         raise InputError(f"{manifest.where(utterance)}: {error}.") from None
+
+
+def _best_wording(stretches: list[list[str]], heard: list[str], normalizer: Normalizer) -> str:
+    choices = [[normalizer.hypothesis(wording).split() for wording in wordings] for wordings in stretches]
+    chosen = [wordings[n] for wordings, n in zip(stretches, choose_alternatives(choices, heard), strict=True)]
+
+    def cost_with(place: int, wording: str) -> int:
+        text = " ".join([*chosen[:place], wording, *chosen[place + 1 :]])
+        return sclite_cost(normalizer.hypothesis(text).split(), heard)
+
+    # A normalizer may join words across an alternation, as in "twenty { one / two }". So each is tried in place too.
+    if sum(map(len, stretches)) * sum(map(len, chosen)) <= _MAX_CHARACTERS_TO_RETRY:
+        for place, wordings in enumerate(stretches):
+            if len(wordings) > 1:
+                chosen[place] = min([chosen[place], *wordings], key=partial(cost_with, place))
+    return " ".join(chosen)
 
 
 def given_references(utterance: Utterance, normalizer: Normalizer) -> References | None:
@@ -49,8 +66,8 @@ def check_references(manifest: Manifest, settings: Settings) -> list[Notice]:
     name, notices = manifest.path.stem, []
     if normalizer.counts_spaces and lack_spaces(texts):
         message = (
-            f"{name}: the references have few spaces to count words by, so WER takes whole phrases for words. Use CER, "
-            "or give the language and the basic normalizer, which counts each character as a word."
+            f"{name}: the references have few spaces to count words by, so WER takes whole phrases for words. "
+            "Set `primary: cer`, or use the basic normalizer with this language, where each character is a word."
         )
         notices.append(Notice(message))
     if outdated := [each.id for each in utterances if _differs_from_its_text(each, normalizer)]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 from ..text.normalizer import UNK
 
@@ -83,6 +84,10 @@ def resolve_unk(reference: list[str], hypothesis: list[str]) -> tuple[list[str],
             if reference[i] == UNK:
                 del reference[i]
     return reference, hypothesis
+
+
+def sclite_cost(said: Words, heard: Words) -> int:
+    return Levenshtein.distance(said, heard, weights=(_GAP, _GAP, _SUBSTITUTION))
 
 
 def choose_alternatives(choices: Sequence[Sequence[Words]], hypothesis: Words) -> list[int]:

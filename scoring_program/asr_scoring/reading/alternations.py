@@ -9,9 +9,9 @@ from ..errors import InputError
 MAX_WORDINGS = 1000
 MAX_DEPTH = 10
 
-# A slash separates wordings only within braces, and only if it stands alone: "and/or" is a word.
-_TOKEN = re.compile(r"[{}]|[^\s{}]+")
-_ALTERNATION = re.compile(r"\{[^{}]*(?<![^\s{}])/(?![^\s{}])|\}\s*/\s")
+_TOKEN = re.compile(r"[{}/]|[^{}/]+")
+# Braces with a colon are the transcribers' markup, as in {g:and/or}.
+_ALTERNATION = re.compile(r"\{[^{}:]*/|\}\s*/")
 
 
 def has_alternations(text: str) -> bool:
@@ -37,11 +37,12 @@ def parse_alternations(text: str) -> list[list[str]]:
                 open_braces[-1][1].append(wordings)
         elif token == "}":
             raise InputError("it has a } with no { before it")
-        elif not (inside and token == "@"):
+        else:
+            words = re.sub(r"(?<!\S)@(?!\S)", "", token) if inside else token
             if stretches and len(stretches[-1]) == 1:
-                stretches[-1][0] += f" {token}"
+                stretches[-1][0] += words
             else:
-                stretches.append([token])
+                stretches.append([words])
     if len(open_braces) > 1:
         raise InputError("it has a { that is not closed")
     return open_braces[0][1]

@@ -1,15 +1,17 @@
 """From rows to utterances and their speech onsets."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError, Report, quoted, refuse
+from ..errors import InputError, InputWarning, Report, first_few, quoted, refuse
 from . import columns
 from .columns import ONSET
-from .formats import Wanted, read_rows
+from .formats import read_rows
+from .source import Wanted
 from .tables import Row
 from .values import parse_number
 
@@ -43,6 +45,9 @@ def read_manifest(
 ) -> Manifest:
     wanted = Wanted((*columns.REFERENCES, *columns.NORMALIZED, *columns.SPEAKERS, *_SEGMENT, *groups), "text")
     rows, format = read_rows(path, wanted, report, format)
+    if len(present := [name for name in columns.REFERENCES if name in next(iter(rows.values())).cells]) > 1:
+        message = f"{path.name} has the columns {first_few(present)}. The references were read from the first."
+        warnings.warn(message, InputWarning, stacklevel=2)
     return to_manifest(path, rows, groups, is_trn=format == "trn")
 
 

@@ -8,9 +8,10 @@ from pathlib import Path, PureWindowsPath
 from ..errors import InputError, InputWarning, first_few, quoted, refuse
 from . import columns
 from .alternations import has_alternations
-from .formats import Wanted, read_rows
+from .formats import read_rows
 from .ids import by_id
 from .manifests import Manifest
+from .source import Wanted
 from .tables import Row
 
 _HYPOTHESIS_COLUMNS = (*columns.HYPOTHESES, "text")
@@ -53,7 +54,10 @@ def _hypothesis_column(path: Path, rows: Mapping[str, Row], manifest: Manifest) 
     present = {column for row in rows.values() for column in row.cells}
     column = next((name for name in _HYPOTHESIS_COLUMNS if name in present), "raw_hypos")
     if lacking := next((row for row in rows.values() if column not in row.cells), None):
-        raise InputError(f"{path}, row {lacking.line}: there is no column {column!r} with the predicted text.")
+        raise InputError(
+            f"{path}, row {lacking.line}: there is no column {column!r} with the predicted text. "
+            "Give that column this name."
+        )
     if column == "text":
         if path.samefile(manifest.path) or not present.isdisjoint(_OF_A_MANIFEST):
             raise InputError(

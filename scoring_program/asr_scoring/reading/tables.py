@@ -89,12 +89,14 @@ def _quotes_are_text(text: str, header: Header) -> bool:
     rows = [line.split("\t") for line in LINE_END.split(text)[header.line - 1 :] if line.strip()]
     with_quotes = [cell for row in rows for cell in row if '"' in cell]
     quoted_cells = [cell for cell in with_quotes if _QUOTED_CELL.fullmatch(cell)]
-    written_as_csv = '"' in "".join(rows[0]) or any('""' in cell.strip()[1:-1] for cell in quoted_cells)
     has_line_breaks_in_cells = any(len(row) < len(rows[0]) and row[-1].count('"') % 2 for row in rows)
-    if written_as_csv or has_line_breaks_in_cells:
+    if '"' in "".join(rows[0]) or has_line_breaks_in_cells:
         return False
-    is_common_voice = "client_id" in header.names
-    return is_common_voice or len(quoted_cells) < len(with_quotes)
+    all_are_quoted = len(quoted_cells) == len(with_quotes)
+    has_doubled_quotes = any('""' in cell.strip()[1:-1] for cell in quoted_cells)
+    if "client_id" in header.names:  # Common Voice quotes nothing, so it takes both signs to show a spreadsheet.
+        return not (all_are_quoted and has_doubled_quotes)
+    return not all_are_quoted and not has_doubled_quotes
 
 
 def first_cell(row: Row, names: Sequence[str]) -> str:

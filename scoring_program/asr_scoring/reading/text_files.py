@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
             line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
             raise InputError(f"{path}, row {line}: this is not UTF-8, though other parts are. Save it as UTF-8.")
         warnings.warn(f"{path.name} is not UTF-8 and was read as Windows-1252.", InputWarning, stacklevel=2)
-    return text
+    return text.replace("\n\ufeff", "\n")  # Files that were joined each bring their byte-order mark.
 
 
 def split_lines(path: Path, text: str) -> list[str]:

@@ -12,7 +12,7 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 
 # In text without spaces, a word is a run of Latin letters and digits, or else one character with its marks.
 _LATIN_RUN = r"[\p{Latin}\d][\p{Latin}\d\p{M}]*"
-UNSPACED_WORD = regex.compile(rf"{_LATIN_RUN}(?:(?:['’]|(?<=\d)[.,:/](?=\d)){_LATIN_RUN})*|\S\p{{M}}*")
+UNSPACED_WORD = regex.compile(rf"{_LATIN_RUN}(?:(?:['’]|(?<=\d)[.,:/．，：／](?=\d)){_LATIN_RUN})*|\S\p{{M}}*")
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,25 @@ from .language import UNSPACED_SCRIPTS
 
 _MAX_SAMPLE = 1000
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:['’][\p{L}\p{M}]+)?")
-_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+# One Greek letter, as in μm, is a symbol. One syllable of Chinese or Korean is a word.
+_IN_ANOTHER_SCRIPT = regex.compile(
+    rf"[\p{{L}}--\p{{Latin}}][\p{{L}}\p{{M}}--\p{{Latin}}]|[{UNSPACED_SCRIPTS}\p{{Hangul}}]", regex.V1
+)
 _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 
 _ENGLISH = frozenset(
-    """a about after again all also am an and any are as ask at back be because been before but by call came can come
-    could day did do does don't down first for from get give go going good got had has have he her here him his how i
-    i'm if in into is it it's just know let like little look made make me more much my need new no not now of off oh
-    okay on one only open or other our out over people play please right said say see set she should show so some stop
-    take tell than thank thanks that the their them then there these they think this three time to too turn two up us
-    very want was way we well went were what when where which who why will with would yeah yes you your""".split()
+    """about add after again all always and any are ask ate back because before bring but buy call came can cancel
+    close cook could day did does don't down eat every find first for friend from get give going good got has
+    have help here him his home house how i'm if into it it's just know let light like little look love made
+    make more morning much music name need never new night not now off oh okay one only open or order other our
+    out over people play please read remind right said say see send set she should show some speak start stop
+    switch take tell than thank thanks that the their them then there these they think this three time today
+    tomorrow too turn two up us very watch water way week well went were what when where which who why with work
+    world would yeah year yes you your""".split()
+)
+# These are common in English, but in other languages too.
+_SHARED = frozenset(
+    "a also am an as at be been by come do go had he her i in is me my no of on so to want was we will".split()
 )
 _BORROWED = frozenset(
     """à brûlée café cafés canapé château cliché crème crêpe crêpes déjà décor entrée exposé façade fiancé fiancée
@@ -38,9 +47,9 @@ _FOREIGN = frozenset(
             "French": "le les des une est et je vous nous pas dans que qui il elle sur avec du ce c'est au sont suis",
             "German": "der das und ist nicht ich ein eine zu mit auf sich sie wir auch dem von wie sind bitte im aus",
             "Indonesian, Malay": "yang di ini itu dengan untuk tidak dari saya akan ke ada kami mereka adalah apa anda",
-            "Italian": "che non sono della gli una anche questo nel mi ho molto alla dei",
-            "Polish, Czech, Croatian": "nie jest na jak ze co od za si jsem sam su ali bo",
-            "Portuguese": "uma com os da em para eu ao muito ele ela foi mais seu",
+            "Italian": "che non sono della gli una anche questo nel mi molto alla dei",
+            "Polish, Czech, Croatian": "nie jest na jak ze co od za si jsem su bo",
+            "Portuguese": "uma da em para eu ao muito ele ela foi mais seu",
             "Spanish": "el la los las de en un por con es del lo al como pero muy esta este gracias hola quiero",
             "Swahili": "ya wa kwa ni katika kuwa hii yake sana lakini",
             "Tagalog": "ang ng mga sa ako siya hindi ito niya",
@@ -53,21 +62,34 @@ _FOREIGN = frozenset(
 
 def evidence_against_english(references: Sequence[str]) -> list[str]:
     """A few of the words that make them plainly another language. Empty if they may be English."""
-    words = [word for text in _sample(references) for word in _words(text)]
-    english = sum(word in _ENGLISH for word in words)
-    signs = [word for word in words if word in _FOREIGN or not (word.isascii() or word in _BORROWED)]
-    # A word in another script is a surer sign than an accent, and where there are no spaces it may be a sentence.
-    weight = sum(max(2, len(_UNSPACED.findall(word)) / 2) if _NOT_LATIN.search(word) else 1 for word in signs)
-    one_latin_word = len(set(signs)) == 1 and not _NOT_LATIN.search(signs[0])
-    if weight > max(2 * english, len(words) / 8) and not one_latin_word:
-        return list(dict.fromkeys(signs))[:3]
+    texts = _sample(references)
+    written = [word for text in texts for word in _WORD.findall(text.replace("’", "'"))]
+    words = [word.lower() for word in written]
+    is_running_text = len(words) >= 4 * len(texts)
+    english = sum(1 if word in _ENGLISH else 0.25 if word in _SHARED else 0 for word in words)
+    weights = {word: weight for word in dict.fromkeys(written) if (weight := _foreignness(word, is_running_text))}
+    foreign = sum(weights.get(word, 0) for word in written)
+    # One word, however often it comes, or a few names, may be borrowed.
+    if sum(weights.values()) >= 2 and foreign > max(2 * english, len(words) / 8):
+        return list(weights)[:3]
     # Many languages that are written in plain ASCII end most words with a vowel. English ends few with these four.
     distinct = list(dict.fromkeys(words))
     open_ended = [word for word in distinct if word.endswith(("a", "i", "o", "u"))]
-    is_running_text = len(distinct) >= 50 and len(words) >= 4 * len(_sample(references))
-    if is_running_text and english < len(words) / 10 and len(open_ended) > len(distinct) / 2:
+    if is_running_text and len(distinct) >= 50 and english < len(words) / 20 and len(open_ended) > len(distinct) / 2:
         return open_ended[:3]
     return []
+
+
+def _foreignness(word: str, in_running_text: bool) -> float:
+    """How strong a sign of another language it is, where a common English word is a sign of English worth 1."""
+    if word.isascii():  # In a list or with a capital, such a word is more likely part of a name, as in Los Angeles.
+        return 1 if in_running_text and word.lower() in _FOREIGN and not word.istitle() else 0
+    if _IN_ANOTHER_SCRIPT.search(word):
+        return 3
+    if word.lower() in _BORROWED:
+        return 0
+    could_be_a_western_name = word.istitle() and max(word) <= "ÿ"
+    return 0.5 if could_be_a_western_name else 1
 
 
 def lack_spaces(references: Sequence[str]) -> bool:
@@ -81,10 +103,3 @@ def lack_spaces(references: Sequence[str]) -> bool:
 
 def _sample(references: Sequence[str]) -> Sequence[str]:
     return references[:: len(references) // _MAX_SAMPLE + 1]
-
-
-def _words(text: str) -> list[str]:
-    """In lower case. A name may be of any language, so a capitalized word in Latin letters is left out if it is one."""
-    words = _WORD.findall(text.replace("’", "'"))
-    names = {word for word in words if word.istitle() and word.lower() not in _ENGLISH and not _NOT_LATIN.search(word)}
-    return [word.lower() for word in words if word not in names]

@@ -158,6 +158,13 @@ def test_setup_reads_no_references_that_we_know_of(data, tmp_path, system):
     run(tmp_path, data, with_setup(tmp_path, script), within=system)
 
 
+@needs_namespaces
+def test_a_folder_above_the_data_can_be_listed_only_in_a_private_view(data, tmp_path):
+    submitted = with_setup(tmp_path, f"ls {data.parent}")
+    run(tmp_path, data, submitted)
+    assert "own files only" in run(tmp_path, data, submitted, status=1, within=WITHOUT_NAMESPACES).stdout
+
+
 def test_the_warning_comes_before_code_runs_unconfined(data, tmp_path):
     """The kernel is made to answer as one without Landlock does."""
     without_landlock = """

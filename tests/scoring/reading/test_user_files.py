@@ -89,6 +89,14 @@ def test_a_mistake_is_named(paths, text, cause):
         score_files(*paths)
 
 
+@pytest.mark.parametrize("form", ["{},{}", "{}.wav {}", "{}|{}"])
+def test_transcripts_with_ids_in_another_form_are_not_scored_as_words(tmp_path, form):
+    manifest = write_csv(tmp_path / "test1.csv", [("id", "text"), ("u1", "the cat"), ("u2", "a dog")])
+    (tmp_path / "transcripts.txt").write_text(f"{form}\n{form}\n".format("u1", "the cat", "u2", "a dog"))
+    with pytest.raises(InputError, match="start with ids in a form"):
+        score_files(manifest, tmp_path / "transcripts.txt", settings=TRANSCRIPTS)
+
+
 def test_a_huge_file_is_refused_unread(paths):
     with paths[1].open("wb") as file:
         file.truncate(2**33)
@@ -224,6 +232,17 @@ def scored(files, **options):
             50,
         ),
         ({"r.txt": "good day\nid, text\n", "h.txt": "good\nid\n"}, "lines", 50),
+        ({"text": "u1 the cat\nu2 a dog\n", "h.txt": "the cat\n\n"}, "lines", 50),
+        ({"r.txt": "\ufeffthe cat\n\ufeffa dog\n", "h.txt": "the cat\n\n"}, "lines", 50),
+        ({"r.trn": "we {want/wanted} twenty { one / two } now (x)\n", "h.trn": "we wanted twenty two (x)\n"}, None, 25),
+        (
+            {
+                "cv.tsv": 'client_id\tpath\tsentence\nc\ta\t"Go," she\nc\tb\t"No ""way"" "\n',
+                "h.csv": "id,hyp\na,go she",
+            },
+            None,
+            50,
+        ),
         ({"both.csv": "Reference;Hypothesis\ngood day;good\n"}, None, 50),
         ({"r.csv": "file_name,transcription\nclips/a.wav,good day\n", "h.csv": "id,hyp\na,good\n"}, None, 50),
         ({"r.csv": "id,text\n-x,good day\n", "h.csv": "id,raw_hypos\n'-x,good\n"}, None, 50),
@@ -248,6 +267,10 @@ def test_more_of_the_fields_files(files, format, expected):
     [
         ("12 monkeys\n7 samurai\n", "--format"),
         ("21st century\n", "--format"),
+        ("COVID-19 is a virus\n", "--format"),
+        ("u1,the cat\nu2,a dog\n", "--format"),
+        ("我有3个苹果 很好吃\n今天是5号 星期一\n", "--format"),
+        ("rec1 mono ann 0 5.2 the cat\n", "STM"),
         ("thank you (laughs)\ngood day (applause)\n", "--format"),
         ("call1 A ann 0.00 2.10 good day\n", "STM"),
         ("call1 1 0.00 0.30 good 0.9\ncall1 1 0.30 0.20 day\n", "CTM"),

@@ -25,6 +25,7 @@ from streams import files, record
         ("vie", "Hòa, THỦY, khỏe; hoàn", "hoà thuỷ khoẻ hoàn"),
         ("fa", "می\u200cروم؟", "میروم"),
         ("zh-TW", "打開 Wi‑Fi，3.5 元。‘好’", "打 開 wi fi 3.5 元 好"),
+        ("ja", "３．５キロ～", "３．５ キ ロ"),
         ("cmn", "你好", "你 好"),
         ("zh-Latn", "Nǐ hǎo", "nǐ hǎo"),
         ("th", "ข้าว", "ข้ า ว"),
@@ -80,6 +81,10 @@ def test_basic_keeps_sapc2s_markup():
         "saya tidak akan pergi ke pasar",
         "ik heb het niet gezien",
         "bugün hava çok güzel",
+        "Tôi Đi Học",
+        "Die Bären fahren über Brücken",
+        "A menina não come a maçã",
+        "ya no me llamó a mí",
         "DZIŚ JEST ŁADNA POGODA",
     ],
 )
@@ -88,6 +93,14 @@ def test_other_languages_are_not_scored_as_english(text):
         with pytest.raises(InputError, match="--language"):
             wer(text, text, settings)
     assert wer(text, text, Settings(language="en-GB")) == wer(text, text, TRANSCRIPTS) == 0
+
+
+def test_lists_of_short_texts():
+    assert wer(*[["los angeles", "las vegas", "new york", "el paso", "Call José García"] * 50] * 2) == 0
+    czech = ["To je moje máma", "A to je táta", "Jdu do školy a on do práce", "On to ví"]
+    for texts in ["Má", "Mẹ", "Bà", "Cá"], czech:
+        with pytest.raises(InputError, match="--language"):
+            wer(texts * 50, texts * 50)
 
 
 def test_a_language_in_plain_ascii_that_no_list_has():
@@ -110,6 +123,9 @@ def test_a_language_in_plain_ascii_that_no_list_has():
         "alpha bravo delta kilo lima",
         "Los Angeles, Las Vegas",
         "123",
+        "Order phở bò",
+        "She said 我不知道你在说什么",
+        "10 μm thick",
     ],
 )
 def test_english_is_never_refused(text):

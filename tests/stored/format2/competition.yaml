@@ -13,7 +13,9 @@ registration_auto_approve: false
 # Our settings. Codabench ignores them.
 asr_challenge:
   kind: track2
-  normalizer: sapc2
+  # language: vi # A BCP 47 tag. Without it, the references must be English.
+  primary: cer # The rate that ranks: cer or wer.
+  groups: [etiology] # Manifest columns to break the results down by.
   averaging: pooled
   rules: # false switches a rule off.
     unstable_first_word: 1/3

@@ -11,10 +11,10 @@ from ..normalizer import Normalizer, References, to_nfc
 
 _INVISIBLE = regex.compile(r"[\p{Cf}\u055b\u055c\u055e]")  # And Armenian's ! and ?, which are written within a word.
 _SPACED_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]"
-_PUNCTUATION = regex.compile(r"[\p{P}<>|~^`´\x00-\x08\x0e-\x1b\x7f]")
+_PUNCTUATION = regex.compile(r"[\p{P}<>|~^`´＜＞｜～＾｀\x00-\x08\x0e-\x1b\x7f]")
 # What stays: an apostrophe within a word (or what Hebrew and Catalan use like one), and a separator within a number.
 _WITHIN_A_WORD = regex.compile(rf"(?<={_SPACED_LETTER}|\d)['’‘´׳״·](?={_SPACED_LETTER})", regex.V1)
-_WITHIN_A_NUMBER = regex.compile(r"(?<=\d)[.,:/'’٫٬](?=\d)")
+_WITHIN_A_NUMBER = regex.compile(r"(?<=\d)[.,:/'’٫٬．，：／](?=\d)")
 _APOSTROPHES = "’‘´"
 
 # Vietnamese may write the tone of a final oa, oe or uy on either vowel: hòa or hoà.
