@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import procfs
 
-_TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
+_TICKS_A_SECOND = 100  # The unit of CPU times in /proc, on x86-64 and Arm64 alike.
 
 
 class CpuTime(NamedTuple):

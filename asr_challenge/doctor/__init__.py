@@ -1,0 +1,1 @@
+"""`asr-challenge doctor`: tries a new worker, and says what to change."""
