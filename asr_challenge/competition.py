@@ -33,6 +33,7 @@ class Options(Settings):
     allow_network: bool = False
     device: Literal["gpu", "cpu"] = "gpu"  # For a kind that may use GPUs.
     data_folder: Annotated[str, Field(pattern=NAME)] | None = None
+    torch: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] = "2.5.0"  # The version in the workers' image.
     prize: str = "USD 10,000"
 
     @property
