@@ -161,10 +161,10 @@ def image(
 ) -> None:
     """Build the workers' image, under the competition's docker_image name."""
     from . import competition, display
-    from .local.in_docker import Engine
+    from .local.containers.image import build_image
 
     tag = competition.load(name).image
-    Engine(tag).build(base, display.Display())
+    build_image(tag, base, display.Display().say)
     print(f"Built {tag}. Push it to a registry that the workers can pull from.")
 
 

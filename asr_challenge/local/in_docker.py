@@ -1,139 +1,86 @@
-"""Builds the workers' image and runs the two programs in it, as Codabench's compute worker does."""
+"""`run --docker`: runs the two programs in the workers' image."""
 
 import json
-import shlex
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import os
+import signal
+from collections import deque
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import docker
-import docker.errors
-import docker.types
-import yaml
 
 from asr_ingestion.interface import Job, remove, survey, unpack
 from asr_scoring.interface import InputError, Metrics
 
-from .. import assets
+from ..competition import Options
 from ..data.dataset import Split
 from ..display import Display
-from ..programs import Program, job_json, program_files
+from ..programs import job_json
 from ..results import known_references
 from ..results.run_folder import read_metrics
+from .containers.engine import Engine
+from .containers.errors import EngineError, GpuError
+from .containers.worker import Worker, WorkerSettings
 from .work_folder import Work
 
-# Docker's default set, all of which a submission loses in any case.
-DROPPED = [
-    "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD",
-    "NET_BIND_SERVICE", "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
-]  # fmt: skip
+_KILLED, _INTERRUPTED, _TERMINATED = 128 + 9, 128 + signal.SIGINT, 128 + signal.SIGTERM
+_LINES_SHOWN = 20
 
 
-@contextmanager
-def _plainly() -> Iterator[None]:
-    try:
-        yield
-    except docker.errors.APIError as error:
-        raise InputError(f"The Docker engine refused: {error.explanation}") from None
-
-
-class Engine:
-    def __init__(self, image: str) -> None:
-        self._image = image
+class InDocker:
+    def __init__(self, image: str, options: Options) -> None:
         try:
-            self._client = docker.from_env()
-        except docker.errors.DockerException:
-            raise InputError(
-                "No Docker engine answers. Start one, check that you may use its socket, or set DOCKER_HOST. "
-                "`asr-challenge run` without --docker needs none."
-            ) from None
-
-    @classmethod
-    def with_image(cls, image: str) -> "Engine":
-        engine = cls(image)
-        with _plainly():
-            try:
-                engine._client.images.get(image)
-            except docker.errors.ImageNotFound:
-                raise InputError(f"There is no image {image} here. Pull it, or run `asr-challenge image`.") from None
-        return engine
-
-    def build(self, base: str | None, display: Display) -> None:
-        """The context is a folder of its own, so that no data is ever sent to the engine."""
-        with TemporaryDirectory() as context, _plainly():
-            shutil.copy(assets.ROOT / "Dockerfile", context)
-            shutil.copytree(assets.ROOT / "docker", Path(context, "docker"))
-            arguments = {"BASE_IMAGE": base} if base else {}
-            for event in self._client.api.build(context, tag=self._image, buildargs=arguments, rm=True, decode=True):
-                if "error" in event:
-                    raise InputError(f"The image was not built: {event['error']}")
-                if line := event.get("stream", "").rstrip():
-                    display.say(line)
+            self._engine = Engine()
+        except EngineError as error:
+            raise EngineError(f"{error} `asr-challenge run` without --docker needs no engine.") from None
+        if not self._engine.find_image(image):
+            raise InputError(f"There is no image {image} here. Pull it, or run `asr-challenge image`.")
+        self._image = image
+        has_gpus = options.on_gpus and bool(survey(with_gpus=True).gpus)
+        self._settings = replace(WorkerSettings.read(os.environ), use_gpu=has_gpus)
 
     def ingest(self, job: Job, submission: Path, splits: list[Split], work: Work, display: Display) -> None:
         copy = work.folder / "ingested_program"
-        work.fingerprint.unlink(missing_ok=True)
-        remove(copy)
+        for path in work.fingerprint, work.res, copy:  # A run in a container never resumes.
+            remove(path)
         unpack(submission, copy, {work.out, splits[0].folder.resolve(), *known_references.find()})
         (work.input_data / "settings.json").write_bytes(job_json(job))
-        mounts = {copy: "/app/ingested_program", work.input_data: "/app/input_data"}
-        for line in self._run(
-            "ingestion", work, mounts, work.res, gpus=job.device == "gpu" and bool(survey(with_gpus=True).gpus)
-        ):
+
+        def show(line: str) -> None:
             try:
                 display.follow(json.loads(line))
             except (ValueError, TypeError):
                 display.say(line)
 
+        try:
+            status = self._worker(work).ingest(copy, work.input_data, work.res, show)
+        except GpuError as error:
+            raise GpuError(f"{error} To run on CPUs instead, set CUDA_VISIBLE_DEVICES=-1.") from None
+        if status:
+            remove(work.res)
+            raise InputError(self._failure("ingestion", status))
+
     def score(self, work: Work, out: Path) -> Metrics:
-        output = work.folder / "output"
-        lines = list(self._run("scoring", work, {work.folder / "input": "/app/input"}, output, gpus=False))
-        if not (output / "metrics.json").exists():
-            raise InputError(
-                "\n".join([f"Scoring cannot run in {self._image}. Is it built by `asr-challenge image`?", *lines])
-            )
-        for path in output.iterdir():
-            shutil.copyfile(path, out / path.name)
+        lines: deque[str] = deque(maxlen=_LINES_SHOWN)
+        try:
+            status = self._worker(work).score(work.folder / "input", out, lines.append)
+            if not (out / "metrics.json").exists():
+                raise InputError("\n".join([self._failure("scoring", status), *lines]))
+        except BaseException:
+            remove(work.res)  # Or the work folder would be kept, for a run that cannot resume.
+            raise
         return read_metrics(out)
 
-    def _run(self, program: Program, work: Work, mounts: Mapping[Path, str], output: Path, gpus: bool) -> Iterator[str]:
-        folder, data = work.folder / f"{program}_program", work.folder / "data"
-        for name, source in program_files(program).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / name)
-        remove(output)
-        output.mkdir()
-        data.mkdir(exist_ok=True)
-        # Without DAC_OVERRIDE, root in the container is a stranger to our files. The work folder keeps others out.
-        for path in work.folder.rglob("*"):
-            if not path.is_symlink():
-                with suppress(PermissionError):
-                    path.chmod(0o777 if path == output else 0o755)
-        read_only = {**mounts, folder: "/app/program", data: "/app/data"}
-        with _plainly():
-            container = self._client.containers.create(
-                self._image,
-                shlex.split(yaml.safe_load((folder / "metadata.yaml").read_bytes())["command"]),
-                working_dir="/app/program",
-                mounts=[
-                    *(
-                        docker.types.Mount(target, str(path), "bind", read_only=True)
-                        for path, target in read_only.items()
-                    ),
-                    docker.types.Mount("/app/output", str(output), "bind"),
-                ],
-                cap_drop=DROPPED,
-                security_opt=["no-new-privileges"],
-                device_requests=[docker.types.DeviceRequest(count=-1, capabilities=[["gpu"]])] if gpus else [],
+    def _worker(self, work: Work) -> Worker:
+        return Worker(self._engine, self._image, self._settings, work.containers)
+
+    def _failure(self, program: str, status: int) -> str:
+        if status == _KILLED:
+            return (
+                f"The {program} container was killed, by `docker kill` or for lack of memory. "
+                "Run the command again; with --workers 1 it needs the least memory."
             )
-            try:
-                container.start()
-                pending = b""
-                for data_read in container.logs(stream=True, follow=True):
-                    *lines, pending = (pending + data_read).split(b"\n")
-                    yield from (line.decode(errors="replace") for line in lines)
-                container.wait()
-            finally:
-                container.remove(force=True)
+        if status in (_INTERRUPTED, _TERMINATED):
+            return f"The {program} container was stopped, by `docker stop` or by the engine. Run the command again."
+        return (
+            f"The {program} program cannot run in {self._image} (exit status {status}). "
+            "Build the image again with `asr-challenge image`."
+        )

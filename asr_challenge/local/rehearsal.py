@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
 from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
@@ -32,7 +33,7 @@ from .submitted_text import named_variables
 from .work_folder import Work, working_in
 
 if TYPE_CHECKING:
-    from .in_docker import Engine
+    from .in_docker import InDocker
 
 
 class Finished(NamedTuple):
@@ -87,32 +88,37 @@ class Rehearsal:
         return splits
 
     def run(self, splits: list[dataset.Split], display: Display) -> Finished:
-        engine = None
+        docker = None
         if self.image:
-            from .in_docker import Engine  # Docker's library is slow to load.
+            from .in_docker import InDocker  # Docker's library is slow to load.
 
-            engine = Engine.with_image(self.image)
+            docker = InDocker(self.image, self.options)
         known_references.note_results(self.out)
         with working_in(self.out, self.origin) as work:
             try:
-                record = self._ingest(splits, engine, work, display)
+                record = self._ingest(splits, docker, work, display)
                 failure = None
             except RunFailure as refusal:
                 record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
             with output_folder.staging(work.folder) as staged:
                 if failure:
                     document = write_result(Result(self.options.scoring, failure=failure), staged, local=True)
-                elif engine:
-                    document = engine.score(work, staged)
+                elif docker:
+                    document = docker.score(work, staged)
                 else:
                     document = score_submission(work.folder / "input", staged, work.folder, display.track)
                 for name in names_for(RAW_FILES, [split.name for split in splits]) if record else ():
                     if (work.res / name).exists():
                         shutil.copyfile(work.res / name, staged / name)
-                return Finished(document, record, publish_run(staged, self.out))
+                finished = Finished(document, record, publish_run(staged, self.out))
+        if work.containers.exists():
+            display.say(
+                f"A container left files that only root can delete. Run `sudo rm -r {quote(str(work.folder))}`."
+            )
+        return finished
 
     def _ingest(
-        self, splits: list[dataset.Split], engine: "Engine | None", work: Work, display: Display
+        self, splits: list[dataset.Split], docker: "InDocker | None", work: Work, display: Display
     ) -> Record | None:
         references = {split.name: dataset.write_references(split, self.options.scoring, work.ref) for split in splits}
         scoring_job = ScoringJob(settings=self.options.scoring, splits=list(references), digests=references, local=True)
@@ -120,10 +126,10 @@ class Rehearsal:
         if not self.options.traits.runs_code:
             self._hand_over(work)
             return None
-        inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(engine)) for each in splits}
+        inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(docker)) for each in splits}
         submission = self.submission.resolve()
-        if engine:
-            engine.ingest(ingestion_job(self.options, inputs, "docker"), submission, splits, work, display)
+        if docker:
+            docker.ingest(ingestion_job(self.options, inputs, "docker"), submission, splits, work, display)
         else:
             without_docker.ingest(
                 self.options, inputs, submission, self.python, splits, self.hidden, work, display, self.fresh

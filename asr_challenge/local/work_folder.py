@@ -36,6 +36,10 @@ class Work:
         return self.folder / "input/res"
 
     @property
+    def containers(self) -> Path:
+        return self.folder / "containers"
+
+    @property
     def fingerprint(self) -> Path:
         return self.folder / "fingerprint"
 
@@ -61,9 +65,17 @@ def working_in(out: Path, origin: str) -> Iterator[Work]:
             yield work
         except BaseException:
             if not work.has_progress:
-                remove(work.folder)
+                _discard(work)
             raise
-        remove(work.folder)
+        _discard(work)
+
+
+def _discard(work: Work) -> None:
+    """If an engine has died, a container's files may stay. So does the origin, by which the next run finds them."""
+    with suppress(OSError):
+        removed = [remove(path) for path in list(work.folder.iterdir()) if path != work.origin]
+        if all(removed):
+            remove(work.folder)
 
 
 @contextmanager
@@ -71,9 +83,9 @@ def default_folder(base: Path, origin: str) -> Iterator[Path]:
     """That of an interrupted run of the same origin, or else a new one. A finished run is never replaced."""
     for folder in sorted(base.parent.glob("*")):
         if re.fullmatch(rf"{re.escape(base.name)}(-\d+)?", folder.name) and _can_resume(folder, origin):
-            yield folder
-            return
-    folder = next(filter(output_folder.claim, output_folder.numbered(base)))
+            break
+    else:
+        folder = next(filter(output_folder.claim, output_folder.numbered(base)))
     try:
         yield folder
     finally:
