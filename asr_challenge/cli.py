@@ -7,9 +7,12 @@ import signal
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from .competition import Competition
 
 app = typer.Typer(
     help="Run and score speech-recognition challenges. Exit status: 0 accepted, 1 rejected or failed, 2 bad input.",
@@ -53,13 +56,14 @@ def run(
     out: Out = None,
 ) -> None:
     """Run a submission as Codabench would, and score it."""
+    if python and docker:
+        raise typer.BadParameter("Give --python or --docker, not both.")
+    chosen = _runnable_here("run", name, language)
+
     from . import assets, competition, display
     from .local.rehearsal import Rehearsal, origin_of
     from .local.work_folder import default_folder
 
-    if python and docker:
-        raise typer.BadParameter("Give --python or --docker, not both.")
-    chosen = competition.load(name, language=language)
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
     submission = submission or assets.STARTING_KITS / chosen.options.kind
     options, image = chosen.options.model_copy(update=changes), chosen.image if docker else None
@@ -129,10 +133,12 @@ def check(
     python: Python = None,
 ) -> None:
     """Try a submission in about a minute, and project its time and memory."""
-    from . import assets, competition
+    chosen = _runnable_here("check", name, language)
+
+    from . import assets
     from .local.check import check_submission
 
-    passed = check_submission(submission, competition.load(name, language=language), data or assets.DEMO_DATA, python)
+    passed = check_submission(submission, chosen, data or assets.DEMO_DATA, python)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -166,6 +172,28 @@ def image(
     tag = competition.load(name).image
     build_image(tag, base, display.Display().say)
     print(f"Built {tag}. Push it to a registry that the workers can pull from.")
+
+
+@app.command()
+def doctor(
+    name: Named = "track2",
+    worker_data: Annotated[
+        Path, typer.Option(metavar="DIR", help="The worker's data folder, which is $HOST_DIRECTORY/data.")
+    ] = Path("/codabench/data"),
+    public_data: Annotated[
+        bool, typer.Option("--public-data", help="The bundle holds the data, so this worker needs none.")
+    ] = False,
+) -> None:
+    """Try this machine as a worker, and say what to change. Exit status 1 if it is not ready."""
+    chosen = _runnable_here("doctor", name)
+
+    from . import display
+    from .doctor.examination import examine
+
+    with display.Display() as shown:
+        findings = examine(chosen, None if public_data else worker_data, shown)
+    print(findings)
+    raise typer.Exit(1 if findings.problems else 0)
 
 
 @app.command()
@@ -214,6 +242,21 @@ def rank(
     ranked = ranking.rank(found, waive or [], ranking.parse_prize(prize), admit or [], exclude or [], max_cer or None)
     ranking_report.publish(ranked, notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
+
+
+def _runnable_here(command: str, name: str, language: str | None = None) -> "Competition":
+    """Call it before importing what runs a model, some of which cannot be imported on Windows."""
+    from asr_scoring.interface import InputError
+
+    from . import competition
+
+    chosen = competition.load(name, language=language)
+    if sys.platform == "win32" and chosen.options.traits.runs_code:
+        raise InputError(
+            f"`{command}` runs a model, which asr-challenge cannot do on Windows itself. Install WSL 2 with "
+            "`wsl --install`, and install and run asr-challenge there. score, compare, rank and bundle work here."
+        )
+    return chosen
 
 
 def main() -> None:

@@ -109,7 +109,7 @@ class Engine:
 
     def _list(self, query):
         if "filters" not in query:
-            return [{"Id": name, **each["Config"]} for name, each in self.others.items()]
+            return [{"Id": name, "Command": "", **each["Config"]} for name, each in self.others.items()]
         label, _, value = json.loads(query["filters"])["label"][0].partition("=")
         return [
             {"Id": str(number), "State": each.state, "Labels": each.config["Labels"]}

@@ -19,6 +19,10 @@ class GpuError(EngineError):
     """The engine cannot give a container the GPUs. It may still start one without them."""
 
 
+class NoSuchFolder(EngineError):
+    """A folder that was to be mounted is not on the engine's machine."""
+
+
 _ENGINE_STOPPED = (
     "The Docker engine stopped answering. `systemctl status docker` says why. "
     "Start it again, and repeat this command, which also clears up after this attempt."
@@ -64,6 +68,8 @@ def refusal(explanation: str) -> EngineError:
     # A CDI file that an update of the driver has outdated shows as a missing library or device.
     if re.search(r"\bCDI\b|libnvidia|libcuda|/dev/nvidia|nvidia-(ctk|cdi-hook)", cause):
         return GpuError(_NO_CDI_DEVICE.format(cause=cause))
+    if re.search(r"bind source path does not exist|statfs .*no such file", cause):
+        return NoSuchFolder(f"The Docker engine cannot find a folder ({cause}). Use an engine on this computer.")
     if "no space left" in cause.lower():
         return EngineError(f"Docker's disk is full ({cause}). `docker system df` shows what can be removed.")
     if re.search(r"mounts denied|creating mount source path", cause, re.IGNORECASE):
