@@ -247,9 +247,7 @@ class _Bundle:
         folder.mkdir()
         for part in ("input", "reference") if self.competition.options.traits.runs_code else ("reference",):
             (self.scratch / part).rename(folder / part)
-        (folder / _MARKER).write_text(
-            json.dumps({"format": 2, "files": _inventory(folder)}, indent=1), encoding="utf-8"
-        )
+        (folder / _MARKER).write_bytes(json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode())
 
     def install(self, worker_data: Path) -> None:
         worker_data.parent.mkdir(exist_ok=True)

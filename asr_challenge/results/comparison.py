@@ -70,7 +70,8 @@ def compare(a: Path, b: Path) -> Json:
     conclusion = f"{overall['finding']} in {measures[0].upper()} on {last} (p {p_value(overall['p'], '= ')})."
     if overall["p"] is None:
         conclusion = f"Too little data to say which is better on {last}: it has too few speakers or utterances."
-    return {"format": 1, "a": str(a), "b": str(b), "conclusion": conclusion, "measures": measures, "splits": splits}
+    folders = {"a": a.as_posix(), "b": b.as_posix()}
+    return {"format": 1, **folders, "conclusion": conclusion, "measures": measures, "splits": splits}
 
 
 def _compare_split(a: Path, b: Path, size: int, averaging: str, measures: list[str], columns: list[str]) -> Json:
@@ -141,7 +142,7 @@ def _rows(document: Json, split: Json) -> list[list[str]]:
     ]
 
 
-_HEADER = ("Measure", "A %", "B %", "B − A", "95% interval", "p", "Finding")
+_HEADER = ("Measure", "A %", "B %", "B - A", "95% interval", "p", "Finding")
 
 
 def show(document: Json) -> None:
@@ -154,7 +155,7 @@ def show(document: Json) -> None:
 def write(document: Json, out: Path) -> Path:
     tables = {name: _rows(document, split) for name, split in document["splits"].items()}
     with Destination(out, out).writing() as staged:
-        (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="")
         page = TEMPLATES / "compare.html"
         write_page(staged / "compare.html", page, document=document, tables=tables, header=_HEADER)
     return out / "compare.html"

@@ -5,25 +5,30 @@ folder's ledger shows that we wrote it, and that nobody has changed it since.
 
 .asr-challenge-files.json    the ledger: each file's name and SHA-256
 .asr-challenge-new/          the staging folder
+.asr-challenge-lock          on Windows, while a command holds the folder
 """
 
-import fcntl
 import hashlib
 import json
 import os
+import secrets
+import stat
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from filelock import lock_descriptor
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface import InputError, label_key
 
 LEDGER = ".asr-challenge-files.json"
 STAGING = ".asr-challenge-new"
+LOCK = ".asr-challenge-lock"
 _LOCK_TIMEOUT_S = 3  # A killed run's supervisor lets go a moment after it.
 
 # While files are being moved, a name has two digests: its old one and its new one.
@@ -47,59 +52,100 @@ def read_ledger(folder: Path) -> Ledger:
     return {}
 
 
+def _recorded_digests(path: Path, ledger: Ledger) -> list[str]:
+    """On Windows and macOS, a file that was written as Test1.csv is also found as test1.csv."""
+    if path.name in ledger:
+        return ledger[path.name]
+    for name, digests in ledger.items():
+        with suppress(OSError):
+            if label_key(name) == label_key(path.name) and path.samefile(path.with_name(name)):
+                return digests
+    return []
+
+
 def _is_ours(path: Path, ledger: Ledger) -> bool:
-    return path.name in ledger and path.is_file() and not path.is_symlink() and digest(path) in ledger[path.name]
+    digests = _recorded_digests(path, ledger)
+    return bool(digests) and path.is_file() and not path.is_symlink() and digest(path) in digests
 
 
 def require_replaceable(folder: Path, names: Iterable[str]) -> None:
     ledger = read_ledger(folder)
     for path in (folder / name for name in names):
+        require_movable(path)
         if os.path.lexists(path) and not _is_ours(path, ledger):
             cause = "has changed since asr-challenge wrote it"
-            if path.name not in ledger:
+            if not _recorded_digests(path, ledger):
                 cause = f"was not written by asr-challenge, as far as the folder's {LEDGER} shows"
             raise InputError(f"{path} {cause}, so it will not be replaced. Move it, or choose another --out.")
 
 
+def require_movable(path: Path) -> None:
+    """Windows replaces no file that is open or read-only. Finding that out halfway would leave half of each result."""
+    if not path.is_file():
+        return
+    if not path.stat().st_mode & stat.S_IWUSR:
+        raise InputError(f"{path} is read-only, so it will not be replaced. Move it, or choose another --out.")
+    move(path, path)  # It changes nothing, but is refused as any other move would be.
+
+
+def move(source: Path, target: Path) -> None:
+    try:
+        source.rename(target)
+    except PermissionError:
+        raise InputError(
+            f"{source} cannot be moved or replaced. If a program such as Excel has it open, close it and try again. "
+            "Or choose another --out."
+        ) from None
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[int]:
-    """Makes the folder if need be, and removes it again if nothing was put in it."""
+    """Makes the folder if need be, and removes it again if nothing was put in it.
+
+    Gives the lock's descriptor. On Linux and macOS, a child that inherits it keeps the folder locked while it lives.
+    """
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
+    is_held = False
     try:
-        give_up = time.monotonic() + _LOCK_TIMEOUT_S
-        while not _try_lock(descriptor):
-            if time.monotonic() > give_up:
-                raise InUse(f"Another run is writing to {folder}. Wait for it, or choose another --out.")
-            time.sleep(0.05)
-        try:
+        with _opened_for_locking(folder) as descriptor:
+            give_up = time.monotonic() + _LOCK_TIMEOUT_S
+            while not lock_descriptor(descriptor, blocking=False):
+                if time.monotonic() > give_up:
+                    raise InUse(f"Another run is writing to {folder}. Wait for it, or choose another --out.")
+                time.sleep(0.05)
+            is_held = True
             yield descriptor
-        finally:
-            if not existed:
-                with suppress(OSError):
-                    folder.rmdir()
     finally:
-        os.close(descriptor)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        if is_held and not existed:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 @contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """An empty folder within `folder`, which must be locked."""
-    remove(folder / STAGING)
-    (folder / STAGING).mkdir()
+def _opened_for_locking(folder: Path) -> Iterator[int]:
+    """Windows cannot open a folder, so there a file in it stands for it."""
+    if sys.platform == "win32":
+        descriptor = os.open(folder / LOCK, os.O_RDWR | os.O_CREAT)
+    else:
+        descriptor = os.open(folder, os.O_RDONLY)
     try:
-        yield folder / STAGING
+        yield descriptor
     finally:
-        remove(folder / STAGING)
+        os.close(descriptor)
+        with suppress(OSError):
+            (folder / LOCK).unlink()  # Windows refuses this while another command has it open, as it must.
+
+
+@contextmanager
+def staging(folder: Path, name: str = STAGING) -> Iterator[Path]:
+    """An empty folder within `folder`, which must be locked unless no other command can have that `name`."""
+    remove(folder / name)
+    (folder / name).mkdir()
+    try:
+        yield folder / name
+    finally:
+        remove(folder / name)
 
 
 def publish(staged: Path, folder: Path, outdated: Iterable[str] = ()) -> None:
@@ -108,21 +154,23 @@ def publish(staged: Path, folder: Path, outdated: Iterable[str] = ()) -> None:
     require_replaceable(folder, new)
     old, patterns = read_ledger(folder), list(outdated)
     stale = [name for name in old if name not in new and any(fnmatchcase(name, pattern) for pattern in patterns)]
+    to_remove = [folder / name for name in stale if _is_ours(folder / name, old)]
+    for path in (folder / LEDGER, *to_remove):
+        require_movable(path)
     meanwhile = {name: old.get(name, []) + new.get(name, []) for name in old | new}
     afterwards = {name: digests for name, digests in (old | new).items() if name not in stale}
     for name, ledger in (".meanwhile", meanwhile), (".afterwards", afterwards):
-        (staged / name).write_text(json.dumps({"format": 2, "files": ledger}, indent=1), encoding="utf-8")
+        (staged / name).write_bytes(json.dumps({"format": 2, "files": ledger}, indent=1).encode())
     for path in staged.iterdir():
         with path.open("rb+") as file:
             os.fsync(file.fileno())  # Some file systems only now say that they are full.
     # From here on nothing needs room.
     folder.mkdir(exist_ok=True)
     (staged / ".meanwhile").replace(folder / LEDGER)
+    for path in to_remove:  # First, since where letter case does not count, a new file may take the same place.
+        path.unlink()
     for name in new:
         (staged / name).replace(folder / name)
-    for name in stale:
-        if _is_ours(folder / name, old):
-            (folder / name).unlink()
     (staged / ".afterwards").replace(folder / LEDGER)
 
 
@@ -138,7 +186,8 @@ def withdraw(folder: Path) -> None:
 
 
 def _ledger_of(staged: Path) -> Ledger:
-    return {path.name: [digest(path)] for path in sorted(staged.iterdir())}
+    """On some disks macOS keeps a hidden file beside each file, and moves the two together."""
+    return {name: [digest(staged / name)] for name in sorted(os.listdir(staged)) if not name.startswith(".")}
 
 
 def numbered(base: Path) -> Iterator[Path]:
@@ -173,13 +222,14 @@ class Destination:
                 publish(staged, self.folder, outdated)
             return
         self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=STAGING, dir=self.folder.parent) as temporary:
-            yield Path(temporary)
-            new = _ledger_of(Path(temporary))
+        # Files that were made in one of tempfile's folders would stay closed to other users on Windows.
+        with staging(self.folder.parent, f"{STAGING}-{secrets.token_hex(8)}") as staged:
+            yield staged
+            new = _ledger_of(staged)
             for folder in numbered(self.folder):
                 holds_this_result = read_ledger(folder) == new and all(_is_ours(folder / name, new) for name in new)
                 if holds_this_result or claim(folder):
                     break
             self.folder = folder
             if not holds_this_result:
-                publish(Path(temporary), folder)
+                publish(staged, folder)

@@ -60,5 +60,6 @@ class Handover:
     def _exit_code(self, key: str) -> str | None:
         """From the flat YAML that the worker writes."""
         path = self.res / "metadata"
-        found = re.search(rf"\b{key}:[ \t]*([^\s,}}]*)", path.read_text(errors="replace") if path.is_file() else "")
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        found = re.search(rf"\b{key}:[ \t]*([^\s,}}]*)", text)
         return found[1] if found and found[1] not in ("null", "~", "") else None

@@ -37,4 +37,4 @@ def _environment(folder: Path) -> jinja2.Environment:
 
 def write_page(path: Path, template: Path, **values: object) -> None:
     page = _environment(template.parent).get_template(template.name).render(values)
-    path.write_text(page, encoding="utf-8", errors="replace")
+    path.write_text(page, encoding="utf-8", errors="replace", newline="")
