@@ -14,10 +14,18 @@ from .competition import Options
 
 Program = Literal["ingestion", "scoring"]
 
+_FILE_MANAGERS_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def is_clutter(path: Path) -> bool:
+    """Whether macOS or Windows put this file in its folder unasked."""
+    return path.name in _FILE_MANAGERS_FILES or path.name.startswith("._")
+
 
 def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
     """A folder's files by their names in an archive."""
-    return {prefix + path.relative_to(folder).as_posix(): path for path in submitted_files(folder) if path.is_file()}
+    files = (path for path in submitted_files(folder) if path.is_file() and not is_clutter(path))
+    return {prefix + path.relative_to(folder).as_posix(): path for path in files}
 
 
 def program_files(program: Program) -> dict[str, Path]:

@@ -1,4 +1,7 @@
-"""Zips whose bytes depend on nothing but their contents."""
+"""Zips whose bytes depend on nothing but their contents.
+
+Nothing is compressed. Builds of Python compress differently, and audio, which is most of a zip, would hardly shrink.
+"""
 
 import hashlib
 import shutil
@@ -8,15 +11,12 @@ from pathlib import Path
 
 Members = Mapping[str, Path | bytes]
 
-_NOT_WORTH_PACKING = (".wav", ".zip", ".png", ".jpg")
-
 
 def write_zip(path: Path, members: Members) -> Path:
     with zipfile.ZipFile(path, "w") as archive:
         for name, source in sorted(members.items()):
             member = zipfile.ZipInfo(name)  # Dated 1980.
             member.create_system, member.external_attr = 3, 0o100644 << 16
-            member.compress_type = zipfile.ZIP_STORED if name.endswith(_NOT_WORTH_PACKING) else zipfile.ZIP_DEFLATED
             if isinstance(source, bytes):
                 archive.writestr(member, source)
             else:

@@ -21,10 +21,11 @@ from ..competition import Competition, read_competition
 from ..data import dataset
 from ..display import Display
 from ..problems import Problems
-from ..programs import contents, ingestion_job, job_json, program_files
+from ..programs import contents, ingestion_job, is_clutter, job_json, program_files
 from ..results import known_references, output_folder
 from . import archives, schema
 from .archives import Members, write_zip
+from .folder_names import check_folder_names
 from .pages import collect_pages
 
 _MARKER = "written-by-asr-challenge"
@@ -42,10 +43,14 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     splits = dataset.read(data, competition.splits, needs, problems, display.track)
     known_references.note_references(data / "manifest")
     _check_references(splits, problems)
-    is_demo = data.resolve() == assets.DEMO_DATA
+    is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
     folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
     worker_data = out / "worker_data" / (folder or "")
-    for path in _not_ours(out, competition, worker_data if folder else None):
+    check_folder_names(competition, folder, problems)
+    zips = [out / f"{competition.name}.zip"]
+    if folder and not kind.runs_code:
+        zips.append(out / f"{competition.name}_public_data.zip")
+    for path in _not_ours(zips, worker_data if folder else None):
         problems.add(
             f"{path} is, or holds, something that asr-challenge did not write. Move it, or choose another --out."
         )
@@ -59,26 +64,25 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         handout = None
         if folder and not kind.runs_code:
             handout = write_zip(scratch / "handout", bundle.handout(competition.splits))
+        for path in zips:
+            output_folder.require_movable(path)
         if folder:
             bundle.gather_worker_data()
-        lines = [f"Upload to Codabench: {zipped.replace(out / f'{competition.name}.zip')}"]
-        known_references.note_references(worker_data if folder else out / f"{competition.name}.zip")
+            bundle.install(worker_data)  # Before the zips, since only trying shows whether a folder can be moved.
+        lines = [f"Upload to Codabench: {zipped.replace(zips[0])}"]
+        known_references.note_references(worker_data if folder else zips[0])
         if folder:
             if handout:
-                handout = handout.replace(out / f"{competition.name}_public_data.zip")
+                handout = handout.replace(zips[1])
                 lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
-            bundle.install(worker_data)
             lines.append(f"Copy this folder into each worker's data folder, and keep it private: {worker_data}")
         elif not is_demo:
             lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
     return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
 
 
-def _not_ours(out: Path, competition: Competition, worker_data: Path | None) -> list[Path]:
+def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
     """What would be replaced, and cannot be shown to be our own work."""
-    zips = [out / f"{competition.name}.zip"]
-    if worker_data and not competition.options.traits.runs_code:
-        zips.append(out / f"{competition.name}_public_data.zip")
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
     if worker_data and (present := _inventory(worker_data)):
         try:
@@ -92,14 +96,14 @@ def _not_ours(out: Path, competition: Competition, worker_data: Path | None) -> 
 
 def _inventory(worker_data: Path) -> dict[str, str]:
     """Each file's digest. For audio, of which there may be many gigabytes, its size."""
-    files = sorted(
-        path for path in worker_data.rglob("*") if path.is_file() and path.name not in (_MARKER, ".DS_Store")
-    )
+    files = [
+        path for path in worker_data.rglob("*") if path.is_file() and path.name != _MARKER and not is_clutter(path)
+    ]
     return {
         path.relative_to(worker_data).as_posix(): (
             f"{path.stat().st_size} bytes" if path.suffix == ".wav" else output_folder.digest(path)
         )
-        for path in files
+        for path in sorted(files, key=lambda path: path.parts)  # Windows would sort paths without regard to case.
     }
 
 
@@ -173,8 +177,10 @@ class _Bundle:
         for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
             section[key] = pages[section[key]][0]
         (self.scratch / "inner").mkdir()
+        # Their own names may be ones that this computer forbids, or cannot tell apart.
+        paths = {name: self.scratch / f"inner/{number}" for number, name in enumerate(inner) if name}
         members: dict[str, Path | bytes] = {
-            **{name: write_zip(self.scratch / "inner" / name, files) for name, files in inner.items() if name},
+            **{name: write_zip(path, inner[name]) for name, path in paths.items()},
             **dict(pages.values()),
             "competition.yaml": yaml.safe_dump(written, sort_keys=False).encode(),
         }
@@ -217,7 +223,7 @@ class _Bundle:
         patterns = [
             pattern.format(name)
             for name in splits
-            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*/*")
+            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*/[0-9]*.wav")
         ]
         folder = self.scratch / part
         return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}
@@ -235,7 +241,7 @@ class _Bundle:
         """The test list, in the order that transcripts.txt must follow, and its audio."""
         members: dict[str, Path] = {}
         for name in splits:
-            copies = sorted((self.scratch / "input/audio" / name).glob("*/*.wav"))
+            copies = sorted((self.scratch / "input/audio" / name).glob("*/[0-9]*.wav"))
             audio = {f"audio/{name}/{path.name}": path for path in copies}
             rows = zip(self.splits[name].manifest.utterances, audio, strict=True)
             write_table(self.scratch / f"{name}.csv", ("id", "audio_filepath"), rows)
@@ -251,6 +257,11 @@ class _Bundle:
 
     def install(self, worker_data: Path) -> None:
         worker_data.parent.mkdir(exist_ok=True)
-        if worker_data.exists():
-            worker_data.rename(self.scratch / "replaced")
-        (self.scratch / "worker_data").rename(worker_data)
+        replaced = self.scratch / "replaced"
+        try:
+            if worker_data.exists():
+                output_folder.move(worker_data, replaced)
+            output_folder.move(self.scratch / "worker_data", worker_data)
+        finally:
+            if replaced.exists() and not worker_data.exists():
+                replaced.rename(worker_data)

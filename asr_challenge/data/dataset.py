@@ -27,6 +27,7 @@ from asr_scoring.interface import (
     read_manifest,
     read_onsets,
     references_of,
+    to_nfc,
 )
 
 from ..problems import Problems
@@ -71,14 +72,14 @@ def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, t
 
 
 def split_names(folder: Path) -> list[str]:
-    stems = {path.stem for path in (folder / "manifest").glob("[!.]*") if path.suffix.lower() in _SUFFIXES}
+    stems = {to_nfc(path.stem) for path in (folder / "manifest").glob("[!.]*") if path.suffix.lower() in _SUFFIXES}
     return sorted(stem for stem in stems if not stem.lower().endswith("_streaming"))
 
 
 def _find(folder: Path, name: str) -> Path:
     paths = sorted((folder / "manifest").iterdir())
     for suffix in _SUFFIXES:
-        found = [path for path in paths if path.name.lower() == name.lower() + suffix]
+        found = [path for path in paths if to_nfc(path.name).lower() == name.lower() + suffix]
         if len(found) > 1:
             raise InputError(f"{folder / 'manifest'} has both {first_few(path.name for path in found)}. Keep one.")
         if found:

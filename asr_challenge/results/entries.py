@@ -27,6 +27,7 @@ from asr_scoring.interface import (
     read_text,
     settings_of,
     table_rows,
+    to_nfc,
 )
 
 from .holds import Gap
@@ -122,8 +123,8 @@ def _ranked_figure(document: Metrics, key: str) -> Any:
 
 def _from_run(path: Path, document: Metrics, all_runs: list[Path]) -> Entry:
     """It goes by its folder's name, or by its path if another has that name."""
-    name = path.resolve().name
-    name = name if [each.resolve().name for each in all_runs].count(name) == 1 else str(path)
+    names = {each: to_nfc(each.resolve().name) for each in all_runs}  # macOS may store an accent apart from its letter.
+    name = names[path] if list(names.values()).count(names[path]) == 1 else to_nfc(path.as_posix())
     audit, interval = document.get("streaming_audit"), _ranked_figure(document, "cer_interval")
     wer_interval = _ranked_figure(document, "wer_interval")
     return Entry(
@@ -242,6 +243,7 @@ def _entry(where: str, team: str, system: str, kind: Kind, cells: Mapping[str, s
         raise InputError(f"{where}: eligible is {quoted(written)}; it must be 1 or 0.")
     submitted = cells.get("submitted", "")
     cer, wer, latency_ms = map(measure, _MEASURES)
+    system = to_nfc(system)  # As a folder's name is, with which it may be matched.
     return Entry(team, system, kind, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
 
 

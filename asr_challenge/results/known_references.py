@@ -18,7 +18,7 @@ _NEARBY = ("", "*/", "*/*/")
 
 
 def _notes() -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    state = Path(os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local/state")
     return state.resolve() / "asr-challenge/references"
 
 
@@ -33,7 +33,7 @@ def note_results(folder: Path) -> None:
 
 def _note(kind: str, path: Path) -> None:
     target = bytes(path.resolve())
-    with suppress(OSError):  # Scoring must work with a read-only home folder too.
+    with suppress(OSError, RuntimeError):  # Scoring must work with a read-only home folder too, or with none.
         _notes().mkdir(parents=True, exist_ok=True)
         (_notes() / f"{hashlib.sha256(target).hexdigest()[:16]}.{kind}").write_bytes(target)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
 
-from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted
+from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted, to_nfc
 
 from .holds import Gap, is_suspect, usual_gap
 
@@ -165,7 +165,7 @@ def _places(rivals: list[Entry]) -> list[RankedEntry]:
 
 
 def _named(entries: Sequence[Entry], name: str, flag: str, kind: str) -> Entry:
-    named = [entry for entry in entries if name in (entry.system, f"{entry.team}/{entry.system}")]
+    named = [entry for entry in entries if to_nfc(name) in (entry.system, to_nfc(f"{entry.team}/{entry.system}"))]
     if len(named) > 1:
         raise InputError(f"{flag} {quoted(name)} fits several teams' systems. Write it as TEAM/SYSTEM.")
     if not named:

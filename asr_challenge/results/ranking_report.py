@@ -34,7 +34,7 @@ _UNAUDITED = (
 
 
 def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequence[Path]) -> None:
-    if out and (out / "ranking.csv").resolve() in map(Path.resolve, inputs):
+    if out and (out / "ranking.csv").exists() and any(map((out / "ranking.csv").samefile, inputs)):
         raise InputError(f"{out / 'ranking.csv'} is one of the inputs, and would be overwritten. Choose another --out.")
     places = [place for listed in ranking.places.values() for place in listed]
     waived = [place.entry for place in places if place.entry.waived]

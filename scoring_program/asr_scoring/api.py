@@ -17,7 +17,7 @@ from .reading.predictions import read_predictions
 from .report.metrics import metrics
 from .result import Result
 from .settings import Settings
-from .text.normalizer import References
+from .text.normalizer import References, to_nfc
 
 SAPC2 = Settings()
 TRANSCRIPTS = Settings(kind="transcripts")
@@ -76,14 +76,18 @@ def evaluate_files(
     track: Tracker = untracked,
     format: str | None = None,
 ) -> Result:
-    """One split, named after its manifest. `streaming` is the partials and the streaming manifest."""
+    """One split, named after its manifest. `streaming` is the partials and the streaming manifest.
+
+    The name is in NFC, since macOS may spell a file's name with its accents apart from their letters.
+    """
     of_manifest, of_predictions = formats_of_a_pair(manifest_path, predictions, format)
     with noting_assumptions() as notices:
         manifest = read_manifest(manifest_path, settings.groups, format=of_manifest)
         hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
         streams = read_partials(streaming[0], onsets) if streaming else {}
-    evaluation = evaluate(Transcripts(manifest_path.stem, manifest, hypotheses, onsets, streams), settings, track)
+    split = Transcripts(to_nfc(manifest_path.stem), manifest, hypotheses, onsets, streams)
+    evaluation = evaluate(split, settings, track)
     return Result(settings, [evaluation], notices=notices)
 
 

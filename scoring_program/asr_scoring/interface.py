@@ -23,6 +23,7 @@ from .report.spreadsheets import write_table
 from .result import NotScored, Result
 from .settings import Settings, settings_of
 from .strict import Strict
+from .text.normalizer import to_nfc
 from .version import __version__
 
 __all__ = [  # noqa: RUF022  Grouped by purpose.
@@ -37,7 +38,7 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     # Reading users' files.
     "check_references", "given_references", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance",
     "find_header", "missing_column", "missing_header", "noting_assumptions", "parse_json", "parse_number",
-    "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows",
+    "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows", "to_nfc",
     # Writing for users.
     "InputError", "Report", "first_few", "number", "quoted", "span", "write_page", "write_table",
 ]  # fmt: skip

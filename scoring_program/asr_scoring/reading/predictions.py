@@ -1,6 +1,7 @@
 """From rows to hypotheses, checked against the manifest so that no mistake becomes a silent wrong score."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path, PureWindowsPath
@@ -75,6 +76,11 @@ def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str
     for name in extra:
         if meant := loosely_missing.get(_loose(name)):
             meant = stem if (stem := PureWindowsPath(name).stem) in missing else meant
+            if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", meant):
+                raise InputError(
+                    f"{path}, row {rows[name].line}: the id {quoted(name)} has its accents encoded in another way than "
+                    f"in {manifest.path.name}, as happens to file names on macOS. Convert both files to Unicode NFC."
+                )
             raise InputError(
                 f"{path}, row {rows[name].line}: the id {quoted(name)} is {quoted(meant)} in {manifest.path.name}. "
                 "Ids must match exactly: no folder or extension such as .wav, the same case and leading zeros."
@@ -91,7 +97,8 @@ def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"\.(wav|flac|mp3|ogg|opus|m4a|0)$", "", PureWindowsPath(name.casefold()).name).lstrip("0")
+    file_name = PureWindowsPath(unicodedata.normalize("NFC", name).casefold()).name
+    return re.sub(r"\.(wav|flac|mp3|ogg|opus|m4a|0)$", "", file_name).lstrip("0")
 
 
 def _check_swallowed(path: Path, line: int, text: str, absent: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """From bytes to text and lines, however a script, Excel or Notepad saved them."""
 
+import os
 import re
 import warnings
 from pathlib import Path
@@ -17,6 +18,8 @@ _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf"
 
 
 def read_text(path: Path) -> str:
+    if os.path.isdir(path):  # Windows would only say that permission is denied.
+        raise InputError(f"{path} cannot be read: it is a folder.")
     try:
         with path.open("rb") as file:
             data = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)

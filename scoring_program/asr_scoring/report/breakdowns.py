@@ -11,6 +11,7 @@ from ..documents import Accuracy, StreamingAudit
 from ..evaluation import Evaluation
 from ..measures.audit import matched_gap
 from ..measures.intervals import intervals, rates
+from ..text.normalizer import to_nfc
 
 MIN_SPEAKERS = 3
 MIN_UTTERANCES = 20
@@ -27,7 +28,7 @@ Groups = dict[str, list[int]]
 
 
 def label_key(label: str) -> str:
-    return " ".join(label.casefold().split())
+    return " ".join(to_nfc(label).casefold().split())
 
 
 def group(labels: Iterable[str]) -> Groups:
