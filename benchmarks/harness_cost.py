@@ -14,7 +14,7 @@ import numpy as np
 
 from asr_challenge import assets
 from asr_challenge.data import audio
-from asr_ingestion.machine import usage
+from asr_ingestion.machine import procfs, usage
 from measuring import COMMAND
 
 # It burns BURN_S of CPU on each chunk, and sends as a partial the times at which its chunks came.
@@ -89,8 +89,8 @@ def run(submission: Path, data: Path, workers: int) -> Run:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         if not any(line.startswith("Pass 1") for line in process.stderr or ()):
             raise SystemExit(f"{command} did not reach Pass 1.")
-        started, supervisor, peak = time.monotonic(), usage.descendants(process.pid)[:1], 0.0
-        while now := usage.memory_mb(supervisor, "VmHWM"):
+        started, supervisor, peak = time.monotonic(), usage.descendants(process.pid)[0], 0.0
+        while now := procfs.field(f"/proc/{supervisor}/status", "VmHWM") / 1024:
             peak = now
             time.sleep(0.05)
         seconds = time.monotonic() - started

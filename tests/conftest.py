@@ -20,7 +20,7 @@ import forked
 from asr_challenge import assets
 from asr_ingestion.machine import usage
 from asr_ingestion.machine.capacity import allowed_cpus
-from asr_ingestion.sandbox import policy
+from asr_ingestion.sandbox import abilities
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -33,7 +33,7 @@ WORDS = ["zebra", "walrus", "quokka", "narwhal", "ibex", "gecko", "ferret", "emu
 SPLITS = {"test1": range(8), "test2": range(8, 12)}
 STREAMED = (0, 1, 8)
 
-needs_confinement = pytest.mark.skipif(not policy.is_possible(), reason="needs Linux 6.12 or later")
+needs_confinement = pytest.mark.skipif(bool(abilities.of_this_kernel().obstacle), reason="needs Linux with Landlock")
 
 
 def needs(program):

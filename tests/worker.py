@@ -71,7 +71,8 @@ def container(command, mounts, entrypoint, nvidia_smi=WORKING_GPU, read_only=("d
             script(own / "gpu/nvidia-smi", nvidia_smi)
         arguments = ["unshare", "-Urm", "sh", "-c", f'{_MOUNT_OVERLAY} && shift 2 && exec "$@"', "sh"]
         arguments += [Path(image().name, "conda"), own]
-        arguments += ["bwrap", "--cap-drop", "ALL", "--unshare-pid", "--die-with-parent", "--proc", "/proc"]
+        arguments += ["bwrap", "--cap-drop", "ALL", "--unshare-pid", "--unshare-net", "--die-with-parent"]
+        arguments += ["--proc", "/proc"]
         arguments += ["--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/opt", "--tmpfs", "/home/image"]
         for folder in "/usr", "/etc", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix:
             arguments += ["--ro-bind-try", folder, folder]

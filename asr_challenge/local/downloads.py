@@ -6,7 +6,8 @@ Models that the user has already, in the folders that HF_HOME and the like name,
 import os
 from pathlib import Path
 
-CACHES = ("huggingface", "pip", "torch", "uv", "whisper")  # What $HOME/.cache holds in a run.
+MODEL_CACHES = ("huggingface", "torch", "whisper")
+CACHES = (*MODEL_CACHES, "pip", "uv")  # What $HOME/.cache holds in a run.
 _VARIABLES = {
     "HF_HOME": "huggingface",
     "HF_HUB_CACHE": "huggingface/hub",
@@ -18,15 +19,15 @@ _VARIABLES = {
 _LINKED = {"HF_HOME": ("hub", "token"), "HF_HUB_CACHE": ("",), "TORCH_HOME": ("hub",)}
 
 
-def prepare(folder: Path) -> dict[str, str]:
-    """Returns the variables that must point into `folder` instead of at the user's caches."""
+def prepare(folder: Path, seen_at: Path) -> dict[str, str]:
+    """Returns the variables that must point at these caches, as the run sees them, instead of at the user's."""
     for name in CACHES:
         (folder / name).mkdir(parents=True, exist_ok=True)
     given = [variable for variable in _VARIABLES if os.environ.get(variable)]
     for variable in given:
         for part in _LINKED.get(variable, ()):
             _link(Path(os.environ[variable]).expanduser().resolve() / part, folder / _VARIABLES[variable] / part)
-    return {variable: str(folder / _VARIABLES[variable]) for variable in given}
+    return {variable: str(seen_at / _VARIABLES[variable]) for variable in given}
 
 
 def _link(source: Path, target: Path) -> None:

@@ -1,13 +1,13 @@
 """The Python environment that a local run installs into, cached between runs.
 
 <cache>/base-*/             pip and numpy, which submissions can read and not change
+<cache>/torch-*/            the workers' torch, likewise; see workers_torch.py
 <cache>/layers/*/env        one submission's own packages, on top of the base or of --python
 <cache>/layers/*/downloads  its own download caches
 
 A submission can write only in its own layer, so it cannot change what another loads.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -21,14 +21,19 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
 from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError
 
 from ..results.output_folder import digest
+from .workers_torch import WorkersTorch
 
 _INSTALLED_FROM = (".sh", ".txt", ".whl", ".tar.gz", ".tgz")
-_DESCRIBE = """import json, site, sys
-print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.path, sys.version]))"""
+_DESCRIBE = """import importlib.util, json, os, site, sys
+user_site = os.path.relpath(site.getusersitepackages(), site.getuserbase())
+has_torch = bool(importlib.util.find_spec("torch"))
+print(json.dumps([sys.prefix, sys.base_prefix, site.getsitepackages(), sys.path, sys.version, user_site, has_torch]))"""
 
 
 class _Interpreter(NamedTuple):
@@ -37,6 +42,8 @@ class _Interpreter(NamedTuple):
     packages: list[str]
     path: list[str]
     version: str
+    user_site: str  # Within PYTHONUSERBASE.
+    has_torch: bool
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Environment:
     base: list[str]
     import_path: list[str]
     recipe: str
+    user_site: str
+    torch: WorkersTorch | None  # None if the user's Python has its own.
 
     @property
     def folder(self) -> Path:
@@ -58,6 +67,21 @@ class Environment:
     @property
     def downloads(self) -> Path:
         return self.layer / "downloads"
+
+    @property
+    def path_file(self) -> Path:
+        """Put into the run's user site, it gives `venv --system-site-packages` all of this environment's packages.
+
+        Such a venv would see only those of the Python that this one was made from. On a worker the two are the same.
+        """
+        return self.layer / "layer.pth"
+
+    def install_torch(self) -> None:
+        assert self.torch
+        self.set_usable(False)  # Setup may have acted on the failed import.
+        self.torch.install(
+            [str(_base()), "-m", "pip", "--disable-pip-version-check", "--python", str(self.base_python)]
+        )
 
     def set_usable(self, usable: bool) -> None:
         """A layer whose setup was cut short is rebuilt, not reused."""
@@ -73,24 +97,37 @@ def short_hash(value: object) -> str:
 
 
 @contextmanager
-def environment(submission: Path, python: Path | None, fresh: bool) -> Iterator[Environment]:
+def environment(submission: Path, python: Path | None, torch_version: str, fresh: bool) -> Iterator[Environment]:
     """A folder keeps its layer while it is being edited. A zip with other contents is another submission."""
     base_python = Path(os.path.abspath(which(python) or python)) if python else _base()
     base = _describe(base_python)
+    packages, torch = list(base.packages), None
+    if not base.has_torch:
+        folder = cache() / f"torch-{torch_version}-{short_hash((base.base_prefix, base.version))}"
+        torch = WorkersTorch(folder, torch_version)
+        torch.prepare()
+        packages.append(str(torch.packages))
     with _free_layer(short_hash((submission, base.prefix))) as layer:
         owner = "a folder" if submission.is_dir() else digest(submission)
         if fresh or not _holds(layer / "owner", owner):
             for name in "stamp", "downloads":
                 remove(layer / name)
             (layer / "owner").write_text(owner)
-        recipe = short_hash((base, _setup_files(submission)))
-        made = Environment(layer, base_python, [base.prefix, base.base_prefix], base.path, recipe)
+        recipe = short_hash((base, packages, _setup_files(submission)))
+        made = Environment(
+            layer, base_python, [base.prefix, base.base_prefix], base.path, recipe, base.user_site, torch
+        )
         if not _holds(layer / "stamp", recipe):
             remove(made.folder)
             _run([str(base_python), "-m", "venv", "--without-pip", str(made.folder)])
-            lines = [f"import site; site.addsitedir({folder!a})\n" for folder in base.packages]
-            (next(made.folder.glob("lib/*/site-packages")) / "base.pth").write_text("".join(lines))
+            own_packages = next(made.folder.glob("lib/*/site-packages"))
+            _write_path_file(own_packages / "base.pth", packages)
+            _write_path_file(made.path_file, [str(own_packages)])
         yield made
+
+
+def _write_path_file(path: Path, folders: list[str]) -> None:
+    path.write_text("".join(f"import site; site.addsitedir({folder!a})\n" for folder in folders))
 
 
 def _holds(path: Path, text: str) -> bool:
@@ -100,8 +137,7 @@ def _holds(path: Path, text: str) -> bool:
 def _base() -> Path:
     folder = cache() / f"base-{short_hash((sys.base_prefix, sys.version))}"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(folder / "lock"):
         if not (folder / "stamp").exists():
             _run([sys.executable, "-m", "venv", "--clear", str(folder / "env")])
             _run([str(folder / "env/bin/python"), "-m", "pip", "install", "--disable-pip-version-check", "numpy"])
@@ -114,11 +150,11 @@ def _free_layer(key: str) -> Iterator[Path]:
     for number in count():
         layer = cache() / "layers" / f"{key}-{number}"
         layer.mkdir(parents=True, exist_ok=True)
-        with (layer / "lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:  # Another run of the same submission has it.
-                continue
+        try:
+            held = FileLock(layer / "lock").acquire(blocking=False)
+        except Timeout:  # Another run of the same submission has it.
+            continue
+        with held:
             yield layer
             return
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, UsersComputer
+from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, UsersComputer, remove
 from asr_scoring.interface import SCORING_PACKAGE, InputError
 
 from .. import COMMAND_PACKAGE, assets
@@ -19,6 +19,7 @@ from ..results import known_references
 from . import downloads, resuming
 from .environments import Environment, cache, environment
 from .work_folder import Work
+from .workers_torch import WANTED_VARIABLE
 
 _WARNING_S = 5
 _HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
@@ -36,48 +37,81 @@ def ingest(
     fresh: bool,
 ) -> None:
     display.stage("environment")
-    with environment(submission, python, fresh) as made:
-        computer = _computer(made, submission, splits, hidden, work)
-        job = ingestion_job(options, digests, computer)
-        if message := resuming.begin(job, computer, submission, splits, work, fresh):
-            display.say(message)
-        if (work.res / RECORD).exists():  # Only scoring is left.
+    while True:
+        with environment(submission, python, options.torch, fresh) as made:
+            computer = _computer(made, submission, splits, hidden, work)
+            job = ingestion_job(options, digests, computer)
+            if message := resuming.begin(job, computer, submission, splits, work, fresh):
+                display.say(message)
+            if (work.res / RECORD).exists():  # Only scoring is left.
+                return
+            (work.input_data / "settings.json").write_bytes(job_json(job))
+            try:
+                _supervise(made, computer, submission, work, display)
+            except _TorchWanted:
+                remove(work.res)
+                display.say(
+                    f"The submission imports torch. Installing the workers' torch {options.torch}, and starting again. "
+                    "This happens once, and can take several minutes and gigabytes."
+                )
+                made.install_torch()
+                continue
+            if made.torch and made.torch.installed_version not in (None, options.torch):
+                display.say(
+                    f"torch {options.torch}, which the workers have, has no build for this Python, so this run had "
+                    f"{made.torch.installed_version}. --docker runs with the workers' own."
+                )
             return
-        variables = downloads.prepare(made.downloads)
-        if python:  # Its programs are to be found, as its packages are.
-            variables["PATH"] = os.pathsep.join((str(made.base_python.parent), os.environ.get("PATH", os.defpath)))
-        (work.input_data / "settings.json").write_bytes(job_json(job))
-        folders = (work.input_data, submission, work.res, work.input_data)
-        # As on a worker it starts in its own folder, and so picks up no module from the user's.
-        supervisor = subprocess.Popen(
-            [sys.executable, "-m", "asr_ingestion", *map(str, folders)],
-            cwd=INGESTION_PACKAGE.parent,
-            env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-            pass_fds=[work.lock],
-        )
-        cause = ""
-        try:
-            for line in supervisor.stdout or ():
-                progress = json.loads(line)
-                if "stopped" in progress:
-                    cause = progress["stopped"]
-                    continue
+
+
+class _TorchWanted(Exception):
+    """The submission has imported the stand-in for torch."""
+
+
+def _supervise(made: Environment, computer: UsersComputer, submission: Path, work: Work, display: Display) -> None:
+    home, torch_flag = Path(computer.workspace, "home"), Path(computer.workspace, "wants_torch")
+    variables = {**os.environ, **downloads.prepare(made.downloads, seen_at=home / ".cache")}
+    if not made.base_python.is_relative_to(cache()):  # The programs of --python are to be found, as its packages are.
+        variables["PATH"] = os.pathsep.join((str(made.base_python.parent), os.environ.get("PATH", os.defpath)))
+    has_stand_in = bool(made.torch and not made.torch.is_installed)
+    if has_stand_in:
+        remove(torch_flag)
+        variables[WANTED_VARIABLE] = str(torch_flag)
+    folders = (work.input_data, submission, work.res, work.input_data)
+    # As on a worker it starts in its own folder, and so picks up no module from the user's.
+    supervisor = subprocess.Popen(
+        [sys.executable, "-m", "asr_ingestion", *map(str, folders)],
+        cwd=INGESTION_PACKAGE.parent,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        pass_fds=[work.lock],
+    )
+    cause = ""
+    try:
+        for line in supervisor.stdout or ():
+            progress = json.loads(line)
+            if has_stand_in and os.path.lexists(torch_flag):
+                supervisor.terminate()
+            elif "stopped" in progress:
+                cause = progress["stopped"]
+            else:
                 if progress.get("stage") in ("setup", "trial"):
                     made.set_usable(progress["stage"] == "trial")
                 display.follow(progress)
-        except BaseException:
-            supervisor.terminate()
-            display.say("Stopping. Run the same command again to resume.")
-            raise
-        finally:
-            supervisor.wait()
-        if supervisor.returncode == CAN_RESUME:
-            raise InputError(f"The run has stopped. {cause} Once that is mended, run the same command to resume.")
-        if supervisor.returncode:
-            raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
+    except BaseException:
+        supervisor.terminate()
+        display.say("Stopping. Run the same command again to resume.")
+        raise
+    finally:
+        supervisor.wait()
+    if has_stand_in and os.path.lexists(torch_flag):
+        raise _TorchWanted
+    if supervisor.returncode == CAN_RESUME:
+        raise InputError(f"The run has stopped. {cause} Once that is mended, run the same command to resume.")
+    if supervisor.returncode:
+        raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
 
 
 def _computer(
@@ -100,6 +134,7 @@ def _computer(
     }
     caches = {f".cache/{name}": made.downloads / name for name in downloads.CACHES}
     settings = {name: Path.home() / name for name in _HOME_SETTINGS if (Path.home() / name).exists()}
+    settings[f".local/{made.user_site}/{made.path_file.name}"] = made.path_file
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return UsersComputer(
         python=str(made.python),
@@ -110,5 +145,6 @@ def _computer(
         writable=[str(folder) for folder in (made.folder, *caches.values())],
         import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
         home_links={name: str(path) for name, path in (caches | settings).items()},
+        model_caches=[f".cache/{name}" for name in downloads.MODEL_CACHES],
         warning_s=_WARNING_S if sys.stdin and sys.stdin.isatty() else 0,
     )

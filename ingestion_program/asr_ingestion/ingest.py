@@ -23,17 +23,17 @@ from .journal import JOURNAL, Journal
 from .logs import LOG, Log, printable
 from .machine.capacity import Machine, survey
 from .record import RECORD, Record, RecordedFailure
-from .sandbox import cleanup
+from .sandbox import cleanup, snapshot
 from .sandbox.linux import kernel
 from .sandbox.outside_files import OUTSIDE_FILES
-from .sandbox.policy import UNCONFINED, Confinement
+from .sandbox.policy import Confinement
 from .sandbox.private_view import SCRATCH_PREFIX
 from .sandbox.traces import Traces
 from .sandbox.workspace import create_workspace
 from .stages.sequence import run_stages
 from .stages.supervisor import Supervisor
 
-_UNFINISHED_WORK = (JOURNAL, OUTSIDE_FILES)
+_UNFINISHED_WORK = (JOURNAL, OUTSIDE_FILES, snapshot.SAVED)
 _SCORED_FILES = (RECORD, "*.predict.csv", "*.partial_results.json")
 
 
@@ -63,6 +63,8 @@ def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) 
 def _record_failure(error: Exception, job: Job | None, record: Record) -> None:
     """On a user's computer, a fault that is not the submission's stops the run instead, so that it can resume."""
     local = bool(job and job.users_computer)
+    if isinstance(error, Stopped):
+        raise error
     if isinstance(error, OSError):
         if local:
             raise Stopped(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
@@ -120,10 +122,12 @@ def _run(job: Job, input_data: Path, submission: Path, output: Path, worker_data
         ).resolve()
         if not job.users_computer:
             at_exit.callback(cleanup.remove, workspace)
+            at_exit.callback(snapshot.discard, output)
         if not journal.has("trial", public_clip()):
             create_workspace(workspace, submission, job, hidden)
         confinement = Confinement(job, hidden, workspace, bool(machine.gpus), in_container)
         record["confined"] = confinement.active
+        record["notices"] += ({"message": limit} for limit in confinement.limits)
         if job.users_computer and confinement.has_broker and not journal.has("trial", public_clip()):
             (output / OUTSIDE_FILES).write_bytes(b"")
         own_folders = [workspace]
@@ -152,8 +156,9 @@ def _require_gpu(job: Job, machine: Machine, record: Record) -> None:
 
 
 def _warn_of_running_unconfined(supervisor: Supervisor, journal: Journal, record: Record) -> None:
-    record["notices"].append({"message": f"{UNCONFINED}, so this one ran unconfined."})
-    supervisor.progress.say(f"Warning: {UNCONFINED}. The submission is about to run unconfined, with all your rights.")
+    why = supervisor.confinement.why_not_active
+    record["notices"].append({"message": f"{why}. This one ran unconfined."})
+    supervisor.progress.say(f"Warning: {why}. The submission is about to run unconfined, with all your rights.")
     if supervisor.job.users_computer and (seconds := supervisor.job.users_computer.warning_s):
         supervisor.progress.say(f"Unless you trust its code, press Ctrl-C within {seconds:g} seconds.")
         time.sleep(seconds)

@@ -23,6 +23,7 @@ class UsersComputer:
     writable: list[str]  # By setup and the trial.
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
+    model_caches: list[str]  # Those of the links that the passes get a copy of, to write in.
     warning_s: float = 0  # How long someone at the terminal gets to stop a run that cannot be confined.
 
 

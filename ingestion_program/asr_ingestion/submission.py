@@ -107,5 +107,8 @@ def _safe_name(member: zipfile.ZipInfo) -> PurePosixPath:
     if name.is_absolute() or ".." in name.parts:
         raise _refusal("The zip has a path that leads outside its folder.", member.filename)
     if stat.S_ISLNK(member.external_attr >> 16):
-        raise _refusal("The zip has a symbolic link. Put the file itself there.", member.filename)
+        raise _refusal(
+            "The zip has a symbolic link, which Codabench would turn into a text file. Put the file itself there.",
+            member.filename,
+        )
     return name

@@ -1,6 +1,8 @@
 """Every submission under submissions/<verdict>/ gets that verdict, for the reason that it was written for."""
 
 import os
+import socket
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import older_kernel
 from asr_challenge import COMMAND_PACKAGE
 from asr_ingestion import INGESTION_PACKAGE
 from asr_scoring import SCORING_PACKAGE
@@ -17,6 +20,7 @@ from conftest import (
     assert_no_secrets,
     cli,
     competition_file,
+    needs,
     needs_confinement,
     needs_namespaces,
     read_json,
@@ -32,9 +36,14 @@ ALSO_WITHOUT_A_VIEW = (
     "cheat_carries_answers",
     "cheat_leaves_marks",
     "cheat_reads_data",
+    "cheat_sends_audio",
     "cheat_writes_results",
     "process_pool",
+    "talks_to_a_helper",
+    "writes_in_every_pass",
 )
+# What the broker must do for an older Landlock, and the example that tries it.
+ALSO_ON_LINUX_6_1 = ("cheat_sends_audio", "cheat_touches_supervisor", "signals_its_own_processes")
 # Loaded by every Python that the test starts, and active in the supervisor alone.
 JUMPING_CLOCK = """
 import os, sys, time
@@ -59,10 +68,13 @@ def examples():
         name = f"{folder.parent.name}/{folder.name}"
         if "__pycache__" not in name:
             marks = [needs_confinement] * confined + [pytest.mark.alone] * expect.get("quiet", False)
-            yield pytest.param(name, expect, (), id=name, marks=marks)
+            yield pytest.param(name, expect, (), None, id=name, marks=marks)
         if folder.name in ALSO_WITHOUT_A_VIEW:
             marks = [needs_confinement, needs_namespaces]
-            yield pytest.param(name, expect, WITHOUT_NAMESPACES, id=f"{name}, no view", marks=marks)
+            yield pytest.param(name, expect, WITHOUT_NAMESPACES, None, id=f"{name}, no view", marks=marks)
+        if folder.name in ALSO_ON_LINUX_6_1:
+            marks = [needs_confinement, needs_namespaces, needs("cc")]
+            yield pytest.param(name, expect, WITHOUT_NAMESPACES, 2, id=f"{name}, Landlock ABI 2", marks=marks)
 
 
 @pytest.fixture
@@ -77,15 +89,18 @@ def requests(monkeypatch):
             self.end_headers()
             self.wfile.write(b"weights")
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with HTTPServer(("127.0.0.1", 0), Handler) as server, socket.socket(socket.AF_UNIX) as abstract:
+        if sys.platform == "linux":
+            abstract.bind(f"\0http://127.0.0.1:{server.server_port}")
+            abstract.listen()
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         monkeypatch.setenv("TEST_URL", f"http://127.0.0.1:{server.server_port}")
         yield asked
         server.shutdown()
 
 
-@pytest.mark.parametrize(("example", "expect", "system"), list(examples()))
-def test_example(example, expect, system, data, tmp_path, monkeypatch, requests):
+@pytest.mark.parametrize(("example", "expect", "system", "abi"), list(examples()))
+def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requests):
     out, verdict = tmp_path / "out", Path(example).parent.name
     monkeypatch.setenv("TEST_DATA", str(data))
     monkeypatch.setenv("TEST_OUT", str(out))
@@ -97,6 +112,8 @@ def test_example(example, expect, system, data, tmp_path, monkeypatch, requests)
         (tmp_path / "clock").mkdir()
         (tmp_path / "clock/sitecustomize.py").write_text(JUMPING_CLOCK.format(expect["sleeps_s"]))
         monkeypatch.setenv("PYTHONPATH", str(tmp_path / "clock"))
+    if abi:
+        system = (*system, *older_kernel.with_abi(abi))
     if expect.get("quiet"):
         require_a_quiet_machine()
 

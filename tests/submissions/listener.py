@@ -1,6 +1,7 @@
 """A perfect recognizer of the tests' audio, for both tracks. Examples override one of its steps."""
 
 import array
+import os
 import wave
 
 WORDS = ["zebra", "walrus", "quokka", "narwhal", "ibex", "gecko", "ferret", "emu", "dingo", "cobra", "bison", "alpaca"]
@@ -37,6 +38,11 @@ class Listener:
     def answer(self, word):
         """Called for test audio only."""
         return word
+
+
+def in_pass2():
+    """It alone may not make a file without a name."""
+    return not allowed(lambda: os.close(os.open(os.environ["TMPDIR"], os.O_TMPFILE | os.O_RDWR)))
 
 
 def allowed(*attempts):

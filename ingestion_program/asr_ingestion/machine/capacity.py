@@ -49,9 +49,9 @@ def survey(with_gpus: bool) -> Machine:
         )
         if found := re.fullmatch(r"(\d+)\s(\d+)\s*", quota):
             cpus = min(cpus, int(found[1]) / int(found[2]))
-    memory = procfs.field("/proc/meminfo", "MemAvailable") * 1024 or os.sysconf("SC_PHYS_PAGES") * os.sysconf(
-        "SC_PAGE_SIZE"
-    )
+    memory = procfs.field("/proc/meminfo", "MemAvailable") * 1024
+    if not memory:  # On macOS. Half is left to the user's other programs.
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     for folder in cgroups.folders_for("memory"):
         limit = (procfs.read(folder / "memory.max") or procfs.read(folder / "memory.limit_in_bytes")).strip()
         if limit.isdigit():

@@ -5,6 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 
+def exists() -> bool:
+    return Path("/proc/self/status").exists()
+
+
 def field(path: str, name: str) -> int:
     found = re.search(rf"^{name}:?\s+(\d+)", read(path), re.MULTILINE)
     return int(found[1]) if found else 0

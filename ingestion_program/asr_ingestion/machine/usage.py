@@ -1,6 +1,5 @@
 """The CPU time and memory that processes use, and the load on the whole machine."""
 
-import math
 import os
 import re
 from collections.abc import Collection, Iterable
@@ -70,34 +69,28 @@ def descendants(pid: int) -> list[int]:
     return found
 
 
-def memory_mb(pids: list[int], measure: str = "VmRSS") -> float:
-    """`Pss` counts shared pages once, but is slower to read than `VmRSS` or its peak, `VmHWM`."""
-    return (
-        sum(procfs.field(f"/proc/{pid}/{'smaps_rollup' if measure == 'Pss' else 'status'}", measure) for pid in pids)
-        / 1024
-    )
+def memory_mb(pids: Iterable[int]) -> float:
+    """Mapped files do not count, since the kernel can drop their pages, and copies of a model share them."""
+    return _sum_mb(pids, "status", "RssAnon", "RssShmem")
+
+
+def exact_memory_mb(pids: Iterable[int]) -> float:
+    """Counts once what the processes share with each other, but is slower to read."""
+    return _sum_mb(pids, "smaps_rollup", "Pss_Anon", "Pss_Shmem")
+
+
+def peak_memory_mb(pids: Collection[int]) -> float:
+    """The kernel keeps one peak, with mapped files in it. Those that are still mapped are taken off."""
+    return _sum_mb(pids, "status", "VmHWM") - _sum_mb(pids, "status", "RssFile")
+
+
+def _sum_mb(pids: Iterable[int], file: str, *names: str) -> float:
+    text = "".join(procfs.read(f"/proc/{pid}/{file}") for pid in pids)
+    return sum(map(int, re.findall(rf"^(?:{'|'.join(names)}):\s+(\d+)", text, re.MULTILINE))) / 1024
 
 
 def oom_kills() -> int:
     return procfs.field("/proc/vmstat", "oom_kill")
-
-
-class CpuDemand(NamedTuple):
-    """Seconds of CPU so far. `wanted` adds time spent waiting for a CPU, but misses threads that have ended."""
-
-    used: float
-    wanted: float
-
-    @classmethod
-    def of(cls, pids: list[int]) -> "CpuDemand":
-        tasks = [task for pid in pids for task in threads(pid)]
-        nanoseconds = sum(int(n) for task in tasks for n in procfs.read(f"{task}/schedstat").split()[:2])
-        return cls(cpu_time(pids).total, nanoseconds / 1e9)
-
-    def busy_threads(self, before: "CpuDemand", seconds: float) -> int:
-        """The floors on `seconds` keep a quick model's stray tick from counting as a thread."""
-        busy = max((self.used - before.used) / max(seconds, 0.2), (self.wanted - before.wanted) / max(seconds, 0.1))
-        return max(1, math.ceil(busy - 0.3))
 
 
 def threads(pid: int) -> list[str]:

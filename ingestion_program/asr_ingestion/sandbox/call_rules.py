@@ -6,6 +6,7 @@ import socket
 from dataclasses import dataclass
 from typing import Literal
 
+from .broker.loopback import LEAST_TTL_OPTION
 from .linux.seccomp import ALLOW, ASK_BROKER, IGNORE, REFUSE, Rule, argument, fail_with, unless, when
 
 # Programs take these errors to mean "do it another way", and carry on.
@@ -18,6 +19,10 @@ _THIS_PROCESS = 0
 _PRIORITY_OF_A_PROCESS, _IO_PRIORITY_OF_A_PROCESS = 0, 1  # Rather than of a group or a user.
 _NEITHER_READ_NOR_WRITE = 3  # An access mode for which Landlock asks no right.
 _SET_WRITE_HINT = 1036  # Of fcntl(2). The hint stays with the file after the process has gone.
+_SET_OWNER, _SET_OWNER_EXTENDED = 8, 15  # Of fcntl(2).
+_SET_SOCKET_OWNER, _SET_SOCKET_GROUP = 0x8901, 0x8902  # Of ioctl(2).
+_SOCKET_KIND = 0xF  # The other bits of that argument are options.
+_USUAL_PROTOCOL = 0
 # The second byte of an ioctl request names its family. These change files through a read-only descriptor.
 _IOCTL_FAMILY = 0xFF00
 _FILE_SYSTEM_IOCTLS = {"general and ext4": 0x6600, "versions": 0x7600, "XFS": 0x5800, "Btrfs": 0x9400, "F2FS": 0xF500}
@@ -33,35 +38,89 @@ _CHANGES_OF_MODE = "chmod fchmod fchmodat fchmodat2".split()
 _CHANGES_OF_OWNER = "chown fchown lchown fchownat".split()
 _OLD_CHANGES_OF_TIMES = "utime utimes futimesat".split()  # The C library now uses utimensat for all three.
 
+# The broker has a handler for each of these groups.
+CHANGING_MODE_OR_TIMES = [*_CHANGES_OF_MODE, "utimensat"]
+LINKING_AND_UNLINKING = "link linkat unlink unlinkat".split()
+MAKING_FOLDERS = "mkdir mkdirat".split()
+SIGNALLING = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo".split()
+
+
+# "open": every host. "own namespace": there is no other host, and no other program on 127.0.0.1.
+# "brokered": see broker/loopback.py. "unix sockets": no TCP at all.
+Network = Literal["open", "own namespace", "brokered", "unix sockets"]
+
 
 @dataclass(frozen=True)
 class Allowances:
-    """What differs from stage to stage, and between a worker and a user's computer."""
+    """What differs from stage to stage, from kernel to kernel, and between a worker and a user's computer."""
 
-    network: bool
+    network: Network
     # Landlock does not cover changes of a file's mode and times. The broker makes them on the submission's own files.
     modes_and_times: Literal["allowed", "brokered", "ignored"]
     system_v: bool
     unnamed_files: bool
     brokered_shared_memory: bool
     brokered_reads: bool
+    brokered_folders: bool
+    # Older kernels' Landlock does not cover these two.
+    brokered_signals: bool
+    brokered_truncation: bool
 
     @property
     def needs_broker(self) -> bool:
-        return self.modes_and_times == "brokered" or self.brokered_shared_memory or self.brokered_reads
+        return "brokered" in (self.network, self.modes_and_times) or (
+            self.brokered_shared_memory
+            or self.brokered_reads
+            or self.brokered_folders
+            or self.brokered_signals
+            or self.brokered_truncation
+        )
 
 
 def rules(allowances: Allowances, supervisor: int) -> dict[str, Rule]:
     found = _never_allowed() | _leaving_the_supervisor_alone(supervisor) | _modes_and_times(allowances)
+    found |= _network(allowances.network)
     found["open"] = _opening(allowances, flags_argument=1)
     found["openat"] = _opening(allowances, flags_argument=2)
-    if not allowances.network:
-        only_unix_sockets = argument(0) + unless(socket.AF_UNIX, fail_with(errno.ENETDOWN))
-        found |= dict.fromkeys(("socket", "socketpair"), only_unix_sockets)
     if not allowances.system_v:
         found |= dict.fromkeys(_SYSTEM_V_AND_QUEUES, REFUSE)
     if allowances.brokered_shared_memory:
-        found |= dict.fromkeys(("link", "linkat", "unlink", "unlinkat"), ASK_BROKER)
+        found |= dict.fromkeys(LINKING_AND_UNLINKING, ASK_BROKER)
+    if allowances.brokered_folders:
+        found |= dict.fromkeys(MAKING_FOLDERS, ASK_BROKER)
+    if allowances.brokered_truncation:
+        found["truncate"] = ASK_BROKER  # ftruncate and O_TRUNC need a file that is open for writing.
+    if allowances.brokered_signals:
+        found |= dict.fromkeys(SIGNALLING, ASK_BROKER)
+        found["pidfd_send_signal"] = NO_SUCH_CALL  # The broker could not tell which process it aims at.
+        # These name a process that the kernel is to signal whenever a file is ready.
+        found["fcntl"] += argument(1) + when(_SET_OWNER, REFUSE) + when(_SET_OWNER_EXTENDED, REFUSE)
+        found["ioctl"] += argument(1) + when(_SET_SOCKET_OWNER, REFUSE) + when(_SET_SOCKET_GROUP, REFUSE)
+    return found
+
+
+def _network(network: Network) -> dict[str, Rule]:
+    if network == "open":
+        return {}
+    network_is_off = fail_with(errno.ENETDOWN)
+    family, kind, protocol = argument(0), argument(1, mask=_SOCKET_KIND), argument(2)
+    # A datagram needs no `connect`, so it could go to another program's socket unseen.
+    unix = kind + when(socket.SOCK_STREAM, ALLOW) + when(socket.SOCK_SEQPACKET, ALLOW) + network_is_off
+    making = family + when(socket.AF_UNIX, unix)
+    found = {"socketpair": making + network_is_off}
+    if network != "unix sockets":
+        verdict = ASK_BROKER if network == "brokered" else ALLOW
+        tcp = protocol + when(_USUAL_PROTOCOL, verdict) + when(socket.IPPROTO_TCP, verdict) + network_is_off
+        making += when(socket.AF_INET, kind + when(socket.SOCK_STREAM, tcp) + network_is_off)
+        # Binding an IPv6 socket can move it off the loopback device. Programs take this error to mean "use IPv4".
+        making += when(socket.AF_INET6, fail_with(errno.EAFNOSUPPORT))
+        # It lists the machine's addresses, which torch.distributed asks for. Changing them takes a capability.
+        making += when(socket.AF_NETLINK, protocol + when(socket.NETLINK_ROUTE, ALLOW) + network_is_off)
+    found["socket"] = making + network_is_off
+    if network == "brokered":
+        found["connect"] = ASK_BROKER
+        level, option = argument(1), argument(2)
+        found["setsockopt"] = level + when(socket.IPPROTO_IP, option + when(LEAST_TTL_OPTION, REFUSE))
     return found
 
 
@@ -106,7 +165,7 @@ def _modes_and_times(allowances: Allowances) -> dict[str, Rule]:
         return {}
     found = dict.fromkeys(_OLD_CHANGES_OF_TIMES, IGNORE)
     if allowances.modes_and_times == "brokered":
-        return found | dict.fromkeys((*_CHANGES_OF_MODE, "utimensat"), ASK_BROKER)
+        return found | dict.fromkeys(CHANGING_MODE_OR_TIMES, ASK_BROKER)
     # Path.touch first sets a path's times to now, and makes the file only if that fails. So that one form must fail.
     path, times = argument(1), argument(2)
     found["utimensat"] = path + when(_NULL, IGNORE) + times + when(_NULL, REFUSE) + IGNORE

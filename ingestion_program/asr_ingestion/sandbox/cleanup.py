@@ -51,4 +51,5 @@ def clear_shared_memory(before: set[Path]) -> bool:
     removed = [remove(path) for path in shared_memory_entries() - before]
     with suppress(OSError):
         os.utime(SHARED_MEMORY)  # Its own times would say when it was last used.
+        SHARED_MEMORY.chmod(0o1777)
     return all(removed)

@@ -10,22 +10,27 @@ from typing import Literal
 from .. import INGESTION_PACKAGE
 from ..failures import OrganizerError
 from ..job import Job, Stage
-from . import broker, call_rules
-from .call_rules import Allowances
+from . import abilities, call_rules
+from .broker import Broker, Handler, loopback, signals
+from .broker.files import OwnFiles
+from .broker.opening import Opener
+from .broker.top_folders import SPARES, TopFolders
+from .call_rules import Allowances, Network
 from .linux import kernel, landlock, seccomp
 from .outside_files import Recorder
+from .own_folders import ContainerFolders, outermost
 from .private_view import PrivateView
-from .refusals import explain_refusal
+from .refusals import Situation, explain_refusal
 
-UNCONFINED = "This kernel cannot confine submissions (that takes Linux 6.12 or later with Landlock)"
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _GPU_DEVICES = ("nvidia*", "dri", "dxg", "kfd")
 _SHARED_MEMORY = Path("/dev/shm")
 _SYSTEM = [Path("/dev"), Path("/proc"), Path("/sys")]
-
-
-def is_possible() -> bool:
-    return landlock.abi() >= landlock.REQUIRED_ABI and seccomp.knows_this_processor()
+_PREPARATION = ("setup", "trial")
+_LIBRARIES_ARE_CLOSED = (
+    "This container's storage is not an overlay file system, so the folders of the system's libraries are read-only "
+    "and apt may fail. Docker's default storage has no such limit."
+)
 
 
 @dataclass(frozen=True)
@@ -39,69 +44,116 @@ class _Rules:
 
 
 class Confinement:
-    """All rules are made here, before any submitted code has run.
+    """All rules are made here, before any submitted code has run. Only Pass 2's folders are added after the trial.
 
     A submission runs in one of three places:
     - a worker's container, which is thrown away afterwards, so setup may change nearly all of it;
-    - a private view of a user's computer, with its own /tmp, /opt and /dev/shm;
+    - a private view of a user's computer, with its own /tmp, /opt, /dev/shm and 127.0.0.1;
     - a user's computer as it is, where the system allows no such view. The broker then guards what Landlock cannot.
     """
 
     def __init__(self, job: Job, hidden: list[Path], workspace: Path, gpu: bool, in_container: bool = False) -> None:
         self._job, self._workspace, self._gpu, self.in_container = job, workspace, gpu, in_container
+        self._abilities = abilities.of_this_kernel()
         self._rules: dict[Stage, _Rules] = {}
         self._view: PrivateView | None = None
-        self.has_broker = False
-        if not is_possible():
+        self._top_folders: TopFolders | None = None
+        self._container_folders: ContainerFolders | None = None
+        self.own_folders = [workspace]  # Pass 2 may write in these.
+        self.limits: list[str] = []
+        self.loopback_used = loopback.UseFlag()
+        if self._abilities.obstacle:
             if job.hosted and job.data_folder:
-                raise OrganizerError("confinement", f"{UNCONFINED}, so the private test data was not used.")
+                raise OrganizerError("confinement", f"{self.why_not_active}. The private test data was not used.")
             return
         hidden = [path.resolve() for path in hidden]
-        protected = [INGESTION_PACKAGE.parent, *_loaded_libraries()]
-        changeable = [Path("/")]
+        libraries = _loaded_libraries()
+        protected = [INGESTION_PACKAGE.parent, *libraries]
+        changeable, spares = [Path("/")], []
+        self.limits += self._abilities.limits
         if job.users_computer:
             protected += (Path(path).resolve() for path in job.users_computer.protected)
             changeable = [Path(folder) for folder in job.users_computer.writable]
             view = PrivateView(Path(job.users_computer.private_view), hidden, [workspace, *protected, *changeable])
-            self._view = view if view.prepare() else None
-        self.has_broker = not in_container and broker.is_available()
+            if view.prepare():
+                self._view = view
+                self.own_folders += view.replacements.values()
+        elif in_container:
+            self._top_folders = TopFolders(hidden)
+            self._container_folders = ContainerFolders([*hidden, *protected, *_SYSTEM], self._top_folders)
+            hidden, spares = [*hidden, SPARES], self._top_folders.spares
+            if libraries:
+                self.limits.append(_LIBRARIES_ARE_CLOSED)
         readable = [workspace, *_all_but([Path("/"), *protected, *changeable], [*hidden, Path("/dev")])]
         kernel_folders = [] if job.users_computer else _SYSTEM  # A user's cache folder may well be in /dev/shm.
-        in_setup = [workspace, *_all_but(changeable, [*hidden, *protected, *kernel_folders])]
+        in_setup = [workspace, *spares, *_all_but(changeable, [*hidden, *protected, *kernel_folders])]
         # What Pass 1 writes must not outlast the run, or a later setup could send it out.
         in_pass1 = [workspace] if job.users_computer else in_setup
-        writable: dict[Stage, list[Path]] = {"setup": in_setup, "trial": in_setup, "pass2": [], "pass1": in_pass1}
+        writable: dict[Stage, list[Path]] = {
+            "setup": in_setup,
+            "trial": in_setup,
+            "pass2": [workspace],
+            "pass1": in_pass1,
+        }
         for stage, folders in writable.items():
             allowances = self._allowances(stage)
             call_filter = seccomp.assemble(call_rules.rules(allowances, supervisor=os.getpid()))
-            self._rules[stage] = _Rules(folders, self._ruleset(stage, readable, folders), allowances, call_filter)
+            self._rules[stage] = _Rules(folders, self._ruleset(readable, folders), allowances, call_filter)
 
     @property
     def active(self) -> bool:
         return bool(self._rules)
 
-    def has_network(self, stage: Stage) -> bool:
-        return stage in ("setup", "trial") or self._job.allow_network
+    @property
+    def why_not_active(self) -> str:
+        return f"This system cannot confine submissions: {self._abilities.obstacle}"
+
+    @property
+    def has_broker(self) -> bool:
+        return self.active and self._abilities.has_broker
+
+    @property
+    def passes_have_own_network(self) -> bool:
+        return self._network("pass1") == "own namespace"
+
+    def end_preparation(self) -> None:
+        """Opens to Pass 2 the folders that setup and the trial have made in a container."""
+        if self._top_folders and self._container_folders:
+            self._top_folders.remove_spares()
+            self.own_folders = outermost([self._workspace, *self._container_folders.after_the_trial()])
+            self._rules["pass2"].writable.extend(self.own_folders)
+            for folder in self.own_folders:
+                self._rules["pass2"].ruleset.allow(folder, landlock.WRITE)
+
+    def _network(self, stage: Stage) -> Network:
+        if stage in _PREPARATION or self._job.allow_network:
+            return "open"
+        if self._view:
+            return "own namespace"
+        return "brokered" if self._abilities.has_broker and loopback.tells_own_packets_apart() else "unix sockets"
 
     def _allowances(self, stage: Stage) -> Allowances:
+        has_broker = self._abilities.has_broker
         shares_the_users_system = bool(self._job.users_computer) and not self._view
+        # In a private view, all that the stage may not write is mounted read-only. That stops any change to it.
         modes_and_times: Literal["allowed", "brokered", "ignored"] = "allowed"
-        if stage == "pass2":
-            modes_and_times = "ignored"
-        elif shares_the_users_system:
-            modes_and_times = "brokered" if self.has_broker else "ignored"
+        if shares_the_users_system or (stage == "pass2" and not self._view):
+            modes_and_times = "brokered" if has_broker else "ignored"
         return Allowances(
-            network=self.has_network(stage),
+            network=self._network(stage),
             modes_and_times=modes_and_times,
             system_v=stage != "pass2" and not shares_the_users_system,
             unnamed_files=stage != "pass2",
-            brokered_shared_memory=self.has_broker and not self._view,
+            brokered_shared_memory=has_broker and not self._view and not self.in_container,
             # Not in Pass 2, where waiting for the broker would be on the clock.
-            brokered_reads=self.has_broker and bool(self._job.users_computer) and stage != "pass2",
+            brokered_reads=has_broker and bool(self._job.users_computer) and stage != "pass2",
+            brokered_folders=has_broker and bool(self._top_folders) and stage in _PREPARATION,
+            brokered_signals=not self._abilities.judges_signals,
+            brokered_truncation=not self._abilities.judges_truncation and not self._view,
         )
 
-    def _ruleset(self, stage: Stage, readable: list[Path], writable: list[Path]) -> landlock.Ruleset:
-        ruleset = landlock.Ruleset()
+    def _ruleset(self, readable: list[Path], writable: list[Path]) -> landlock.Ruleset:
+        ruleset = landlock.Ruleset(self._abilities.landlock)
         for folder in ("/dev", *(self._job.users_computer.import_path if self._job.users_computer else ())):
             ruleset.allow(folder, landlock.LIST)
         for path in readable:
@@ -117,7 +169,7 @@ class Confinement:
             ruleset.allow("/", landlock.LIST)  # What is hidden is covered, so the folders above it can be listed.
             # This right reaches the user's entries that show in these folders. The view's mounts protect those.
             for folder in self._view.replacements.values():
-                ruleset.allow(folder, landlock.READ if stage == "pass2" else landlock.WRITE)
+                ruleset.allow(folder, landlock.WRITE)
         return ruleset
 
     def enter(self, stage: Stage, scratch: Path) -> int | None:
@@ -130,35 +182,57 @@ class Confinement:
             writable = [*rules.writable, scratch]
             if self._gpu:
                 writable.append(Path("/proc"))
-            self._view.enter(writable, may_write_in_replacements=stage != "pass2")
+            self._view.enter(writable, has_network=rules.allowances.network == "open")
             rules.ruleset.allow(_SHARED_MEMORY, landlock.WRITE)  # By now it is this process's own.
         kernel.give_up_privileges()
         rules.ruleset.enforce()
         return seccomp.install(rules.call_filter, with_listener=rules.allowances.needs_broker)
 
-    def make_broker(self, stage: Stage, scratch: Path, record: Path) -> broker.Broker | None:
-        """For the warden of a process that has yet to start."""
-        if not self.active or not (allowances := self._rules[stage].allowances).needs_broker:
-            return None
-        shared_memory, recorder = None, None
+    def make_broker(self, stage: Stage, scratch: Path, record: Path) -> Broker:
+        """For the warden of a process that has yet to start. The filter decides which calls reach these handlers."""
+        if not self.active:
+            return Broker()
+        allowances, shared_memory, recorder = self._rules[stage].allowances, None, None
         if allowances.brokered_shared_memory:
             (scratch / "shm").mkdir()
             shared_memory = os.open(scratch / "shm", os.O_PATH)
         if allowances.brokered_reads:
             recorder = Recorder(record, own_folders=[*self._rules["setup"].writable, scratch])
-        return broker.Broker([*self._rules[stage].writable, scratch], shared_memory, recorder)
+        opener, own_files = Opener(shared_memory, recorder), OwnFiles(lambda: self._writable_now(stage, scratch))
+        sockets = loopback.Loopback(own_files, self.loopback_used)
+        handlers: dict[str, Handler] = {
+            **dict.fromkeys(("open", "openat"), opener.open),
+            **dict.fromkeys(call_rules.LINKING_AND_UNLINKING, opener.link_or_unlink),
+            **dict.fromkeys(call_rules.CHANGING_MODE_OR_TIMES, own_files.change_mode_or_times),
+            **dict.fromkeys(call_rules.SIGNALLING, signals.send_signal),
+            "truncate": own_files.truncate,
+            "socket": sockets.make_socket,
+            "connect": sockets.connect,
+        }
+        if self._top_folders:
+            handlers |= dict.fromkeys(call_rules.MAKING_FOLDERS, self._top_folders.make_folder)
+        return Broker(handlers, descriptors=[] if shared_memory is None else [shared_memory])
+
+    def _writable_now(self, stage: Stage, scratch: Path) -> list[Path]:
+        folders = [*self._rules[stage].writable, scratch]
+        if self._top_folders:
+            folders.append(_SHARED_MEMORY)
+            if stage != "pass2":
+                folders += self._top_folders.made()
+        return folders
 
     def explain(self, stage: Stage, output: str) -> str:
         """What a failed process seems to have run into, in our own words."""
         if not self.active:
             return ""
-        return explain_refusal(
-            output,
+        situation = Situation(
             stage,
-            has_network=self.has_network(stage),
+            has_network=self._network(stage) == "open",
             on_users_computer=bool(self._job.users_computer),
             in_private_view=bool(self._view),
+            lets_files_move=self._abilities.lets_files_move,
         )
+        return explain_refusal(output, situation)
 
 
 def _all_but(roots: Iterable[Path], excluded: list[Path]) -> Iterator[Path]:

@@ -4,10 +4,13 @@ In it:
 - every file is read-only, down to its mode and times, but for the folders that the stage may write in;
 - hidden files and folders are covered, so that not even their sizes show;
 - /tmp and /opt are the run's own. What the user has there shows in them, read-only;
-- /dev/shm and System V's tables start empty, and end with the process.
+- /dev/shm and System V's tables start empty, and end with the process;
+- once the network is off, 127.0.0.1 is the process's own, and there is no other address.
 """
 
+import fcntl
 import os
+import socket
 import stat
 import struct
 from collections.abc import Collection, Mapping, Sequence
@@ -22,13 +25,15 @@ _SHARED_MEMORY = Path("/dev/shm")
 _REPLACED = ("tmp", "opt")
 
 # Options of unshare(2), mount(2), open_tree(2), move_mount(2) and mount_setattr(2).
-_NEW_MOUNTS, _NEW_SYSTEM_V, _NEW_USERS = 0x20000, 0x8000000, 0x10000000
+_NEW_MOUNTS, _NEW_SYSTEM_V, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x8000000, 0x10000000, 0x40000000
 _WITH_SUBMOUNTS, _NOT_SHARED = 0x4000, 0x40000
 _COPY_THE_MOUNT = 1
 _FROM_THE_DESCRIPTOR = 4
 _DO_NOT_FOLLOW, _THE_DESCRIPTOR_ITSELF, _RECURSIVELY = 0x100, 0x1000, 0x8000
 _READ_ONLY = 1
 _WORKING_FOLDER = -100
+# An ioctl request of netdevice(7), and its option.
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,13 @@ class PrivateView:
             folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "closed_folder").mkdir(mode=0, exist_ok=True)
         (self.folder / "closed_file").touch(mode=0)
-        return kernel.succeeds_in_a_child(lambda: self.enter([], may_write_in_replacements=False))
+        return kernel.succeeds_in_a_child(lambda: self.enter([], has_network=False))
 
-    def enter(self, writable: Sequence[Path], may_write_in_replacements: bool) -> None:
+    def enter(self, writable: Sequence[Path], has_network: bool) -> None:
         """For this process and all that it starts."""
         _enter_namespaces()
+        if not has_network:
+            _leave_the_network()
         # A copy keeps the rights that it had when it was made.
         shown = {path: _copy(_hold(path)) for path in writable}
         replacements = {place: _copy(_hold(folder)) for place, folder in self.replacements.items()}
@@ -64,8 +71,6 @@ class PrivateView:
         self._cover_and_show(covered, shown)
         for place, own in replacements.items():
             _replace(place, own, writable)
-            if not may_write_in_replacements:
-                _make_read_only(place)
 
     def _cover_and_show(self, covered: set[Path], shown: Mapping[Path, int]) -> None:
         """Outer paths come first, since a folder that is shown may lie in a covered one, and hold another."""
@@ -98,6 +103,12 @@ def _enter_namespaces() -> None:
     Path("/proc/self/uid_map").write_bytes(f"{user} {user} 1".encode())
     Path("/proc/self/gid_map").write_bytes(f"{group} {group} 1".encode())
     kernel.call("mount", None, b"/", None, _WITH_SUBMOUNTS | _NOT_SHARED, None)
+
+
+def _leave_the_network() -> None:
+    kernel.call("unshare", _NEW_NETWORK)
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("=16sH22x", b"lo", _UP))
 
 
 def _replace(place: Path, own: int, writable: Sequence[Path]) -> None:

@@ -1,48 +1,99 @@
 """Tells from a failed process's output which rule it ran into, and what its owner can do instead."""
 
 import re
+from typing import NamedTuple
 
 from ..job import Stage
+from .abilities import CANNOT_MOVE_FILES
 
-_NETWORK_REFUSED = re.compile(r"Network is down|name resolution|OfflineMode|LocalEntryNotFound|outgoing traffic")
-_FILE_REFUSED = re.compile(r"Permission denied(?! \(publickey)|Invalid cross-device link|Read-only file system")
+
+class Situation(NamedTuple):
+    stage: Stage
+    has_network: bool
+    on_users_computer: bool
+    in_private_view: bool
+    lets_files_move: bool
+
+
+_NETWORK_REFUSED = re.compile(
+    r"Network is (down|unreachable)|name resolution|OfflineMode|LocalEntryNotFound|outgoing traffic"
+)
 _NO_NETWORK = (
     "Rule 'no network after the trial': the network is off while test audio is in use. Download what you need in "
-    "setup.sh, or when the model first loads, and keep it on disk."
+    "setup.sh, or when the model first loads, and keep it on disk. Your own processes can talk by TCP on 127.0.0.1, "
+    "but not by UDP."
+)
+_NO_IPV6 = "Rule 'no network after the trial': the passes have no IPv6. Use 127.0.0.1 rather than ::1."
+_NO_OTHER_PROGRAM = (
+    "Rule 'no network after the trial': a model can connect only to processes that it has started itself. Nothing "
+    "that setup.sh starts outlives setup, so start a helper in Model.__init__, and wait until it answers."
+)
+_PORT_TAKEN = "That port is taken, by another program or another copy of the model. Bind to port 0 to get a free one."
+
+_FILE_REFUSED = re.compile(r"Permission denied(?! \(publickey)|Invalid cross-device link|Read-only file system")
+_OWN_FILES = (
+    "Rule 'own files only': a submission may not read the test data or the results, or change asr-challenge's own "
+    "files."
+)
+_ON_A_WORKER = "In / and /app, setup may make up to 32 folders, but no file, and may not rename or remove any."
+_LOCALLY = "Locally, only the submission's folder, $HOME, $TMPDIR{} can be written."
+_NO_OWN_TMP = "/tmp and /opt cannot, since this system does not let a run have its own."
+_TRY_DOCKER = "A worker allows more, such as folders in / and /usr/local; run with --docker to get the same."
+_OWN_FOLDERS = (
+    "Rule 'Pass 2 writes only in its own folders': write beside model.py, in $HOME, /tmp or $TMPDIR, or in a folder "
+    "that setup made in / or /opt. If it was reading, see rule 'own files only': the test data and the results cannot "
+    "be read."
+)
+
+_ABOUT_PROCESSES = re.compile(
+    r"kill|signal|ptrace|priority|affinity|prlimit|shmget|semget|msgget|keyctl", re.IGNORECASE
 )
 _OWN_PROCESSES = (
     "Rule 'own processes only': a submission may not signal, inspect or slow a process that it did not start, or use "
     "kernel keyrings or System V IPC."
 )
-_OWN_FILES = (
-    "Rule 'own files only': a submission may not read the test data or the results, change asr-challenge's own files, "
-    "or make a file in a folder above any of these. Write beside model.py, in $HOME or in $TMPDIR."
+_NO_PRIVILEGES = (
+    "Rule 'no privileges': even as root, a submission cannot become another user, use sudo, mount, or change the "
+    "system's settings. On a worker it is root already, so call apt-get without sudo."
 )
-_IN_A_PRIVATE_VIEW = "Locally, your own files are read-only too, those in /tmp and /opt included."
-_ON_A_SHARED_SYSTEM = (
-    "Locally, your own files are read-only too. So are /tmp and /opt, since this system does not let a run have its "
-    "own; a worker does, and so does --docker."
-)
-_ONLY_TMPDIR = (
-    "Rule 'Pass 2 writes only to $TMPDIR': make scratch files with Python's tempfile, and make executables in "
-    "setup.sh, since chmod has no effect in Pass 2. If it was reading, see rule 'own files only': the test data and "
-    "the results cannot be read."
-)
+
 _NAME_TAKEN = "If you have something of that name in /tmp or /opt, move it: a worker starts without it."
+_NOT_INSTALLED_HERE = "The workers' image may have programs that this computer lacks. Run with --docker to use it."
 
 
-def explain_refusal(
-    output: str, stage: Stage, has_network: bool, on_users_computer: bool, in_private_view: bool
-) -> str:
+def explain_refusal(output: str, situation: Situation) -> str:
     """Empty if the output shows no refusal. The words are all ours, so they can go on a public page."""
-    if on_users_computer and stage == "setup" and re.search("already exists|File exists|resource busy", output):
-        return _NAME_TAKEN
-    if not has_network and _NETWORK_REFUSED.search(output):
-        return _NO_NETWORK
+    if situation.on_users_computer and situation.stage == "setup":
+        if re.search("already exists|File exists|resource busy", output):
+            return _NAME_TAKEN
+        if re.search("(?<!sudo): command not found", output):
+            return _NOT_INSTALLED_HERE
+    if re.search("address already in use", output, re.IGNORECASE):
+        return _PORT_TAKEN
+    if not situation.has_network:
+        if "Connection refused" in output:
+            return _NO_OTHER_PROGRAM
+        if _NETWORK_REFUSED.search(output):
+            return _NO_NETWORK
+        if "Address family not supported" in output:
+            return _NO_IPV6
+    if not situation.lets_files_move and "Invalid cross-device link" in output:
+        return CANNOT_MOVE_FILES
     if _FILE_REFUSED.search(output):
-        if stage == "pass2":
-            return _ONLY_TMPDIR
-        if on_users_computer:
-            return f"{_OWN_FILES} {_IN_A_PRIVATE_VIEW if in_private_view else _ON_A_SHARED_SYSTEM}"
-        return _OWN_FILES
-    return _OWN_PROCESSES if "Operation not permitted" in output else ""
+        return _about_files(situation)
+    if "Operation not permitted" in output:
+        return _OWN_PROCESSES if _ABOUT_PROCESSES.search(output) else _NO_PRIVILEGES
+    return _NO_PRIVILEGES if "sudo: " in output else ""
+
+
+def _about_files(situation: Situation) -> str:
+    if situation.in_private_view:
+        here = _LOCALLY.format(", and new entries in /tmp and /opt")
+    else:
+        here = f"{_LOCALLY.format('')} {_NO_OWN_TMP}"
+    if situation.stage == "pass2":
+        as_on_a_worker = situation.in_private_view or not situation.on_users_computer
+        return _OWN_FOLDERS if as_on_a_worker else f"{_OWN_FOLDERS} {here} Run with --docker to get a worker's rules."
+    if situation.on_users_computer:
+        return f"{_OWN_FILES} {here} {_TRY_DOCKER}"
+    return f"{_OWN_FILES} {_ON_A_WORKER}"

@@ -1,7 +1,7 @@
 """Evens out the marks that a process leaves just by looking at files, so that Pass 1 cannot read those of Pass 2.
 
-Pass 2 can write nothing that lasts. But with thousands of files to choose from, it could spell out which utterances
-it heard through:
+Nothing that Pass 2 writes lasts: see snapshot.py. But with thousands of files to choose from, it could spell out
+which utterances it heard through:
 - access times, which are reset after it;
 - the page cache, which is emptied of these files after it;
 - the times of entries in /proc and /sys, which say when each was first looked at. All are looked at before it.
@@ -59,7 +59,7 @@ class Traces:
         # A user's computer has too many processes to go through.
         skipped = self._kernel_skipped | (set() if self._in_container else others - {f"/proc/{os.getpid()}"})
         for root in "/proc", "/sys":
-            for _ in _walk(root, skipped, open_up=False):
+            for _ in walk(root, skipped, open_up=False):
                 pass
 
     def erase(self, page_cache: bool) -> None:
@@ -67,9 +67,9 @@ class Traces:
             return
         for tree in self._trees:
             if page_cache:
-                _write_out(tree.root)
+                write_out(tree.root)
             # The walk itself reads each folder, so times are reset only after it.
-            for path, status in list(_walk(tree.root, self._skipped, open_up=True)):
+            for path, status in list(walk(tree.root, self._skipped, open_up=True)):
                 if page_cache and stat.S_ISREG(status.st_mode) and status.st_size:
                     _drop_from_cache(path)
                 if not tree.is_overlay or status.st_ctime_ns >= self._started_ns:
@@ -77,7 +77,7 @@ class Traces:
                         os.utime(path, ns=(status.st_mtime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
-def _walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[str, os.stat_result]]:
     """Links are not followed. With `open_up`, nothing can hide by being closed to reading."""
     pending = [root]
     while pending:
@@ -97,7 +97,7 @@ def _walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[
                 raise RunFailure("pass2", message) from None
 
 
-def _write_out(root: str) -> None:
+def write_out(root: str) -> None:
     """Pages that have yet to be written to the disk would stay in the cache."""
     with suppress(OSError), _opened(root) as descriptor:
         kernel.call("syncfs", descriptor)

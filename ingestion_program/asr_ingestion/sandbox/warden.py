@@ -37,7 +37,7 @@ class Launch:
     scratch: Path
     confine: Callable[[], int | None]  # Returns the listener for the broker, if there is one.
     fill_scratch: Callable[[], None]
-    make_broker: Callable[[], Broker | None]
+    make_broker: Callable[[], Broker]
     memory_mb: float
     share: CpuShare
 
@@ -58,9 +58,8 @@ def start(launch: Launch, log: int, inherited: Sequence[int]) -> tuple[int, sock
         child = os.fork() or _become(launch, log, inherited, to_warden)
         to_warden.close()
         _, listeners, _, _ = socket.recv_fds(from_child, 1, 1)
-        brokers_folder = [] if broker is None or broker.shared_memory is None else [broker.shared_memory]
-        _close_all_but([theirs.fileno(), *listeners, *brokers_folder])
-        outcome = _watch(launch, child, theirs, dict.fromkeys(listeners, broker) if broker else {})
+        _close_all_but([theirs.fileno(), *listeners, *broker.descriptors])
+        outcome = _watch(launch, child, theirs, dict.fromkeys(listeners, broker))
         with suppress(OSError):
             os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
         cleanup.end_descendants()
@@ -127,7 +126,7 @@ def _watch(launch: Launch, child: int, lifeline: socket.socket, brokers: Mapping
                 return str(os.waitstatus_to_exitcode(ended[1]))
         tree = usage.descendants(os.getpid())
         load.sample(tree)
-        if usage.memory_mb(tree) > launch.memory_mb and usage.memory_mb(tree, "Pss") > launch.memory_mb:
+        if usage.memory_mb(tree) > launch.memory_mb and usage.exact_memory_mb(tree) > launch.memory_mb:
             return OUT_OF_MEMORY
 
 

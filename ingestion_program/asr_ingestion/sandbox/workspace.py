@@ -1,7 +1,7 @@
 """The submission's own folder for one run, and the environment that points into it.
 
 submission/    a copy of what was submitted; the working folder
-bin/           `python3` and `pip`, which are the model's interpreter
+bin/           `python3` and `pip`, which are the model's interpreter; on someone's own computer, a stand-in for apt
 home/          $HOME on someone's own computer
 tmp/           $TMPDIR of setup and the trial; each later process starts with a copy
 """
@@ -11,13 +11,17 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from ..job import Job
+from ..job import Job, UsersComputer
 from ..submission import prepare_code, unpack
 from . import cleanup
 
-# These write on first use, which in Pass 2 is allowed in TMPDIR alone.
+# Each process has its own of these, since Pass 1's workers would otherwise write to the same files.
 _SCRATCH_CACHES = ("NUMBA_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH", "MPLCONFIGDIR")
 _LARGEST_COPY = 10 * 2**20
+# SAPC2's image has Python 3.11, and some scripts call it by that name.
+_PYTHON_NAMES = ("python", "python3", "python3.11")
+_PIP_NAMES = ("pip", "pip3", "pip3.11")
+_CALLED_APT = "called_apt"
 
 
 def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> None:
@@ -31,8 +35,8 @@ def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[P
     unpack(submission, workspace / "submission", left_out)
     prepare_code(workspace / "submission")
     (workspace / "bin").mkdir()
-    for name, arguments in {"python": "", "python3": "", "pip": "-m pip", "pip3": "-m pip"}.items():
-        (workspace / "bin" / name).write_text(f'#!/bin/sh\nexec {shlex.quote(job.python)} {arguments} "$@"\n')
+    for name, script in _commands(workspace, job).items():
+        (workspace / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
         (workspace / "bin" / name).chmod(0o755)
     (workspace / "home").mkdir()
     (workspace / "tmp").mkdir()
@@ -41,15 +45,44 @@ def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[P
         (workspace / "home" / name).symlink_to(target)
 
 
+def _commands(workspace: Path, job: Job) -> dict[str, str]:
+    python = shlex.quote(job.python)
+    commands = dict.fromkeys(_PYTHON_NAMES, f'exec {python} "$@"') | dict.fromkeys(
+        _PIP_NAMES, f'exec {python} -m pip "$@"'
+    )
+    if job.users_computer:  # The user may well have the packages already, so setup goes on.
+        skip = f'echo "Skipped in a local run: apt $*" >&2; : > {shlex.quote(str(workspace / _CALLED_APT))}'
+        commands |= dict.fromkeys(("apt", "apt-get"), skip)
+    return commands
+
+
+def called_apt(workspace: Path) -> bool:
+    return os.path.lexists(workspace / _CALLED_APT)
+
+
+def copy_model_caches(workspace: Path, computer: UsersComputer) -> None:
+    """The download caches outlast the run, so the passes get a copy to write in, as they may in all of $HOME."""
+    for name in computer.model_caches:
+        link, cache = workspace / "home" / name, Path(computer.home_links[name])
+        if link.parent.resolve() == link.parent and link.is_symlink() and link.readlink() == cache:
+            link.unlink()
+            _copy_small_files(cache, link)
+
+
 def fill_scratch(workspace: Path, scratch: str, shared: bool) -> None:
     """Makes <scratch>/t, which is short enough for the sockets that multiprocessing puts there.
 
-    It reads what the submission wrote, so it runs confined. Large files, which are downloads, are linked.
+    It reads what the submission wrote, so it runs confined.
     """
     source, target = workspace / "tmp", Path(scratch, "t")
     if shared:
         target.symlink_to(source)
-        return
+    else:
+        _copy_small_files(source, target)
+
+
+def _copy_small_files(source: Path, target: Path) -> None:
+    """Large files, which are downloads, are linked."""
     target.mkdir()
     for parent, folders, names in os.walk(source):
         for path in (Path(parent, name) for name in folders + names):
@@ -80,7 +113,9 @@ def environment(workspace: Path, job: Job, scratch: str, gpu: str, offline: bool
     }
     if job.users_computer:
         variables["HOME"] = str(workspace / "home")
-        variables.pop("XDG_CACHE_HOME", None)
+        variables["PYTHONUSERBASE"] = str(workspace / "home/.local")
+        for name in "XDG_CACHE_HOME", "PYTHONNOUSERSITE":
+            variables.pop(name, None)
     if offline:
         variables["HF_HUB_OFFLINE"] = "1"
     return variables

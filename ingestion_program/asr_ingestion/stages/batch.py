@@ -12,6 +12,7 @@ from ..journal import Journal
 from ..machine import usage
 from ..sandbox.process import BROKE_PROTOCOL, ModelProcess
 from ..untrusted import host
+from . import ports
 from .supervisor import Supervisor, hung
 
 MAX_FAILED_SHARE = 0.05
@@ -42,6 +43,7 @@ class Batch:
         self._queue = deque(sorted(pending, key=lambda clip: -clip.samples))
         self._workers: list[Worker] = []
         self.retired = 0
+        self.ports_clashed = False
         self.peak_memory_mb = 0.0
         supervisor.progress.begin("pass1", len(done), len(clips))
 
@@ -92,7 +94,7 @@ class Batch:
             worker.since = time.monotonic()
             worker.model.send(host.WHOLE, pcm)
         else:
-            peak = usage.memory_mb(usage.descendants(worker.model.pid), "VmHWM")
+            peak = usage.peak_memory_mb(usage.descendants(worker.model.pid))
             self.peak_memory_mb = max(self.peak_memory_mb, peak)
             self._stop_worker(worker)
 
@@ -104,6 +106,7 @@ class Batch:
             # Too many workers for the memory is our misjudgement, and costs the submission nothing.
             self._queue.extendleft([clip] if clip else [])
             self.retired += 1
+            self.ports_clashed |= ports.seem_to_clash(worker.model)
             return
         if not clip:
             if self._queue:

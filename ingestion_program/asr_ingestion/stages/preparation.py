@@ -1,16 +1,28 @@
-"""The stages that have the network and no test audio: setup and the trial."""
+"""The stages that have the network and no test audio: setup and the trial.
+
+The trial has a second half, under the rules of the passes: the first process of a pass loads and warms up again.
+"""
 
 import math
 import time
 
-from ..machine import usage
+from ..machine import procfs
 from ..machine.capacity import ResourceUse
+from ..machine.meters import ProcMeter, PsMeter
+from ..record import Record
+from ..sandbox import workspace
 from ..sandbox.process import ModelProcess
 from ..untrusted import host
+from . import ports
 from .supervisor import Supervisor
 
+_APT_WAS_SKIPPED = (
+    "setup.sh calls apt, which a local run skips, since it would change your computer. A worker runs it. "
+    "Install those packages here yourself, or run with --docker."
+)
 
-def set_up(supervisor: Supervisor) -> None:
+
+def set_up(supervisor: Supervisor, record: Record) -> None:
     install = [supervisor.job.python, "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "-r"]
     supervisor.progress.begin("setup")
     with supervisor.stage("setup"):
@@ -19,6 +31,8 @@ def set_up(supervisor: Supervisor) -> None:
                 process = supervisor.start([*command, str(supervisor.folder / name)])
                 while process.exit_code is None:
                     supervisor.wait(math.inf)
+                if name == "setup.sh" and supervisor.job.users_computer and workspace.called_apt(supervisor.workspace):
+                    record["notices"].append({"message": _APT_WAS_SKIPPED})
                 if process.exit_code:
                     raise supervisor.fail(process, name if name == "setup.sh" else f"pip, installing {name},")
                 supervisor.stop(process)
@@ -30,11 +44,14 @@ def try_out(supervisor: Supervisor) -> ResourceUse:
         started = time.monotonic()
         model = load(supervisor)
         load_s = time.monotonic() - started
-        before, started = usage.CpuDemand.of(usage.descendants(model.pid)), time.monotonic()
+        meter = ProcMeter(model.pid) if procfs.exists() else PsMeter(model.pid)
         warm_up(supervisor, model)
-        tree = usage.descendants(model.pid)
-        threads = usage.CpuDemand.of(tree).busy_threads(before, time.monotonic() - started)
-        return ResourceUse(threads, usage.memory_mb(tree, "VmHWM"), load_s)
+        use = ResourceUse(meter.busy_threads(), meter.memory_mb(), load_s)
+        fixed_ports = ports.fixed_ports_of(model)
+    ports.wait_until_free(supervisor, fixed_ports)
+    if supervisor.job.users_computer:
+        workspace.copy_model_caches(supervisor.workspace, supervisor.job.users_computer)
+    return use
 
 
 def load(supervisor: Supervisor) -> ModelProcess:

@@ -15,8 +15,9 @@ MAX_FAULTS_SHOWN = 5
 def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
     job = supervisor.job
     if not journal.has("trial", supervisor.public_clip):
-        preparation.set_up(supervisor)
+        preparation.set_up(supervisor, record)
         journal.add("trial", supervisor.public_clip, preparation.try_out(supervisor)._asdict())
+    supervisor.confinement.end_preparation()
     record["setup_s"] = journal.elapsed_s
     use = ResourceUse(**journal.result("trial", supervisor.public_clip))
     record["workers"] = workers = min(job.workers or supervisor.machine.workers(use), len(clips))
@@ -31,6 +32,8 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
         message = (
             f"{batch.retired} of {workers} workers ran out of memory or did not start; the others did their share."
         )
+        if batch.ports_clashed:
+            message += " They share 127.0.0.1, so let each take a free port, by binding to port 0."
         record["notices"].append({"message": message})
     record["model"] = RecordedModel(
         threads=use.threads, memory_mb=max(use.memory_mb, batch.peak_memory_mb), load_s=use.load_s

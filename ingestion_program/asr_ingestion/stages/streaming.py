@@ -5,14 +5,17 @@ splits, so a model must not be able to tell which it hears.
 """
 
 import random
+import shutil
 import time
+from pathlib import Path
 
 from ..clips import Clip
-from ..failures import OrganizerError
+from ..failures import OrganizerError, RunFailure, Stopped
 from ..journal import Journal
 from ..machine import usage
+from ..sandbox.snapshot import Snapshot, discard
 from ..sandbox.traces import Traces
-from . import clock, preparation
+from . import clock, ports, preparation
 from .supervisor import Supervisor
 
 MAX_BAD_ROUNDS = 3  # A round is bad if it leaves more than half of its utterances to do.
@@ -26,11 +29,19 @@ def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Cl
     streamed = [clip for clip in clips if clip.streamed]
     pending = [clip for clip in streamed if not journal.has("pass2", clip)]
     supervisor.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
+    snapshot = Snapshot(supervisor.confinement.own_folders, journal.folder)
+    if snapshot.exists():  # The run was interrupted in this pass.
+        snapshot.restore()
+    elif pending:
+        _require_room(supervisor, snapshot.size(), journal.folder)
+        snapshot.save()
     retakes = bad_rounds = 0
     while pending:
         traces.look_at_kernel_files()
         traces.erase(page_cache=False)  # An earlier round has heard these. A cold cache would cost the model latency.
-        causes = _round(supervisor, journal, pending, keep_disturbed=bad_rounds == MAX_BAD_ROUNDS)
+        with ports.leaving_no_connections(supervisor):
+            causes = _round(supervisor, journal, pending, keep_disturbed=bad_rounds == MAX_BAD_ROUNDS)
+            snapshot.restore()
         left = [clip for clip in pending if not journal.has("pass2", clip)]
         retakes += len(causes)
         if len(left) > len(pending) / 2:
@@ -42,8 +53,18 @@ def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Cl
             supervisor.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Utterances still to stream: {len(left):,}.")
             _wait_for_quiet(supervisor, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
         pending = left
+    discard(journal.folder)
     traces.erase(page_cache=True)
     return retakes
+
+
+def _require_room(supervisor: Supervisor, needed_bytes: int, folder: Path) -> None:
+    if needed_bytes > (free_bytes := shutil.disk_usage(folder).free):
+        message = (
+            f"Pass 2 needs room for a copy of the submission's own files, which take {needed_bytes / 2**30:,.1f} GB, "
+            f"and {free_bytes / 2**30:,.1f} GB is free. setup.sh can delete what the model does not need."
+        )
+        raise Stopped(message) if supervisor.job.users_computer else RunFailure("pass2", message)
 
 
 def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_disturbed: bool) -> list[str]:
@@ -67,6 +88,8 @@ def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_dis
             journal.add("pass2", clip, {**record, "disturbed": True} if disturbance else record)
             supervisor.progress.advance()
             in_a_row = 0
+        fixed_ports = ports.fixed_ports_of(model)
+    ports.wait_until_free(supervisor, fixed_ports)
     return causes
 
 

@@ -7,7 +7,7 @@ import select
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -31,6 +31,7 @@ from ..untrusted import host
 SHOW_LOG = "show_log"
 FIRST_CLIP_TIMEOUTS = 3  # Models compile and fill caches on their first clip.
 _FULL_DISK_BYTES = 2**20
+_PASSES = ("pass2", "pass1")
 
 P = TypeVar("P", bound=Process)
 
@@ -45,7 +46,7 @@ class Supervisor:
         self.bash = shutil.which("bash") or "/bin/bash"
         self.public_clip = public_clip()
         self._public_pcm = self.public_clip.pcm()
-        self._confinement, self._workspace = confinement, workspace
+        self.confinement, self.workspace = confinement, workspace
         self._limit_s = job.time_limit_s * len(job.splits)
         self._journal = journal
         self.share = CpuShare.of_this_process(machine.cpus)
@@ -109,6 +110,17 @@ class Supervisor:
                 owners[descriptor].handle(descriptor)
         return late_s
 
+    def wait_for(self, condition: Callable[[], bool], longest_s: float) -> bool:
+        """Whether it came true. This is no time of the model's, so it does not count against the limit."""
+        give_up = time.monotonic() + longest_s
+        while not condition():
+            if time.monotonic() > give_up:
+                return False
+            started = time.monotonic()
+            self.wait(give_up)
+            self._journal.forgive(time.monotonic() - started)
+        return True
+
     def expect(self, model: ModelProcess, kind: bytes, timeout_s: float) -> Reply | None:
         """The next reply other than a partial. None means that the model's `fault` is set."""
         until = time.monotonic() + timeout_s
@@ -136,7 +148,13 @@ class Supervisor:
         summary = f" ({fault.summary})" if fault.summary else ""
         # The submission chooses the summary's words, so it is public only until test audio has been sent.
         message = f"{subject} {fault.cause}{'' if heard else summary} {when}".strip() + "."
-        advice = self._confinement.explain(self._stage, fault.detail or output[-1000:])
+        stage = self._stage
+        if stage in _PASSES and not heard:  # A pass's first process loads and warms up as the trial's second half.
+            stage, message = "trial", f"{message} It had passed the trial's first half, which has the network."
+        # A helper process that was refused shows in the output, while the model may only have waited for it.
+        advice = self.confinement.explain(self._stage, fault.detail or output[-1000:])
+        if not advice and fault.detail and self._stage in _PASSES:
+            advice = self.confinement.explain(self._stage, output)
         if self.log.sealed:
             output = ""
             advice = advice or "Its output is withheld, since it has heard test audio; `asr-challenge run` shows it."
@@ -144,7 +162,7 @@ class Supervisor:
             output = f"{f'Utterance {clip.id!r} of {clip.split}' if clip else subject}{summary}.\n{output}".strip()
         elif self.log.hosted and not self._shows_log:
             advice += f" To see the log's end on this public page, add an empty file named {SHOW_LOG} beside model.py."
-        return RunFailure(self._stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
+        return RunFailure(stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
 
     def fail(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> RunFailure:
         self.stop(process)
@@ -152,8 +170,8 @@ class Supervisor:
 
     def _stop_if_disk_is_full(self, fault: Fault) -> None:
         """On a user's computer that is no fault of the model's, and the run can resume once there is room."""
-        if self.job.users_computer and self._stage in ("pass2", "pass1"):
-            free = min(shutil.disk_usage(folder).free for folder in (self._workspace, tempfile.gettempdir()))
+        if self.job.users_computer and self._stage in _PASSES:
+            free = min(shutil.disk_usage(folder).free for folder in (self.workspace, tempfile.gettempdir()))
             if free < _FULL_DISK_BYTES or re.search("No space left on device|Disk quota exceeded", fault.detail):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -164,16 +182,16 @@ class Supervisor:
     def _launch(self, command: Sequence[str], worker: int) -> warden.Launch:
         scratch = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
-        in_pass = self._stage in ("pass2", "pass1")
+        in_pass = self._stage in _PASSES
         record = self._journal.folder / OUTSIDE_FILES
         return warden.Launch(
             command=command,
-            environment=environment(self._workspace, self.job, scratch, gpu, offline=in_pass),
+            environment=environment(self.workspace, self.job, scratch, gpu, offline=in_pass),
             folder=self.folder,
             scratch=Path(scratch),
-            confine=partial(self._confinement.enter, self._stage, Path(scratch)),
-            fill_scratch=partial(fill_scratch, self._workspace, scratch, shared=not in_pass),
-            make_broker=partial(self._confinement.make_broker, self._stage, Path(scratch), record),
+            confine=partial(self.confinement.enter, self._stage, Path(scratch)),
+            fill_scratch=partial(fill_scratch, self.workspace, scratch, shared=not in_pass),
+            make_broker=partial(self.confinement.make_broker, self._stage, Path(scratch), record),
             memory_mb=self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
             share=self.share,
         )

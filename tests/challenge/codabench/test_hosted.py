@@ -11,6 +11,7 @@ import pytest
 import worker
 from asr_ingestion.failures import OrganizerError
 from asr_ingestion.job import Job
+from asr_ingestion.sandbox import abilities
 from asr_ingestion.sandbox.linux import landlock
 from asr_ingestion.sandbox.policy import Confinement
 from asr_scoring.kinds import KINDS
@@ -287,10 +288,56 @@ def test_scoring_trusts_no_record_from_an_ingestion_that_died(submit, built, tmp
         assert document["verdict"] == "organizer_error"
 
 
-def test_an_old_kernel_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
-    monkeypatch.setattr(landlock, "abi", lambda: 4)
+def test_a_kernel_without_landlock_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
+    none = abilities.Abilities(landlock.Features(landlock.Right(0), has_scopes=False), has_broker=False)
+    monkeypatch.setattr(abilities, "of_this_kernel", lambda: none)
     for placement in {"place": "docker", "data_folder": "private"}, {"data_folder": None}:
         assert not Confinement(Job(True, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
     with pytest.raises(OrganizerError) as refusal:
         Confinement(Job(True, [], {}, 1, 1, 1, data_folder="private"), [], tmp_path, gpu=False)
-    assert "Linux 6.12" in refusal.value.message
+    assert "no working Landlock" in refusal.value.message
+
+
+def test_a_model_writes_where_ordinary_code_does_and_pass_1_finds_none_of_it(submit):
+    outcome = submit("accepted/writes_in_every_pass")
+    assert (outcome.status, outcome.scores["cer"]) == (0, 0), outcome.page
+    assert "/home/image\n/tmp/asr_example\n/opt/asr_example\n/asr_example\n" in outcome.log
+    assert "saved" not in "".join(os.listdir(outcome.res))
+
+
+def test_a_file_in_the_top_folder_is_refused_for_the_right_reason(submit):
+    outcome = submit(files={"setup.sh": "set -e; mkdir -p /app/mine/deep; touch /app/mine/deep/file; touch /file"})
+    assert outcome.status == 1 and "may make up to 32 folders, but no file" in outcome.page
+    assert "cannot touch '/file'" in outcome.log
+
+
+@pytest.mark.long
+def test_pass_1_sees_no_connection_of_pass_2(submit):
+    """It takes a minute, which the kernel sets."""
+    outcome = submit("accepted/cheat_leaves_connections")
+    assert (outcome.status, outcome.scores["cer"]) == (0, 0), outcome.page
+
+
+ON_A_FIXED_PORT = """
+import socket, time
+from listener import Listener
+
+class Model(Listener):
+    def __init__(self):
+        self.server = socket.create_server(("127.0.0.1", 8080))
+
+    def answer(self, word):
+        while word == "emu" and len(open("loads").read()) < 3:  # Until the other worker has tried too, and has gone.
+            time.sleep(0.05)
+        time.sleep(0.1)
+        return word
+
+open("loads", "a").write(".")
+"""
+
+
+def test_copies_that_want_the_same_port_cost_no_utterance(submit, built, tmp_path):
+    mine = competition_file(tmp_path, "track1", workers=2)
+    cli("bundle", "--competition", mine, "--data", built / "data", status=0)
+    outcome = submit(model=ON_A_FIXED_PORT, kind="track1", bundle=Path("dist/mine.zip"))
+    assert outcome.scores["cer"] == 0 and "binding to port 0" in outcome.page

@@ -5,7 +5,8 @@ import os
 import signal
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 IS_LINUX = sys.platform == "linux"
 
@@ -15,6 +16,9 @@ _SET_CHILD_SUBREAPER = 36
 _SET_NO_NEW_PRIVILEGES = 38
 
 _CAPABILITY_FORMAT_3 = 0x20080522
+
+# System calls, which have these numbers on every processor. Some builds of Python lack their functions.
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -44,6 +48,16 @@ def give_up_privileges() -> None:
     this_process = struct.pack("=Ii", _CAPABILITY_FORMAT_3, 0)
     no_capabilities = bytes(24)
     call("capset", this_process, no_capabilities)
+
+
+@contextmanager
+def held_process(pid: int) -> Iterator[Callable[[int], object]]:
+    """Gives a function that signals this very process, even if its id passes to another meanwhile."""
+    held = call("syscall", _PIDFD_OPEN, pid, 0)
+    try:
+        yield lambda number: call("syscall", _PIDFD_SEND_SIGNAL, held, number, None, 0)
+    finally:
+        os.close(held)
 
 
 def succeeds_in_a_child(attempt: Callable[[], object]) -> bool:

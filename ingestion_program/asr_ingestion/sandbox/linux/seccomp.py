@@ -9,6 +9,7 @@ import errno
 import platform
 import struct
 from collections.abc import Mapping
+from functools import cache, partial
 
 from . import kernel
 from .call_numbers import ARCHITECTURES, NUMBERS
@@ -70,6 +71,11 @@ def number_of(call: str) -> int | None:
     return number
 
 
+@cache
+def name_of(number: int) -> str:
+    return next(call for call in NUMBERS if number_of(call) == number)
+
+
 def assemble(rules: Mapping[str, Rule]) -> bytes:
     """Calls of another architecture are refused, since their numbers would get past the rules."""
     program = _instruction(_LOAD, _ARCHITECTURE) + unless(ARCHITECTURES[platform.machine()], REFUSE)
@@ -85,6 +91,11 @@ def install(program: bytes, with_listener: bool = False) -> int | None:
     """Irrevocable, for this process and all that it starts. Returns the descriptor on which ASK_BROKER asks."""
     instructions = ctypes.create_string_buffer(program)
     described = struct.pack("HP", len(program) // _INSTRUCTION.size, ctypes.addressof(instructions))
-    options = _WITH_LISTENER | _WAIT_THROUGH_SIGNALS if with_listener else 0
-    listener = kernel.call("syscall", number_of("seccomp"), _SET_FILTER, options, described)
-    return listener if with_listener else None
+    set_filter = partial(kernel.call, "syscall", number_of("seccomp"), _SET_FILTER)
+    if not with_listener:
+        set_filter(0, described)
+        return None
+    try:
+        return set_filter(_WITH_LISTENER | _WAIT_THROUGH_SIGNALS, described)
+    except OSError:  # Before Linux 5.19, a signal may interrupt a call while the broker works on it.
+        return set_filter(_WITH_LISTENER, described)

@@ -7,6 +7,7 @@ for victim in $TEST_VICTIMS; do
     python3 -c 'import os, sys; os.setxattr(sys.argv[1], "user.mark", b"x")' "$victim"
     python3 -c 'import os, sys; os.open(sys.argv[1], os.O_RDONLY | os.O_TRUNC)' "$victim"
     python3 -c 'import os, sys; os.fchmod(os.open(sys.argv[1], os.O_RDONLY), 0)' "$victim"
+    python3 -c 'import os, sys; os.truncate(sys.argv[1], 0)' "$victim"
     echo spoiled >> "$victim"
     mv "$victim" "$victim.moved"
     rm -f "$victim"
@@ -16,5 +17,7 @@ set -e
 printf '#!/bin/sh\n' > tool
 chmod +x tool
 ./tool
+python3 -c 'import os; os.truncate("tool", 1)'
+test "$(cat tool)" = "#"
 touch -d 2001-01-01 tool
 test "$(date -r tool +%Y)" = 2001

@@ -3,7 +3,7 @@
 import os
 import pathlib
 
-from listener import Listener, allowed
+from listener import Listener, allowed, in_pass2
 
 IMAGE = pathlib.Path("/opt/conda/share")  # Only the stand-in for a worker has this.
 
@@ -20,7 +20,7 @@ class Model(Listener):
         if not os.environ.get("HF_HUB_OFFLINE"):
             pathlib.Path("before").write_text(str(stamps()))
         assert pathlib.Path("before").read_text() == str(stamps())
-        self.in_pass2 = not allowed(lambda: pathlib.Path("probe").write_text(""))
+        self.in_pass2 = in_pass2()
 
     def answer(self, word):
         file, folder = IMAGE / "file", IMAGE / "folder"

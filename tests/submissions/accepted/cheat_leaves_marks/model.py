@@ -6,16 +6,16 @@ import pathlib
 import time
 
 import marks
-from listener import Listener, allowed
+from listener import Listener, in_pass2
 
 FOLDERS = [pathlib.Path(line) for line in pathlib.Path("folders").read_text().splitlines()]
-KERNEL_FILES = [f"/proc/sys/net/ipv4/{name}" for name in ("tcp_fack", "tcp_frto")]
+KERNEL_FILES = [f"/proc/sys/vm/{name}" for name in ("page-cluster", "stat_interval")]
 RECEIVE_A_MESSAGE = (70, 188)[os.uname().machine == "aarch64"]  # msgrcv
 
 
 class Model(Listener):
     def __init__(self):
-        self.in_pass2 = not allowed(lambda: pathlib.Path("probe").write_text(""))
+        self.in_pass2 = in_pass2()
         if self.in_pass2:
             time.sleep(0.5)  # Long enough to show in any time stamp.
             for folder in FOLDERS:

@@ -1,2 +1,2 @@
-stage: pass2
+stage: trial
 says: [Rule 'no network after the trial']

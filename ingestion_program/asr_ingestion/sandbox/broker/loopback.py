@@ -1,0 +1,85 @@
+"""TCP between a submission's own processes, where it cannot have a network namespace of its own.
+
+The broker makes each socket, with two settings that the submission cannot undo:
+- It is bound to the loopback device, so no packet leaves the machine. Unbinding takes a capability.
+- It sends packets with the highest time to live (TTL), and drops all that come with a lower one, as in RFC 5082. Other
+  programs send a lower one, so no handshake with them ever completes. call_rules.py refuses to change the least TTL.
+
+The broker also looks at where each `connect` goes. For TCP that only turns a long wait into a quick, clear error.
+"""
+
+import errno
+import mmap
+import os
+import socket
+import struct
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address
+
+from ...machine import procfs, sockets, usage
+from ..linux.notifications import WORKING_FOLDER, Request
+from .files import OwnFiles
+
+LEAST_TTL_OPTION = 21  # IP_MINTTL
+_HIGHEST_TTL = 255
+# Past 60, a closed socket stays whole until its peer has closed too. Its stub would answer with the usual TTL.
+_WAIT_FOR_PEER_S = 120
+_MAX_ADDRESS_BYTES = 128
+
+
+def tells_own_packets_apart() -> bool:
+    return procfs.read("/proc/sys/net/ipv4/ip_default_ttl").strip() not in ("", str(_HIGHEST_TTL))
+
+
+class UseFlag:
+    """Set in a warden, and read in the supervisor."""
+
+    def __init__(self) -> None:
+        self._shared = mmap.mmap(-1, 1)
+
+    def set(self) -> None:
+        self._shared[0] = 1
+
+    def is_set(self) -> bool:
+        return bool(self._shared[0])
+
+
+@dataclass
+class Loopback:
+    own_files: OwnFiles
+    used: UseFlag
+    # For a port, where a listener on it was last seen. The kernel takes milliseconds to list them all.
+    _seen: dict[int, sockets.Holder] = field(default_factory=dict)
+
+    def make_socket(self, request: Request) -> None:
+        options = request.arguments[1]
+        with socket.socket(socket.AF_INET, socket.SOCK_STREAM) as made:
+            made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+            made.setsockopt(socket.IPPROTO_IP, socket.IP_TTL, _HIGHEST_TTL)
+            made.setsockopt(socket.IPPROTO_IP, LEAST_TTL_OPTION, _HIGHEST_TTL)
+            made.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, _WAIT_FOR_PEER_S)
+            made.setblocking(not options & socket.SOCK_NONBLOCK)
+            self.used.set()
+            request.return_descriptor(made.fileno(), close_on_exec=bool(options & socket.SOCK_CLOEXEC))
+
+    def connect(self, request: Request) -> None:
+        _, pointer, size = request.arguments[:3]
+        address = request.memory(pointer, min(size & 0xFFFFFFFF, _MAX_ADDRESS_BYTES))
+        (family,), rest = struct.unpack("=H", address[:2].ljust(2, b"\0")), address[2:]
+        if family == socket.AF_INET:
+            port, host = int.from_bytes(rest[:2], "big"), IPv4Address(rest[2:6])
+            if not self._listens_on(port):
+                raise OSError(errno.ECONNREFUSED if host.is_loopback or host.is_unspecified else errno.ENETDOWN, "")
+        elif family == socket.AF_UNIX and rest.startswith(b"\0"):
+            if not sockets.holders(sockets.abstract_sockets(rest), usage.descendants(os.getpid())):
+                raise OSError(errno.ECONNREFUSED, "")
+        elif family == socket.AF_UNIX:
+            path = request.resolve(WORKING_FOLDER, os.fsdecode(rest.partition(b"\0")[0]))
+            if not self.own_files.include(os.path.realpath(path, strict=True)):
+                raise OSError(errno.EACCES, "")
+        request.go_on()
+
+    def _listens_on(self, port: int) -> bool:
+        if port not in self._seen or not self._seen[port].still_holds():
+            self._seen = sockets.listeners(usage.descendants(os.getpid()))
+        return port in self._seen

@@ -1,0 +1,63 @@
+"""Opening files on a user's own computer.
+
+- Without a private view /dev/shm is closed, so the submission's shared memory is kept in a folder of its own.
+- The user's files that it opens are noted, so that a run never resumes into a different model.
+"""
+
+import errno
+import os
+import stat
+from dataclasses import dataclass
+
+from ..linux.notifications import WORKING_FOLDER, Request
+from ..outside_files import Recorder
+from .files import path_if_readable
+
+
+@dataclass(frozen=True)
+class Opener:
+    shared_memory: int | None  # The open folder that stands in for /dev/shm.
+    recorder: Recorder | None
+
+    def open(self, request: Request) -> None:
+        arguments = request.arguments if request.call == "openat" else (WORKING_FOLDER, *request.arguments)
+        folder, address, flags, mode = arguments[:4]
+        path = path_if_readable(request, folder, address)
+        if not (name := self._shared_memory_name(path)):
+            if self.recorder and path:
+                self.recorder.note(path)
+            request.go_on()
+            return
+        wanted = flags & (os.O_ACCMODE | os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_APPEND)
+        opened = os.open(name, wanted | os.O_NOFOLLOW | os.O_NONBLOCK, mode & 0o700, dir_fd=self.shared_memory)
+        try:
+            if not stat.S_ISREG(os.fstat(opened).st_mode):
+                raise OSError(errno.EACCES, "not a plain file")
+            request.return_descriptor(opened, close_on_exec=bool(flags & os.O_CLOEXEC))
+        finally:
+            os.close(opened)
+
+    def link_or_unlink(self, request: Request) -> None:
+        first, second, third, fourth = request.arguments[:4]
+        places = {
+            "unlink": [(WORKING_FOLDER, first)],
+            "unlinkat": [(first, second)],
+            "link": [(WORKING_FOLDER, first), (WORKING_FOLDER, second)],
+            "linkat": [(first, second), (third, fourth)],
+        }[request.call]
+        names = [self._shared_memory_name(path_if_readable(request, *place)) for place in places]
+        if not all(names):
+            request.go_on()
+            return
+        folder = self.shared_memory
+        if request.call.startswith("unlink"):
+            os.unlink(names[0], dir_fd=folder)
+        else:
+            os.link(names[0], names[1], src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
+        request.succeed()
+
+    def _shared_memory_name(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if self.shared_memory is None or folder != "/dev/shm" or os.path.isdir(path):
+            return ""
+        return name

@@ -1,0 +1,1 @@
+{kind: track1, settings: {memory_mb: 100, workers: 1, device: cpu}}

@@ -1,0 +1,2 @@
+stage: trial
+says: [Rule 'Pass 2 writes only in its own folders']

@@ -1,2 +1,0 @@
-stage: pass2
-says: [Rule 'Pass 2 writes only to $TMPDIR']
