@@ -10,12 +10,14 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from asr_challenge.codabench.bundle import build_bundle
 from asr_challenge.display import Display
 from asr_challenge.results import entries, output_folder
 from asr_scoring import InputError, score_files
+from asr_scoring.measures import intervals
 from conftest import TESTS, cli, competition_file, needs, write_csv
 
 COMPOSED = "Việt"
@@ -73,6 +75,20 @@ def test_the_commands_write_the_same_bytes_without_posix_or_utf_8(data, tmp_path
     assert done.returncode == 0, done.stderr.decode()
     assert everything_in(tmp_path / "other") == everything_in(Path.cwd())
     assert rb"Vi\u1ec7t" in done.stdout and rb"\u2212" not in done.stdout
+
+
+def test_intervals_and_p_values_do_not_depend_on_a_cosines_last_digit(monkeypatch):
+    a, b = np.random.default_rng(0).integers(1, 50, size=(2, 40, 4)).astype(float)
+
+    def compared():
+        intervals._t_table.cache_clear()
+        return intervals.paired(a, b, np.arange(40))
+
+    cosine = np.cos
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "cos", lambda angles: np.nextafter(cosine(angles), 0))
+        elsewhere = compared()
+    assert compared() == elsewhere
 
 
 def test_a_zip_does_not_depend_on_the_compression_library(data):

@@ -120,9 +120,14 @@ def _t_table(freedom: int) -> tuple[Array, Array]:
 
 
 def _t_tail(t: float, freedom: int) -> float:
-    return min(1.0, float(np.interp(math.atan(t / math.sqrt(freedom)), *_t_table(freedom))))
+    return min(1.0, _rounded(np.interp(math.atan(t / math.sqrt(freedom)), *_t_table(freedom))))
 
 
 def _t_critical(freedom: int) -> float:
     angles, tails = _t_table(freedom)
-    return math.sqrt(freedom) * math.tan(np.interp(0.05, tails[::-1], angles[::-1]))
+    return _rounded(math.sqrt(freedom) * math.tan(np.interp(0.05, tails[::-1], angles[::-1])))
+
+
+def _rounded(value: float) -> float:
+    """To 8 digits. Each system's cosine differs in its last digits, and results must not."""
+    return float(f"{value:.8g}")
