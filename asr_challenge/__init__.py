@@ -3,6 +3,7 @@
 data/         a user's manifests and audio
 local/        `run` and `check`
 codabench/    `bundle`
+doctor/       `doctor`
 results/      run folders, `compare` and `rank`
 """
 

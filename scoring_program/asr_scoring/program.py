@@ -16,7 +16,7 @@ from typing import Literal
 
 from .api import noting_assumptions
 from .documents import RECORD, Metrics, Record
-from .errors import InputError, Notice
+from .errors import InputError
 from .evaluation import Evaluation, Tracker, Transcripts, evaluate, untracked
 from .handover import UNFINISHED, Handover
 from .reading.manifests import to_manifest, to_onsets
@@ -62,7 +62,6 @@ def score_submission(
         references = worker_data / job.data_folder / "reference" if job.data_folder else inputs / "ref"
         with noting_assumptions() as notices:
             evaluations = [_evaluate(name, job, references, handover, track) for name in job.splits]
-        notices += [Notice(**notice) for notice in record["notices"]] if record else []
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
             return write_result(Result(job.settings, evaluations, None, notices, record), out, job.local)
     except NotScored as failure:

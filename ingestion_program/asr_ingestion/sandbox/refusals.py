@@ -75,7 +75,7 @@ def explain_refusal(output: str, situation: Situation) -> str:
             return _NO_OTHER_PROGRAM
         if _NETWORK_REFUSED.search(output):
             return _NO_NETWORK
-        if "Address family not supported" in output:
+        if "[Errno 97] Address family" in output:  # Libraries that go on to use IPv4 print a warning in other words.
             return _NO_IPV6
     if not situation.lets_files_move and "Invalid cross-device link" in output:
         return CANNOT_MOVE_FILES

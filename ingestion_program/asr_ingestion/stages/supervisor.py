@@ -151,10 +151,7 @@ class Supervisor:
         stage = self._stage
         if stage in _PASSES and not heard:  # A pass's first process loads and warms up as the trial's second half.
             stage, message = "trial", f"{message} It had passed the trial's first half, which has the network."
-        # A helper process that was refused shows in the output, while the model may only have waited for it.
         advice = self.confinement.explain(self._stage, fault.detail or output[-1000:])
-        if not advice and fault.detail and self._stage in _PASSES:
-            advice = self.confinement.explain(self._stage, output)
         if self.log.sealed:
             output = ""
             advice = advice or "Its output is withheld, since it has heard test audio; `asr-challenge run` shows it."

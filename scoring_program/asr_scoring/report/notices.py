@@ -7,7 +7,10 @@ from ..result import Result
 
 
 def all_notices(result: Result) -> list[Notice]:
-    return [*result.notices, *(notice for each in result.evaluations for notice in _notices(each, result.record))]
+    """Ingestion's own are shown for a failed run too, since they may hold the cause."""
+    of_the_run = [Notice(**notice) for notice in result.record["notices"]] if result.record else []
+    of_the_splits = [notice for each in result.evaluations for notice in _notices(each, result.record)]
+    return [*result.notices, *of_the_run, *of_the_splits]
 
 
 def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:

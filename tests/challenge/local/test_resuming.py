@@ -170,3 +170,25 @@ def test_what_a_zip_names(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "1")
     assert weights in named_paths(upload)
     assert {"MINE_SIZE", "beam", "OMP_NUM_THREADS", "UNRELATED"} - named_variables(upload).keys() == {"UNRELATED"}
+
+
+KEEPS_A_DIARY = (
+    STALLS
+    + """
+    def __init__(self):
+        assert not os.path.exists("diary")
+
+    def accept_chunk(self, chunk):
+        super().accept_chunk(chunk)
+        if self.word in ("zebra", "walrus") and in_pass2():
+            open("diary", "w").close()
+"""
+).replace("import Listener", "import Listener, in_pass2")
+
+
+@needs_confinement
+def test_what_an_interrupted_pass_2_wrote_is_gone_when_the_run_resumes(data, tmp_path, monkeypatch):
+    arguments = run_arguments(tmp_path, submission(tmp_path, model=KEEPS_A_DIARY), data)
+    interrupt(arguments, tmp_path, monkeypatch, "walrus", signal.SIGKILL, victim=1)
+    assert (tmp_path / "out/.asr-challenge-work/workspace/submission/diary").exists()
+    assert "Resuming" in cli(*arguments, status=0).stderr

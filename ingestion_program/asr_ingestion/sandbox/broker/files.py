@@ -46,7 +46,8 @@ class OwnFiles:
         with _held(request.path(WORKING_FOLDER, address), follow=True) as held:
             if not self.include(os.readlink(held)):
                 raise OSError(errno.EACCES, "not the submission's own file")
-            os.truncate(held, length)
+            with open(os.open(held, os.O_WRONLY | os.O_NONBLOCK), "wb") as file:  # A lease must not hold us up.
+                file.truncate(length)
         request.succeed()
 
 
