@@ -37,6 +37,7 @@ def _kernel(run: Ingested, findings: Findings) -> None:
     if "confined" not in run.record:
         return
     system = run.record["machine"]["system"]
+    hidden = run.attempts.get(model.see_no_data.__name__)
     if not run.record["confined"]:
         findings.problem(
             "Kernel",
@@ -44,14 +45,12 @@ def _kernel(run: Ingested, findings: Findings) -> None:
             "If you have that, add landlock to the boot option lsm=, and use Docker 23 or later with its own runtime "
             "and seccomp profile.",
         )
-        return
-    hidden = run.attempts.get(model.see_no_data.__name__)
-    if hidden and not hidden.worked:
+    elif hidden and not hidden.worked:
         findings.problem("Kernel", f"{system} does not keep a model from the data: {hidden.detail}. {_NEWER_KERNEL}")
     else:
         findings.ok("Kernel", f"{system} confines submissions.")
     for notice in run.record["notices"]:
-        findings.note("Run", notice["message"])
+        findings.note("Run" if "Retakes" in notice["message"] else "Kernel", notice["message"])
 
 
 def _compiler(run: Ingested, findings: Findings) -> None:
@@ -73,8 +72,8 @@ def _apt(run: Ingested, findings: Findings) -> None:
     else:
         findings.note(
             "Kernel",
-            "A confined submission cannot move a file to another folder, so one that uses apt will fail. "
-            "Linux 5.19 and later allow it; on Ubuntu 22.04, install linux-generic-hwe-22.04.",
+            "A submission that uses apt will fail here until the kernel is newer. "
+            "On Ubuntu 22.04, install linux-generic-hwe-22.04.",
         )
 
 

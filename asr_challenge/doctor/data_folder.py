@@ -54,7 +54,7 @@ def report(data: Path, expected: Expected, found: DataReport, selinux: bool, fin
     for split, audio in found["audio"].items():
         counts = (audio["missing"], "missing"), (audio["cut_short"], "cut short")
         if damage := " and ".join(f"{count:,} {state}" for count, state in counts if count):
-            problems.append(f"Of the {audio['files']:,} audio files of {split}, there are {damage}. {_COPY_AGAIN}")
+            problems.append(f"The audio of {split} is damaged: of {audio['files']:,} files, {damage}. {_COPY_AGAIN}")
     for problem in problems:
         findings.problem("Data", problem)
     if problems:

@@ -131,7 +131,8 @@ class _Examination:
 
     def _survey(self, worker: Worker, folder: Path) -> None:
         (folder / "survey").mkdir()
-        (folder / "survey/expected.json").write_text(json.dumps(self._expected if worker.data else None))
+        expected = self._expected if worker.data else None
+        (folder / "survey/expected.json").write_text(json.dumps(expected), encoding="utf-8")
         lines: list[str] = []
         status = worker.run(
             {"survey.py": Path(survey.__file__)},

@@ -37,7 +37,8 @@ def check_description(name: str, image: Description, findings: Findings) -> None
 
 def check_packages(installed: Mapping[str, str], findings: Findings) -> None:
     """`installed` has the versions that the scoring program's Python finds."""
-    pins = re.findall(r"^([\w.-]+)==(\S+)", (assets.ROOT / "docker/requirements.txt").read_text(), re.MULTILINE)
+    requirements = (assets.ROOT / "docker/requirements.txt").read_text(encoding="utf-8")
+    pins = re.findall(r"^([\w.-]+)==(\S+)", requirements, re.MULTILINE)
     versions = {_standard(name): version for name, version in installed.items()}
     if wrong := [name for name, version in pins if versions.get(_standard(name)) != version]:
         findings.problem(

@@ -81,7 +81,7 @@ class SmallRun:
     def _attempts(self) -> dict[str, Attempt]:
         log = self._results / LOG
         attempts: dict[str, Attempt] = {}
-        for line in log.read_text(errors="replace").splitlines() if log.exists() else ():
+        for line in log.read_text("utf-8", errors="replace").splitlines() if log.exists() else ():
             if line.startswith(model.PREFIX):
                 new = Attempt(*json.loads(line.removeprefix(model.PREFIX)))
                 if attempts.setdefault(new.name, new).worked and not new.worked:
@@ -91,7 +91,7 @@ class SmallRun:
     def hand_over_text(self) -> None:
         """In place of ingestion, where the competition runs no code."""
         self._results.mkdir()
-        (self._results / "transcripts.txt").write_text(f"{model.TEXT}\n")
+        (self._results / "transcripts.txt").write_text(f"{model.TEXT}\n", encoding="utf-8")
 
     def score(self) -> None:
         last_line: deque[str] = deque([""], maxlen=1)

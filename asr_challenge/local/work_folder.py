@@ -60,8 +60,8 @@ def working_in(out: Path, origin: str) -> Iterator[Work]:
         work = Work(out, lock)
         work.folder.mkdir(mode=0o700, exist_ok=True)
         try:
-            if not work.origin.is_file() or work.origin.read_text() != origin:
-                work.origin.write_text(origin)
+            if not work.origin.is_file() or work.origin.read_text(encoding="utf-8") != origin:
+                work.origin.write_text(origin, encoding="utf-8")
             yield work
         except BaseException:
             if not work.has_progress:
@@ -96,7 +96,7 @@ def default_folder(base: Path, origin: str) -> Iterator[Path]:
 def _can_resume(folder: Path, origin: str) -> bool:
     work = Work(folder, lock=-1)
     with suppress(OSError, output_folder.InUse):
-        if work.origin.read_text() == origin and not (folder / "metrics.json").exists():
+        if work.origin.read_text(encoding="utf-8") == origin and not (folder / "metrics.json").exists():
             with output_folder.locked(folder):
                 return True
     return False

@@ -65,7 +65,7 @@ class Engine:
     def _forget_credentials(self) -> None:
         with TemporaryDirectory() as folder:
             settings = Path(folder, "config.json")
-            settings.write_text(_NO_CREDENTIALS)
+            settings.write_text(_NO_CREDENTIALS, encoding="utf-8")
             self._api.reload_config(str(settings))
 
     def run(self, image: str, host: dict[str, Any], say: Say, **options: Any) -> int:

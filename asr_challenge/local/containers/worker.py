@@ -7,7 +7,6 @@
 Each run has a new name, so what could not be removed after one is never in the way of the next.
 """
 
-import os
 import shlex
 import shutil
 import signal
@@ -200,7 +199,7 @@ def _ignore(line: str) -> None:
 @contextmanager
 def _hangup_as_interrupt() -> Iterator[None]:
     """A container would outlive a closed terminal. Under nohup the signal stays ignored."""
-    if os.name != "posix" or signal.getsignal(signal.SIGHUP) != signal.SIG_DFL:
+    if not hasattr(signal, "SIGHUP") or signal.getsignal(signal.SIGHUP) != signal.SIG_DFL:
         yield
         return
     signal.signal(signal.SIGHUP, signal.default_int_handler)

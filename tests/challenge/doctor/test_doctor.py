@@ -220,7 +220,7 @@ def test_a_kernel_that_cannot_confine_is_a_problem():
 
 def test_a_kernel_that_only_costs_apt_is_a_note():
     said = judged(True, ["This kernel lacks something."], install_with_apt="E: rename", rename_across_folders="EXDEV")
-    assert not problems(said) and "one that uses apt will fail" in said and "This kernel lacks something." in said
+    assert not problems(said) and "uses apt will fail" in said and "This kernel lacks something." in said
 
 
 @pytest.mark.parametrize(("free_gb", "level"), [(4, "PROBLEM"), (20, "note"), (60, "ok")])
