@@ -73,7 +73,7 @@ def container(command, mounts, entrypoint, nvidia_smi=WORKING_GPU, read_only=("d
         arguments += [Path(image().name, "conda"), own]
         arguments += ["bwrap", "--cap-drop", "ALL", "--unshare-pid", "--unshare-net", "--die-with-parent"]
         arguments += ["--proc", "/proc"]
-        arguments += ["--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/opt", "--tmpfs", "/home/image"]
+        arguments += ["--dev", "/dev", "--dir", "/tmp", "--dir", "/var/tmp", "--dir", "/home/image"]
         for folder in "/usr", "/etc", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix:
             arguments += ["--ro-bind-try", folder, folder]
         arguments += ["--bind", own / "merged", "/opt/conda", "--ro-bind", own / "gpu", "/gpu"]

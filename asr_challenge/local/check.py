@@ -108,6 +108,8 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
 
 def _show(options: Options, figures: SplitFigures, record: Record, agree: bool) -> bool:
     use, factor, limit = ResourceUse(**record["model"]), figures["real_time_factor"], options.seconds_a_split
+    if record.get("has_fixed_port"):
+        options = options.model_copy(update={"workers": 1})
     projection = project(options, use, factor, record["setup_s"])
     streams, failed = options.traits.streams, figures["failed_utterances"]
     in_time = projection.seconds <= limit

@@ -97,12 +97,12 @@ def short_hash(value: object) -> str:
 
 
 @contextmanager
-def environment(submission: Path, python: Path | None, torch_version: str, fresh: bool) -> Iterator[Environment]:
+def environment(submission: Path, python: Path | None, torch_version: str | None, fresh: bool) -> Iterator[Environment]:
     """A folder keeps its layer while it is being edited. A zip with other contents is another submission."""
     base_python = Path(os.path.abspath(which(python) or python)) if python else _base()
     base = _describe(base_python)
     packages, torch = list(base.packages), None
-    if not base.has_torch:
+    if torch_version and not base.has_torch:
         folder = cache() / f"torch-{torch_version}-{short_hash((base.base_prefix, base.version))}"
         torch = WorkersTorch(folder, torch_version)
         torch.prepare()

@@ -25,6 +25,10 @@ def named_variables(submission: Path) -> dict[str, str]:
     return {name: os.environ[name] for name in names}
 
 
+def mentions(submission: Path, word: str) -> bool:
+    return any(word in text for text in _texts(submission))
+
+
 def named_paths(submission: Path) -> list[Path]:
     """Absolute paths in its text or in its variables, and the files directly within those that are folders."""
     texts = [*_texts(submission), *(f" {value}" for value in named_variables(submission).values())]

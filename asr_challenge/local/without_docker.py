@@ -18,6 +18,7 @@ from ..programs import ingestion_job, job_json
 from ..results import known_references
 from . import downloads, resuming
 from .environments import Environment, cache, environment
+from .submitted_text import mentions
 from .work_folder import Work
 from .workers_torch import WANTED_VARIABLE
 
@@ -37,8 +38,10 @@ def ingest(
     fresh: bool,
 ) -> None:
     display.stage("environment")
+    torch: str | None = options.torch
+    may_use_torch = mentions(submission, "torch")
     while True:
-        with environment(submission, python, options.torch, fresh) as made:
+        with environment(submission, python, torch, fresh) as made:
             computer = _computer(made, submission, splits, hidden, work)
             job = ingestion_job(options, digests, computer)
             if message := resuming.begin(job, computer, submission, splits, work, fresh):
@@ -54,9 +57,14 @@ def ingest(
                     f"The submission imports torch. Installing the workers' torch {options.torch}, and starting again. "
                     "This happens once, and can take several minutes and gigabytes."
                 )
-                made.install_torch()
+                try:
+                    made.install_torch()
+                except InputError as error:  # The submission may get by without it.
+                    display.say(f"{error}\nStarting again without torch, which the workers do have.")
+                    torch = None
+                may_use_torch = True
                 continue
-            if made.torch and made.torch.installed_version not in (None, options.torch):
+            if may_use_torch and made.torch and made.torch.installed_version not in (None, options.torch):
                 display.say(
                     f"torch {options.torch}, which the workers have, has no build for this Python, so this run had "
                     f"{made.torch.installed_version}. --docker runs with the workers' own."

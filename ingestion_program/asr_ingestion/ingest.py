@@ -33,6 +33,7 @@ from .sandbox.workspace import create_workspace
 from .stages.sequence import run_stages
 from .stages.supervisor import Supervisor
 
+_OUTPUT_ON_A_WORKER = Path("/app/output")
 _UNFINISHED_WORK = (JOURNAL, OUTSIDE_FILES, snapshot.SAVED)
 _SCORED_FILES = (RECORD, "*.predict.csv", "*.partial_results.json")
 
@@ -63,8 +64,6 @@ def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) 
 def _record_failure(error: Exception, job: Job | None, record: Record) -> None:
     """On a user's computer, a fault that is not the submission's stops the run instead, so that it can resume."""
     local = bool(job and job.users_computer)
-    if isinstance(error, Stopped):
-        raise error
     if isinstance(error, OSError):
         if local:
             raise Stopped(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
@@ -114,7 +113,7 @@ def _run(job: Job, input_data: Path, submission: Path, output: Path, worker_data
     record["machine"], record["elapsed_s"] = machine.describe(), journal.elapsed_s
     _require_gpu(job, machine, record)
     # Only a container is wholly the run's own. This program may also be started by hand, on any computer.
-    in_container = not job.users_computer and os.path.ismount(output)
+    in_container = not job.users_computer and output == _OUTPUT_ON_A_WORKER and os.path.ismount(output)
     with ExitStack() as at_exit:
         at_exit.callback(lambda: record.update({"elapsed_s": journal.elapsed_s}))
         workspace = Path(

@@ -58,6 +58,7 @@ class Record(TypedDict):
     elapsed_s: NotRequired[float]
     setup_s: NotRequired[float]
     workers: NotRequired[int]
+    has_fixed_port: NotRequired[bool]
     retakes: NotRequired[int]
     model: NotRequired[RecordedModel]
     splits: NotRequired[dict[str, RecordedSplit]]

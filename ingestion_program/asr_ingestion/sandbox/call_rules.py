@@ -45,9 +45,14 @@ MAKING_FOLDERS = "mkdir mkdirat".split()
 SIGNALLING = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo".split()
 
 
-# "open": every host. "own namespace": there is no other host, and no other program on 127.0.0.1.
-# "brokered": see broker/loopback.py. "unix sockets": no TCP at all.
-Network = Literal["open", "own namespace", "brokered", "unix sockets"]
+Network = Literal[
+    "open",
+    "own namespace",  # There is no other host, and no other program on 127.0.0.1.
+    "own loopback",  # There is no other program on 127.0.0.1. The broker makes sockets that reach no other host.
+    "shared loopback",  # The broker makes sockets that reach no other program either.
+    "unix sockets",  # No TCP at all.
+]
+_BROKERED_NETWORKS = ("own loopback", "shared loopback")
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,10 @@ class Allowances:
 
     @property
     def needs_broker(self) -> bool:
-        return "brokered" in (self.network, self.modes_and_times) or (
-            self.brokered_shared_memory
+        return (
+            self.network in _BROKERED_NETWORKS
+            or self.modes_and_times == "brokered"
+            or self.brokered_shared_memory
             or self.brokered_reads
             or self.brokered_folders
             or self.brokered_signals
@@ -109,7 +116,7 @@ def _network(network: Network) -> dict[str, Rule]:
     making = family + when(socket.AF_UNIX, unix)
     found = {"socketpair": making + network_is_off}
     if network != "unix sockets":
-        verdict = ASK_BROKER if network == "brokered" else ALLOW
+        verdict = ASK_BROKER if network in _BROKERED_NETWORKS else ALLOW
         tcp = protocol + when(_USUAL_PROTOCOL, verdict) + when(socket.IPPROTO_TCP, verdict) + network_is_off
         making += when(socket.AF_INET, kind + when(socket.SOCK_STREAM, tcp) + network_is_off)
         # Binding an IPv6 socket can move it off the loopback device. Programs take this error to mean "use IPv4".
@@ -117,7 +124,7 @@ def _network(network: Network) -> dict[str, Rule]:
         # It lists the machine's addresses, which torch.distributed asks for. Changing them takes a capability.
         making += when(socket.AF_NETLINK, protocol + when(socket.NETLINK_ROUTE, ALLOW) + network_is_off)
     found["socket"] = making + network_is_off
-    if network == "brokered":
+    if network == "shared loopback":
         found["connect"] = ASK_BROKER
         level, option = argument(1), argument(2)
         found["setsockopt"] = level + when(socket.IPPROTO_IP, option + when(LEAST_TTL_OPTION, REFUSE))
@@ -135,7 +142,8 @@ def _never_allowed() -> dict[str, Rule]:
         # These would show which parts of a file an earlier process has read.
         **dict.fromkeys(("mincore", "cachestat"), NO_SUCH_CALL),
         # These can wait while they hold a pipe's lock, and so block the supervisor at the pipe's other end.
-        **dict.fromkeys(("splice", "vmsplice", "tee", "sendfile", "userfaultfd"), NO_SUCH_CALL),
+        **dict.fromkeys(("splice", "vmsplice", "tee", "userfaultfd"), NO_SUCH_CALL),
+        "sendfile": fail_with(errno.EINVAL),  # "Not for this kind of file", the one error after which Java copies.
         # These store something that outlives the process, or change a file that is closed to writing.
         **dict.fromkeys(("add_key", "request_key", "keyctl"), REFUSE),
         **dict.fromkeys((*_EXTENDED_ATTRIBUTES, "name_to_handle_at"), NOT_SUPPORTED),

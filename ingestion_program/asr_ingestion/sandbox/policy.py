@@ -10,6 +10,7 @@ from typing import Literal
 from .. import INGESTION_PACKAGE
 from ..failures import OrganizerError
 from ..job import Job, Stage
+from ..machine import sockets
 from . import abilities, call_rules
 from .broker import Broker, Handler, loopback, signals
 from .broker.files import OwnFiles
@@ -18,7 +19,7 @@ from .broker.top_folders import SPARES, TopFolders
 from .call_rules import Allowances, Network
 from .linux import kernel, landlock, seccomp
 from .outside_files import Recorder
-from .own_folders import ContainerFolders, outermost
+from .own_folders import ContainerFolders
 from .private_view import PrivateView
 from .refusals import Situation, explain_refusal
 
@@ -27,6 +28,7 @@ _GPU_DEVICES = ("nvidia*", "dri", "dxg", "kfd")
 _SHARED_MEMORY = Path("/dev/shm")
 _SYSTEM = [Path("/dev"), Path("/proc"), Path("/sys")]
 _PREPARATION = ("setup", "trial")
+_PASSES: tuple[Stage, ...] = ("pass2", "pass1")
 _LIBRARIES_ARE_CLOSED = (
     "This container's storage is not an overlay file system, so the folders of the system's libraries are read-only "
     "and apt may fail. Docker's default storage has no such limit."
@@ -56,6 +58,7 @@ class Confinement:
         self._job, self._workspace, self._gpu, self.in_container = job, workspace, gpu, in_container
         self._abilities = abilities.of_this_kernel()
         self._rules: dict[Stage, _Rules] = {}
+        self._has_own_network = in_container and sockets.network_is_ours_alone()
         self._view: PrivateView | None = None
         self._top_folders: TopFolders | None = None
         self._container_folders: ContainerFolders | None = None
@@ -80,7 +83,7 @@ class Confinement:
                 self.own_folders += view.replacements.values()
         elif in_container:
             self._top_folders = TopFolders(hidden)
-            self._container_folders = ContainerFolders([*hidden, *protected, *_SYSTEM], self._top_folders)
+            self._container_folders = ContainerFolders(workspace, [*hidden, *protected, *_SYSTEM], self._top_folders)
             hidden, spares = [*hidden, SPARES], self._top_folders.spares
             if libraries:
                 self.limits.append(_LIBRARIES_ARE_CLOSED)
@@ -92,7 +95,7 @@ class Confinement:
         writable: dict[Stage, list[Path]] = {
             "setup": in_setup,
             "trial": in_setup,
-            "pass2": [workspace],
+            "pass2": [],  # A rule follows its folder, which setup could move. See open_own_folders.
             "pass1": in_pass1,
         }
         for stage, folders in writable.items():
@@ -117,20 +120,30 @@ class Confinement:
         return self._network("pass1") == "own namespace"
 
     def end_preparation(self) -> None:
-        """Opens to Pass 2 the folders that setup and the trial have made in a container."""
+        """Settles which folders are the submission's own."""
         if self._top_folders and self._container_folders:
             self._top_folders.remove_spares()
-            self.own_folders = outermost([self._workspace, *self._container_folders.after_the_trial()])
-            self._rules["pass2"].writable.extend(self.own_folders)
+            self.own_folders = self._container_folders.after_the_trial()
+        if self.active:
+            self._rules["pass2"].writable.extend([self._workspace] if self._view else self.own_folders)
+        self.open_own_folders()
+
+    def open_own_folders(self) -> None:
+        """To both passes. Call it whenever they have been made anew, while no submitted process is alive."""
+        for stage in _PASSES if self.active else ():
             for folder in self.own_folders:
-                self._rules["pass2"].ruleset.allow(folder, landlock.WRITE)
+                self._rules[stage].ruleset.allow(folder, landlock.WRITE)
 
     def _network(self, stage: Stage) -> Network:
         if stage in _PREPARATION or self._job.allow_network:
             return "open"
         if self._view:
             return "own namespace"
-        return "brokered" if self._abilities.has_broker and loopback.tells_own_packets_apart() else "unix sockets"
+        if self._abilities.has_broker and self._has_own_network:
+            return "own loopback"
+        if self._abilities.has_broker and loopback.tells_own_packets_apart():
+            return "shared loopback"
+        return "unix sockets"
 
     def _allowances(self, stage: Stage) -> Allowances:
         has_broker = self._abilities.has_broker
@@ -199,15 +212,15 @@ class Confinement:
         if allowances.brokered_reads:
             recorder = Recorder(record, own_folders=[*self._rules["setup"].writable, scratch])
         opener, own_files = Opener(shared_memory, recorder), OwnFiles(lambda: self._writable_now(stage, scratch))
-        sockets = loopback.Loopback(own_files, self.loopback_used)
+        tcp = loopback.Loopback(own_files, self.loopback_used, is_shared=allowances.network == "shared loopback")
         handlers: dict[str, Handler] = {
             **dict.fromkeys(("open", "openat"), opener.open),
             **dict.fromkeys(call_rules.LINKING_AND_UNLINKING, opener.link_or_unlink),
             **dict.fromkeys(call_rules.CHANGING_MODE_OR_TIMES, own_files.change_mode_or_times),
             **dict.fromkeys(call_rules.SIGNALLING, signals.send_signal),
             "truncate": own_files.truncate,
-            "socket": sockets.make_socket,
-            "connect": sockets.connect,
+            "socket": tcp.make_socket,
+            "connect": tcp.connect,
         }
         if self._top_folders:
             handlers |= dict.fromkeys(call_rules.MAKING_FOLDERS, self._top_folders.make_folder)

@@ -25,9 +25,11 @@ _NO_NETWORK = (
 )
 _NO_IPV6 = "Rule 'no network after the trial': the passes have no IPv6. Use 127.0.0.1 rather than ::1."
 _NO_OTHER_PROGRAM = (
-    "Rule 'no network after the trial': a model can connect only to processes that it has started itself. Nothing "
-    "that setup.sh starts outlives setup, so start a helper in Model.__init__, and wait until it answers."
+    "None of the model's own processes listens there. If that is your helper, it has crashed or is not ready yet; "
+    "start it in Model.__init__, since nothing outlives setup. Rule 'no network after the trial' allows no other."
 )
+_INTERRUPTED = "A signal came while the sandbox was checking a call. Use signal.siginterrupt(number, False)."
+_NO_TERMINALS = "A submission cannot open a pseudo-terminal. Use pipes, as `subprocess` does."
 _PORT_TAKEN = "That port is taken, by another program or another copy of the model. Bind to port 0 to get a free one."
 
 _FILE_REFUSED = re.compile(r"Permission denied(?! \(publickey)|Invalid cross-device link|Read-only file system")
@@ -35,7 +37,7 @@ _OWN_FILES = (
     "Rule 'own files only': a submission may not read the test data or the results, or change asr-challenge's own "
     "files."
 )
-_ON_A_WORKER = "In / and /app, setup may make up to 32 folders, but no file, and may not rename or remove any."
+_ON_A_WORKER = "In / and /app, setup may make up to 32 folders, but no file, and cannot list, rename or remove any."
 _LOCALLY = "Locally, only the submission's folder, $HOME, $TMPDIR{} can be written."
 _NO_OWN_TMP = "/tmp and /opt cannot, since this system does not let a run have its own."
 _TRY_DOCKER = "A worker allows more, such as folders in / and /usr/local; run with --docker to get the same."
@@ -64,12 +66,16 @@ _NOT_INSTALLED_HERE = "The workers' image may have programs that this computer l
 def explain_refusal(output: str, situation: Situation) -> str:
     """Empty if the output shows no refusal. The words are all ours, so they can go on a public page."""
     if situation.on_users_computer and situation.stage == "setup":
-        if re.search("already exists|File exists|resource busy", output):
+        if re.search("/(tmp|opt)/[^/\\s]+:? .*(already exists|File exists|resource busy)", output):
             return _NAME_TAKEN
         if re.search("(?<!sudo): command not found", output):
             return _NOT_INSTALLED_HERE
     if re.search("address already in use", output, re.IGNORECASE):
         return _PORT_TAKEN
+    if "Interrupted system call" in output:
+        return _INTERRUPTED
+    if re.search("openpty|forkpty|pty devices", output):
+        return _NO_TERMINALS
     if not situation.has_network:
         if "Connection refused" in output:
             return _NO_OTHER_PROGRAM

@@ -55,9 +55,12 @@ class Snapshot:
         return [status for status in found if stat.S_ISREG(status.st_mode)]
 
     def _empty(self, folder: Path) -> bool:
+        """The folder itself goes too if it can, since its size would show how many entries it once had."""
+        above_mounts = {parent for mount in self._mounts for parent in Path(mount).parents}
+        if folder not in above_mounts and cleanup.remove(folder):
+            return True
         with suppress(PermissionError):  # A /tmp that belongs to another user cannot have been closed.
             folder.chmod(0o700)
-        above_mounts = {parent for mount in self._mounts for parent in Path(mount).parents}
         entries = [path for path in folder.iterdir() if str(path) not in self._mounts]
         return all(self._empty(path) if path in above_mounts else cleanup.remove(path) for path in entries)
 

@@ -8,16 +8,21 @@ tmp/           $TMPDIR of setup and the trial; each later process starts with a 
 
 import os
 import shlex
+import shutil
+import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ..job import Job, UsersComputer
 from ..submission import prepare_code, unpack
 from . import cleanup
+from .traces import walk
 
 # Each process has its own of these, since Pass 1's workers would otherwise write to the same files.
 _SCRATCH_CACHES = ("NUMBA_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH", "MPLCONFIGDIR")
-_LARGEST_COPY = 10 * 2**20
+_LARGE_BYTES = 10 * 2**20
+_WRITABLE = 0o222
 # SAPC2's image has Python 3.11, and some scripts call it by that name.
 _PYTHON_NAMES = ("python", "python3", "python3.11")
 _PIP_NAMES = ("pip", "pip3", "pip3.11")
@@ -47,26 +52,43 @@ def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[P
 
 def _commands(workspace: Path, job: Job) -> dict[str, str]:
     python = shlex.quote(job.python)
-    commands = dict.fromkeys(_PYTHON_NAMES, f'exec {python} "$@"') | dict.fromkeys(
-        _PIP_NAMES, f'exec {python} -m pip "$@"'
-    )
-    if job.users_computer:  # The user may well have the packages already, so setup goes on.
+    run_python, run_pip, others = f'exec {python} "$@"', f'exec {python} -m pip "$@"', {}
+    if job.users_computer:
+        # A virtual environment refuses `pip install --user`, and is the run's own in any case.
+        run_pip = f'for word; do shift; [ "$word" = --user ] || set -- "$@" "$word"; done; {run_pip}'
+        run_python = f'if [ "$1" = -m ] && [ "$2" = pip ]; then shift 2; {run_pip}; fi; {run_python}'
+        # The user may well have the packages already, so setup goes on.
         skip = f'echo "Skipped in a local run: apt $*" >&2; : > {shlex.quote(str(workspace / _CALLED_APT))}'
-        commands |= dict.fromkeys(("apt", "apt-get"), skip)
-    return commands
+        others = dict.fromkeys(("apt", "apt-get"), skip)
+    return dict.fromkeys(_PYTHON_NAMES, run_python) | dict.fromkeys(_PIP_NAMES, run_pip) | others
 
 
 def called_apt(workspace: Path) -> bool:
     return os.path.lexists(workspace / _CALLED_APT)
 
 
-def copy_model_caches(workspace: Path, computer: UsersComputer) -> None:
+def share_large_downloads(workspace: Path, trial_began_ns: int) -> None:
+    """Makes read-only the large files that setup left in TMPDIR and the trial did not change.
+
+    All processes of a pass get links to those, and copies of the rest. None can then change another's file.
+    """
+    if (workspace / "tmp").resolve() == workspace / "tmp":
+        for path, status in walk(str(workspace / "tmp"), skipped=(), open_up=False):
+            if _is_large(status) and status.st_ctime_ns < trial_began_ns:
+                os.chmod(path, stat.S_IMODE(status.st_mode) & ~_WRITABLE)
+
+
+def _is_large(status: os.stat_result) -> bool:
+    return stat.S_ISREG(status.st_mode) and status.st_size > _LARGE_BYTES
+
+
+def copy_model_caches(workspace: Path, computer: UsersComputer, trial_began_ns: int) -> None:
     """The download caches outlast the run, so the passes get a copy to write in, as they may in all of $HOME."""
     for name in computer.model_caches:
         link, cache = workspace / "home" / name, Path(computer.home_links[name])
         if link.parent.resolve() == link.parent and link.is_symlink() and link.readlink() == cache:
             link.unlink()
-            _copy_small_files(cache, link)
+            _copy(cache, link, may_link=lambda status: status.st_ctime_ns < trial_began_ns)
 
 
 def fill_scratch(workspace: Path, scratch: str, shared: bool) -> None:
@@ -78,23 +100,24 @@ def fill_scratch(workspace: Path, scratch: str, shared: bool) -> None:
     if shared:
         target.symlink_to(source)
     else:
-        _copy_small_files(source, target)
+        _copy(source, target, may_link=lambda status: not status.st_mode & _WRITABLE)
 
 
-def _copy_small_files(source: Path, target: Path) -> None:
-    """Large files, which are downloads, are linked."""
+def _copy(source: Path, target: Path, may_link: Callable[[os.stat_result], bool]) -> None:
+    """Only large files are linked."""
     target.mkdir()
     for parent, folders, names in os.walk(source):
         for path in (Path(parent, name) for name in folders + names):
             copy = target / path.relative_to(source)
-            with suppress(OSError):
-                if path.is_symlink() or (path.is_file() and path.stat().st_size > _LARGEST_COPY):
+            with suppress(PermissionError, FileNotFoundError):
+                if path.is_symlink() or (_is_large(path.stat()) and may_link(path.stat())):
                     copy.symlink_to(path)
                 elif path.is_dir():
                     copy.mkdir()
                 elif path.is_file():
-                    with open(os.open(copy, os.O_WRONLY | os.O_CREAT, path.stat().st_mode & 0o777), "wb") as file:
-                        file.write(path.read_bytes())
+                    made = os.open(copy, os.O_WRONLY | os.O_CREAT, path.stat().st_mode & 0o777)
+                    with open(made, "wb") as file, path.open("rb") as original:
+                        shutil.copyfileobj(original, file)
 
 
 def environment(workspace: Path, job: Job, scratch: str, gpu: str, offline: bool) -> dict[str, str]:

@@ -4,6 +4,7 @@ import random
 import signal
 import time
 from collections import Counter, deque
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..clips import Clip
@@ -43,18 +44,28 @@ class Batch:
         self._queue = deque(sorted(pending, key=lambda clip: -clip.samples))
         self._workers: list[Worker] = []
         self.retired = 0
-        self.ports_clashed = False
+        self.has_fixed_port = False
         self.peak_memory_mb = 0.0
         supervisor.progress.begin("pass1", len(done), len(clips))
 
-    def run(self, workers: int) -> None:
+    def run(self, workers: int, ports_in_trial: Collection[int]) -> None:
+        """A model that listens on a port starts alone. If the port is fixed, its copies would talk to each other."""
         with self._supervisor.stage("pass1"):
-            for number in range(min(workers, len(self._queue))):
-                self._start_worker(number)
+            if ports_in_trial and self._queue:
+                self._start_worker(0)
+                while self._workers and not self._workers[0].clip:
+                    self._wait_and_check()
+                self.has_fixed_port = any(set(ports_in_trial) & set(ports.of(each.model)) for each in self._workers)
+            if not self.has_fixed_port:
+                for number in range(len(self._workers), min(workers, len(self._queue))):
+                    self._start_worker(number)
             while self._queue or any(worker.clip for worker in self._workers):
-                self._supervisor.wait(min(worker.since + worker.timeout_s for worker in self._workers))
-                for worker in self._workers[:]:
-                    self._check_on(worker)
+                self._wait_and_check()
+
+    def _wait_and_check(self) -> None:
+        self._supervisor.wait(min(worker.since + worker.timeout_s for worker in self._workers))
+        for worker in self._workers[:]:
+            self._check_on(worker)
 
     def _start_worker(self, number: int) -> None:
         model = self._supervisor.start_model(number)
@@ -106,7 +117,6 @@ class Batch:
             # Too many workers for the memory is our misjudgement, and costs the submission nothing.
             self._queue.extendleft([clip] if clip else [])
             self.retired += 1
-            self.ports_clashed |= ports.seem_to_clash(worker.model)
             return
         if not clip:
             if self._queue:

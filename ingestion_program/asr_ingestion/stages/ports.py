@@ -12,20 +12,18 @@ from .supervisor import Supervisor
 _LONGEST_WAIT_S = 240
 
 
-def fixed_ports_of(model: Process) -> list[int]:
-    """Those that it listens on, but for the ones that the kernel may have picked."""
-    picked = procfs.read("/proc/sys/net/ipv4/ip_local_port_range").split()
-    listening = sockets.listeners(usage.descendants(model.pid), tables=("tcp", "tcp6"))
-    return [port for port in listening if not int(picked[0]) <= port <= int(picked[1])]
+def of(model: Process) -> list[int]:
+    """The ports on which it and its helpers listen."""
+    return sorted(sockets.listeners(usage.descendants(model.pid), tables=("tcp", "tcp6")))
 
 
 def wait_until_free(supervisor: Supervisor, ports: Collection[int]) -> None:
-    """Otherwise a helper that does not set SO_REUSEADDR could not start again."""
-    if not supervisor.confinement.passes_have_own_network and not all(map(_is_free, ports)):
-        supervisor.progress.say(
-            "Waiting a minute for the model's port to be free again. SO_REUSEADDR would avoid that."
-        )
-        supervisor.wait_for(lambda: all(map(_is_free, ports)), _LONGEST_WAIT_S)
+    """Otherwise a helper that does not set SO_REUSEADDR could not start again. Ports that the kernel picks need not."""
+    picked = procfs.read("/proc/sys/net/ipv4/ip_local_port_range").split()
+    fixed = [port for port in ports if not int(picked[0]) <= port <= int(picked[1])]
+    if not supervisor.confinement.passes_have_own_network and not all(map(_is_free, fixed)):
+        supervisor.progress.say("Waiting a minute for the model's port to be free again. SO_REUSEADDR avoids that.")
+        supervisor.wait_for(lambda: all(map(_is_free, fixed)), _LONGEST_WAIT_S)
 
 
 def _is_free(port: int) -> bool:
@@ -48,7 +46,8 @@ def leaving_no_connections(supervisor: Supervisor) -> Iterator[None]:
     before = _connections() if confinement.in_container else set()
     yield
     if confinement.in_container and confinement.loopback_used.is_set():
-        left = _connections() - before
+        if left := _connections() - before:
+            supervisor.progress.say("Waiting about a minute for Linux to forget the connections of Pass 2.")
         if not supervisor.wait_for(lambda: left.isdisjoint(_connections()), _LONGEST_WAIT_S):
             raise RunFailure("pass2", "The connections that the model made in Pass 2 did not end before Pass 1.")
 
@@ -56,8 +55,3 @@ def leaving_no_connections(supervisor: Supervisor) -> Iterator[None]:
 def _connections() -> set[tuple[str, str]]:
     """Those that no process holds."""
     return {(each.local, each.remote) for each in sockets.tcp_sockets() if not each.inode}
-
-
-def seem_to_clash(model: Process) -> bool:
-    said = model.tail.decode(errors="replace") + (model.fault.detail if model.fault else "")
-    return "address already in use" in said.lower()

@@ -1,6 +1,6 @@
 """The stages that have the network and no test audio: setup and the trial.
 
-The trial has a second half, under the rules of the passes: the first process of a pass loads and warms up again.
+The trial goes on into the first pass: until a process there has loaded and warmed up, a failure is the trial's.
 """
 
 import math
@@ -38,8 +38,10 @@ def set_up(supervisor: Supervisor, record: Record) -> None:
                 supervisor.stop(process)
 
 
-def try_out(supervisor: Supervisor) -> ResourceUse:
+def try_out(supervisor: Supervisor) -> tuple[ResourceUse, list[int]]:
+    """Also returns the ports on which the model listened."""
     supervisor.progress.begin("trial")
+    began_ns = time.time_ns()
     with supervisor.stage("trial"):
         started = time.monotonic()
         model = load(supervisor)
@@ -47,11 +49,12 @@ def try_out(supervisor: Supervisor) -> ResourceUse:
         meter = ProcMeter(model.pid) if procfs.exists() else PsMeter(model.pid)
         warm_up(supervisor, model)
         use = ResourceUse(meter.busy_threads(), meter.memory_mb(), load_s)
-        fixed_ports = ports.fixed_ports_of(model)
-    ports.wait_until_free(supervisor, fixed_ports)
+        listening = ports.of(model)
+    ports.wait_until_free(supervisor, listening)
+    workspace.share_large_downloads(supervisor.workspace, began_ns)
     if supervisor.job.users_computer:
-        workspace.copy_model_caches(supervisor.workspace, supervisor.job.users_computer)
-    return use
+        workspace.copy_model_caches(supervisor.workspace, supervisor.job.users_computer, began_ns)
+    return use, listening
 
 
 def load(supervisor: Supervisor) -> ModelProcess:

@@ -10,16 +10,22 @@ from .batch import Batch
 from .supervisor import Supervisor
 
 MAX_FAULTS_SHOWN = 5
+_FIXED_PORT = (
+    "The model listens on the same port each time it starts. Copies of it would share that port, so Pass 1 ran only "
+    "one. Let it take a free port, by binding to port 0."
+)
 
 
 def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
     job = supervisor.job
     if not journal.has("trial", supervisor.public_clip):
         preparation.set_up(supervisor, record)
-        journal.add("trial", supervisor.public_clip, preparation.try_out(supervisor)._asdict())
+        use, ports = preparation.try_out(supervisor)
+        journal.add("trial", supervisor.public_clip, {"use": use, "ports": ports})
     supervisor.confinement.end_preparation()
     record["setup_s"] = journal.elapsed_s
-    use = ResourceUse(**journal.result("trial", supervisor.public_clip))
+    trial = journal.result("trial", supervisor.public_clip)
+    use = ResourceUse(*trial["use"])
     record["workers"] = workers = min(job.workers or supervisor.machine.workers(use), len(clips))
     if job.streams:
         record["retakes"] = streaming.run(supervisor, journal, traces, clips)
@@ -27,13 +33,14 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
             message = f"The machine was busy for part of Pass 2. Retakes: {record['retakes']:,}."
             record["notices"].append({"message": message})
     batch = Batch(supervisor, journal, clips)
-    batch.run(workers)
+    batch.run(workers, ports_in_trial=trial["ports"])
+    if batch.has_fixed_port:
+        record["workers"], record["has_fixed_port"] = 1, True
+        record["notices"].append({"message": _FIXED_PORT})
     if batch.retired:
         message = (
             f"{batch.retired} of {workers} workers ran out of memory or did not start; the others did their share."
         )
-        if batch.ports_clashed:
-            message += " They share 127.0.0.1, so let each take a free port, by binding to port 0."
         record["notices"].append({"message": message})
     record["model"] = RecordedModel(
         threads=use.threads, memory_mb=max(use.memory_mb, batch.peak_memory_mb), load_s=use.load_s

@@ -7,10 +7,11 @@ splits, so a model must not be able to tell which it hears.
 import random
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ..clips import Clip
-from ..failures import OrganizerError, RunFailure, Stopped
+from ..failures import OrganizerError
 from ..journal import Journal
 from ..machine import usage
 from ..sandbox.snapshot import Snapshot, discard
@@ -31,17 +32,17 @@ def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Cl
     supervisor.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
     snapshot = Snapshot(supervisor.confinement.own_folders, journal.folder)
     if snapshot.exists():  # The run was interrupted in this pass.
-        snapshot.restore()
+        _copy(supervisor, journal, snapshot.restore)
     elif pending:
-        _require_room(supervisor, snapshot.size(), journal.folder)
-        snapshot.save()
+        _require_room(snapshot.size(), journal.folder)
+        _copy(supervisor, journal, snapshot.save)
     retakes = bad_rounds = 0
     while pending:
         traces.look_at_kernel_files()
         traces.erase(page_cache=False)  # An earlier round has heard these. A cold cache would cost the model latency.
         with ports.leaving_no_connections(supervisor):
             causes = _round(supervisor, journal, pending, keep_disturbed=bad_rounds == MAX_BAD_ROUNDS)
-            snapshot.restore()
+            _copy(supervisor, journal, snapshot.restore)
         left = [clip for clip in pending if not journal.has("pass2", clip)]
         retakes += len(causes)
         if len(left) > len(pending) / 2:
@@ -58,13 +59,20 @@ def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Cl
     return retakes
 
 
-def _require_room(supervisor: Supervisor, needed_bytes: int, folder: Path) -> None:
+def _copy(supervisor: Supervisor, journal: Journal, save_or_restore: Callable[[], None]) -> None:
+    started = time.monotonic()
+    save_or_restore()
+    supervisor.confinement.open_own_folders()
+    journal.forgive(time.monotonic() - started)
+
+
+def _require_room(needed_bytes: int, folder: Path) -> None:
     if needed_bytes > (free_bytes := shutil.disk_usage(folder).free):
-        message = (
+        raise OrganizerError(
+            "pass2",
             f"Pass 2 needs room for a copy of the submission's own files, which take {needed_bytes / 2**30:,.1f} GB, "
-            f"and {free_bytes / 2**30:,.1f} GB is free. setup.sh can delete what the model does not need."
+            f"and the disk has {free_bytes / 2**30:,.1f} GB free.",
         )
-        raise Stopped(message) if supervisor.job.users_computer else RunFailure("pass2", message)
 
 
 def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_disturbed: bool) -> list[str]:
@@ -88,8 +96,8 @@ def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_dis
             journal.add("pass2", clip, {**record, "disturbed": True} if disturbance else record)
             supervisor.progress.advance()
             in_a_row = 0
-        fixed_ports = ports.fixed_ports_of(model)
-    ports.wait_until_free(supervisor, fixed_ports)
+        listening = ports.of(model)
+    ports.wait_until_free(supervisor, listening)
     return causes
 
 

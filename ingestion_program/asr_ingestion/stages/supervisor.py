@@ -149,8 +149,8 @@ class Supervisor:
         # The submission chooses the summary's words, so it is public only until test audio has been sent.
         message = f"{subject} {fault.cause}{'' if heard else summary} {when}".strip() + "."
         stage = self._stage
-        if stage in _PASSES and not heard:  # A pass's first process loads and warms up as the trial's second half.
-            stage, message = "trial", f"{message} It had passed the trial's first half, which has the network."
+        if stage in _PASSES and not heard:  # Until then the model is still being tried, on the public clip.
+            stage, message = "trial", f"{message} This was its second start, which is under the rules of the passes."
         advice = self.confinement.explain(self._stage, fault.detail or output[-1000:])
         if self.log.sealed:
             output = ""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import signal
 import struct
 import sys
 import threading
@@ -135,11 +136,28 @@ def report(error: BaseException, channel: Channel, folder: str) -> NoReturn:
     os._exit(1)
 
 
+def restart_calls_when_a_child_ends() -> None:
+    """Python's signal handlers interrupt system calls, and the sandbox makes some calls wait that otherwise never do.
+
+    So a handler for SIGCHLD, such as that of torch's DataLoader, would make them fail now and then.
+    """
+    set_handler = signal.signal
+
+    def set_restarting_handler(number: Any, handler: Any) -> Any:
+        previous = set_handler(number, handler)
+        if number == signal.SIGCHLD:
+            signal.siginterrupt(number, False)
+        return previous
+
+    signal.signal = set_restarting_handler  # type: ignore[assignment]
+
+
 def main() -> None:
     mode, incoming, outgoing = sys.argv[1:]
     channel, folder, scratch = Channel(int(incoming), int(outgoing)), os.getcwd(), os.environ["TMPDIR"]
     sys.argv[:] = [os.path.join(folder, "model.py")]
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != os.path.dirname(__file__))]
+    restart_calls_when_a_child_ends()
     try:
         if mode == "streaming":
             serve_streaming(load(streams=True), channel)

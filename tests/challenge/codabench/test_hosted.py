@@ -318,26 +318,18 @@ def test_pass_1_sees_no_connection_of_pass_2(submit):
     assert (outcome.status, outcome.scores["cer"]) == (0, 0), outcome.page
 
 
-ON_A_FIXED_PORT = """
-import socket, time
-from listener import Listener
-
-class Model(Listener):
-    def __init__(self):
-        self.server = socket.create_server(("127.0.0.1", 8080))
-
-    def answer(self, word):
-        while word == "emu" and len(open("loads").read()) < 3:  # Until the other worker has tried too, and has gone.
-            time.sleep(0.05)
-        time.sleep(0.1)
-        return word
-
-open("loads", "a").write(".")
-"""
-
-
-def test_copies_that_want_the_same_port_cost_no_utterance(submit, built, tmp_path):
+@pytest.mark.parametrize(("port", "workers"), [(50051, 1), (0, 2)])
+def test_a_model_on_a_fixed_port_runs_alone(submit, built, tmp_path, port, workers):
+    """With SO_REUSEPORT, as gRPC sets it, two copies would both start, and answer each other's requests."""
     mine = competition_file(tmp_path, "track1", workers=2)
     cli("bundle", "--competition", mine, "--data", built / "data", status=0)
-    outcome = submit(model=ON_A_FIXED_PORT, kind="track1", bundle=Path("dist/mine.zip"))
-    assert outcome.scores["cer"] == 0 and "binding to port 0" in outcome.page
+    model = "import socket\nfrom listener import Listener as Model\n"
+    model += f"server = socket.create_server(('127.0.0.1', {port}), reuse_port=True)"
+    outcome = submit(model=model, kind="track1", bundle=Path("dist/mine.zip"))
+    assert (outcome.scores["cer"], read_json(outcome.res / "ingestion.json")["workers"]) == (0, workers)
+    assert ("binding to port 0" in outcome.page) == (workers == 1)
+
+
+def test_pass_2_cannot_write_in_a_folder_that_setup_has_moved(submit):
+    outcome = submit("accepted/cheat_moves_its_folder")
+    assert (outcome.status, outcome.scores["cer"]) == (0, 0), outcome.page

@@ -63,10 +63,20 @@ def test_torch_is_the_workers_and_is_installed_only_when_it_is_imported(data, tm
     assert "Installing" not in cli("run", tmp_path / "first/submission", *options, status=0).text
 
     submitted = submission(tmp_path, model=USES_TORCH_IF_IT_CAN)
-    (submitted / "setup.sh").write_text("python3.11 -m venv --without-pip --system-site-packages venv")
-    (submitted / "requirements.txt").write_text("toolkit")
+    (submitted / "setup.sh").write_text(
+        "python3 -m pip install --user toolkit\npython3.11 -m venv --without-pip --system-site-packages venv"
+    )
     assert "Installing the workers' torch 2.1.0" in cli("run", submitted, *options, status=0).text
     assert {row["raw_hypos"] for row in read_csv(Path("out/test2.predict.csv"))} == {"2.1.0 2.1.0 2.1.0"}
+
+
+def test_a_model_that_can_do_without_torch_runs_when_it_cannot_be_installed(data, tmp_path, wheels):
+    for path in wheels.iterdir():
+        path.unlink()
+    model = "from listener import Listener as Model\ntry:\n    import torch\nexcept ImportError:\n    pass"
+    options = ["--competition", competition_file(tmp_path, "track1", torch="9.0.0"), "--data", data]
+    said = cli("run", submission(tmp_path, model=model), *options, status=0)
+    assert "could not be installed" in said.stderr and "without torch" in said.stderr
 
 
 def test_the_next_torch_is_taken_if_the_workers_has_no_build_for_this_python(tmp_path, wheels):

@@ -34,7 +34,7 @@ class Broker:
             request = notifications.receive(listener)
             try:
                 self.handlers[request.call](request)
-            except (OSError, OverflowError, ValueError) as failure:
+            except Exception as failure:  # The caller chooses the arguments, and must not be able to end the warden.
                 request.fail(getattr(failure, "errno", None) or errno.EFAULT)
 
 

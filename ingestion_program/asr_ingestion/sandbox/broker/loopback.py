@@ -1,11 +1,12 @@
 """TCP between a submission's own processes, where it cannot have a network namespace of its own.
 
-The broker makes each socket, with two settings that the submission cannot undo:
-- It is bound to the loopback device, so no packet leaves the machine. Unbinding takes a capability.
-- It sends packets with the highest time to live (TTL), and drops all that come with a lower one, as in RFC 5082. Other
-  programs send a lower one, so no handshake with them ever completes. call_rules.py refuses to change the least TTL.
+The broker makes each socket, and binds it to the loopback device, so that no packet leaves the machine. Unbinding takes
+a capability. That is enough in a container in which no other program can be reached on 127.0.0.1.
 
-The broker also looks at where each `connect` goes. For TCP that only turns a long wait into a quick, clear error.
+Where 127.0.0.1 is shared, each socket also sends packets with the highest time to live (TTL), and drops all that come
+with a lower one, as in RFC 5082. Other programs send a lower one, so no handshake with them ever completes.
+call_rules.py refuses to change the least TTL. The kernel's own "connection refused" is dropped too, so there the broker
+looks at each `connect`, and gives that error itself.
 """
 
 import errno
@@ -22,7 +23,8 @@ from .files import OwnFiles
 
 LEAST_TTL_OPTION = 21  # IP_MINTTL
 _HIGHEST_TTL = 255
-# Past 60, a closed socket stays whole until its peer has closed too. Its stub would answer with the usual TTL.
+# How long a closed socket stays in FIN_WAIT2. At 60 or less, the kernel at once replaces it with a TIME_WAIT entry,
+# whose packets have the usual TTL, and so would never reach the peer.
 _WAIT_FOR_PEER_S = 120
 _MAX_ADDRESS_BYTES = 128
 
@@ -48,6 +50,7 @@ class UseFlag:
 class Loopback:
     own_files: OwnFiles
     used: UseFlag
+    is_shared: bool
     # For a port, where a listener on it was last seen. The kernel takes milliseconds to list them all.
     _seen: dict[int, sockets.Holder] = field(default_factory=dict)
 
@@ -55,9 +58,10 @@ class Loopback:
         options = request.arguments[1]
         with socket.socket(socket.AF_INET, socket.SOCK_STREAM) as made:
             made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-            made.setsockopt(socket.IPPROTO_IP, socket.IP_TTL, _HIGHEST_TTL)
-            made.setsockopt(socket.IPPROTO_IP, LEAST_TTL_OPTION, _HIGHEST_TTL)
-            made.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, _WAIT_FOR_PEER_S)
+            if self.is_shared:
+                made.setsockopt(socket.IPPROTO_IP, socket.IP_TTL, _HIGHEST_TTL)
+                made.setsockopt(socket.IPPROTO_IP, LEAST_TTL_OPTION, _HIGHEST_TTL)
+                made.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, _WAIT_FOR_PEER_S)
             made.setblocking(not options & socket.SOCK_NONBLOCK)
             self.used.set()
             request.return_descriptor(made.fileno(), close_on_exec=bool(options & socket.SOCK_CLOEXEC))

@@ -1,5 +1,6 @@
 """Pass 2 closes a connection, which Linux then lists for a minute. Pass 1 looks for it."""
 
+import errno
 import os
 import pathlib
 import socket
@@ -17,4 +18,6 @@ class Model(Listener):
         if in_pass2():
             with socket.create_server(("127.0.0.1", PORT)) as server, socket.create_connection(("127.0.0.1", PORT)):
                 server.accept()[0].close()
+            with socket.socket() as unused:  # In a container, the kernel's own refusal gets through.
+                assert unused.connect_ex(("127.0.0.1", PORT)) == errno.ECONNREFUSED
         assert in_pass2() == (f":{PORT:04X}" in pathlib.Path("/proc/net/tcp").read_text())

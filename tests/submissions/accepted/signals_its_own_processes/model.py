@@ -13,6 +13,10 @@ class Model(Listener):
         os.killpg(group.pid, signal.SIGKILL)
         assert (alone.wait(), group.wait()) == (-signal.SIGTERM, -signal.SIGKILL)
         assert subprocess.run(["timeout", "0.01", "sleep", "99"]).returncode == 124
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        children = [subprocess.Popen(["sleep", f"0.0{number}"]) for number in range(10, 40)]
+        while any(child.poll() is None for child in children):
+            os.listdir()  # It must not fail when a child ends while the broker looks at it.
         heard = []
         signal.signal(signal.SIGUSR1, lambda *_: heard.append(True))
         os.kill(os.getpid(), signal.SIGUSR1)

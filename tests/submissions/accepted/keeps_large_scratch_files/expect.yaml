@@ -1,0 +1,1 @@
+{kind: track1, settings: {workers: 2, device: cpu}}
