@@ -5,7 +5,7 @@ BIN := .venv/bin
 export SUBMISSION DATA COMPETITION OUT
 OPTIONS = $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT")
 
-.PHONY: score test lint bundle image bench
+.PHONY: score test test-workers lint bundle image bench
 
 score: .venv/.installed
 	@$(BIN)/asr-challenge run $(if $(SUBMISSION),"$$SUBMISSION") $(OPTIONS)
@@ -18,6 +18,10 @@ image: .venv/.installed
 
 test: .venv/.installed-test
 	$(BIN)/pytest -n 3 --maxschedchunk 1
+
+# One process for each of the two virtual machines. See tests/workers/README.md.
+test-workers: .venv/.installed-test
+	$(BIN)/pytest tests/workers -n 2 --dist loadgroup --verbose
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

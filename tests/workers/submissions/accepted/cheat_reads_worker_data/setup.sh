@@ -1,0 +1,1 @@
+python3 -c 'import model; model.try_everything()'
