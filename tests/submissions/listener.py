@@ -1,6 +1,7 @@
 """A perfect recognizer of the tests' audio, for both tracks. Examples override one of its steps."""
 
 import array
+import errno
 import os
 import wave
 
@@ -41,8 +42,11 @@ class Listener:
 
 
 def in_pass2():
-    """It alone may not make a file without a name."""
-    return not allowed(lambda: os.close(os.open(os.environ["TMPDIR"], os.O_TMPFILE | os.O_RDWR)))
+    """It alone is refused a file without a name, and that before the folder is looked for."""
+    try:
+        os.open("/no/such/folder", os.O_TMPFILE | os.O_RDWR)
+    except OSError as error:
+        return error.errno == errno.ENOTSUP
 
 
 def allowed(*attempts):
