@@ -42,10 +42,14 @@ class Worker:
     linux: str
     suite: str
     python: str
+    gcc: str
     has_conda: bool  # As PyTorch's images do up to torch 2.9. Later ones have the distribution's Python.
 
 
-WORKERS = (Worker("6.1", "bookworm", "3.11", has_conda=True), Worker("6.12", "trixie", "3.13", has_conda=False))
+WORKERS = (
+    Worker("6.1", "bookworm", python="3.11", gcc="12", has_conda=True),
+    Worker("6.12", "trixie", python="3.13", gcc="14", has_conda=False),
+)
 
 
 def cached(name, inputs, make):
@@ -157,9 +161,12 @@ def _make_base_and_packages(worker, root, temporary):
 
 def _bootstrap_base(worker, base, downloads):
     """Returns the packages that it downloaded and did not install: the kernel, and those for the repository."""
-    installed, offered = ["ca-certificates"], _FOR_THE_DOCKERFILE + _DEBS_FOR_THE_EXAMPLES
+    # These two would take the emulator minutes to unpack. They give no `cc`, `c++`, `make` or `git`, so the Dockerfile
+    # must still install those.
+    installed = ["ca-certificates", f"g++-{worker.gcc}", "perl"]
+    offered = _FOR_THE_DOCKERFILE + _DEBS_FOR_THE_EXAMPLES
     if not worker.has_conda:
-        installed += ["gcc", "python-is-python3", "python3", "python3-dev", "python3-pip"]
+        installed += ["python-is-python3", "python3", "python3-dev", "python3-pip"]
         offered += ["python3-venv"]
     download = f"""
         apt-get clean
