@@ -1,6 +1,7 @@
 """The `asr-challenge` command.
 
-data/         a user's manifests and audio
+data/         corpora, manifests, audio, splits and onsets
+prepare/      `prepare`
 local/        `run` and `check`
 codabench/    `bundle`
 doctor/       `doctor`

@@ -36,6 +36,36 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. D
 
 
 @app.command()
+def prepare(
+    corpus: Annotated[Path, typer.Argument(help="Its folder, or one of its manifests. It is only read.")],
+    out: Annotated[Path, typer.Option(metavar="DATA", help="The data folder to make.")],
+    splits: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Names, or shares as in Dev=2,test1=1. Default: the corpus's own, or test1,test2."
+        ),
+    ] = None,
+    language: Language = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Columns to balance in. Default: etiology, gender and the like.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides the splits and the streaming subset.")] = 0,
+    onsets: Annotated[bool, typer.Option(help="Whether to find the speech onsets that Track 2 needs.")] = True,
+) -> None:
+    """Make a data folder from a corpus. Exit status 1 if it has a problem for you to mend."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The work is shared among processes.
+
+    from . import display
+    from .prepare import command, page, summary
+
+    with display.Display() as shown:
+        prepared = command.prepare(command.Request(corpus, out, splits, language, groups, seed, onsets), shown)
+    summary.print_summary(prepared)
+    print(display.plain(f"Check it here: {out / page.PAGE}"))
+    raise typer.Exit(1 if prepared.problems else 0)
+
+
+@app.command()
 def run(
     submission: Annotated[Path | None, typer.Argument(help="A folder or zip. Default: the starting kit.")] = None,
     name: Named = "track2",

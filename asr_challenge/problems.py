@@ -32,14 +32,18 @@ class Problems:
         except InputError as error:
             self.add(f"{prefix}{error}", kind)
 
-    def refuse(self) -> None:
+    @property
+    def lines(self) -> list[str]:
         more = [
             f"… and {count - MAX_OF_A_KIND:,} more {kind}."
             for kind, count in self._counts.items()
             if kind and count > MAX_OF_A_KIND
         ]
+        return [*self._shown, *more]
+
+    def refuse(self) -> None:
+        lines = [*self.lines, *(f"Also: {warning}" for warning in self.warnings)]
         if self._counts.total() == 1:
-            raise InputError("\n".join([*self._shown, *(f"Also: {warning}" for warning in self.warnings)]))
+            raise InputError("\n".join(lines))
         if self._shown:
-            lines = [*self._shown, *more, *(f"Also: {warning}" for warning in self.warnings)]
             raise InputError("\n- ".join([f"{self._counts.total():,} problems:", *lines]))

@@ -19,6 +19,7 @@ from asr_scoring.interface import ScoringJob, write_table
 from .. import assets
 from ..competition import Competition, read_competition
 from ..data import dataset
+from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
 from ..programs import contents, ingestion_job, is_clutter, job_json, program_files
@@ -43,6 +44,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     splits = dataset.read(data, competition.splits, needs, problems, display.track)
     known_references.note_references(data / "manifest")
     _check_references(splits, problems)
+    check_design(splits, problems, display.track)
     is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
     folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
     worker_data = out / "worker_data" / (folder or "")
@@ -76,7 +78,9 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
                 handout = handout.replace(zips[1])
                 lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
             lines.append(f"Copy this folder into each worker's data folder, and keep it private: {worker_data}")
-        elif not is_demo:
+        elif is_demo:
+            lines.append("This is the demo, on synthetic speech. For a real competition, give your own --data.")
+        else:
             lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
     return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
 

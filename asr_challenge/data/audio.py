@@ -12,7 +12,7 @@ import soxr
 from numpy.typing import NDArray
 
 from asr_ingestion.interface import SAMPLE_RATE, Clip, RunFailure
-from asr_scoring.interface import InputError
+from asr_scoring.interface import InputError, parse_number
 
 from .truncation import is_cut_short
 
@@ -34,13 +34,31 @@ class Segment(NamedTuple):
     end_s: float | None  # None is the recording's end.
 
 
+def parse_segment(start: str, end: str, duration: str) -> Segment | None:
+    """From a manifest's cells. A duration alone is only the length of the whole file."""
+    start, end, duration = start.strip(), end.strip(), duration.strip()
+    if not start and not end:
+        return None
+    start_s = parse_number("its segment", "the start", start or 0)
+    end_s = None
+    if end:
+        end_s = parse_number("its segment", "the end", end)
+    elif duration:
+        end_s = start_s + parse_number("its segment", "the duration", duration)
+    return Segment(start_s, end_s)
+
+
 def seconds(path: Path, segment: Segment | None = None) -> float:
     """Raises InputError if it cannot be used."""
     samples = 0 if segment else samples_if_ready(path)
     length = (samples or len(pcm(path, segment)) // 2) / SAMPLE_RATE
-    if length > MAX_SECONDS:
-        raise InputError(f"the audio {path} lasts {length:,.0f} s, past the limit of {MAX_SECONDS} s.")
+    require_short_enough(path, length)
     return length
+
+
+def require_short_enough(path: Path, length_s: float) -> None:
+    if length_s > MAX_SECONDS:
+        raise InputError(f"the audio {path} lasts {length_s:,.0f} s, past the limit of {MAX_SECONDS} s.")
 
 
 def samples_if_ready(path: Path) -> int:

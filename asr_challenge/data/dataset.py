@@ -22,7 +22,6 @@ from asr_scoring.interface import (
     given_references,
     manifest_digest,
     noting_assumptions,
-    parse_number,
     quoted,
     read_manifest,
     read_onsets,
@@ -35,6 +34,7 @@ from . import audio
 from .audio import Segment
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
+_PREPARE = "`asr-challenge prepare` makes one from a corpus."
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, t
     splits = []
     with noting_assumptions() as notices:
         if not (folder / "manifest").is_dir():
-            problems.add(f"{folder} is not a data folder: it has no folder named manifest.")
+            problems.add(f"{folder} is not a data folder: it has no folder named manifest. " + _PREPARE)
             return []
         for name in names:
             with problems.noting():
@@ -76,7 +76,12 @@ def split_names(folder: Path) -> list[str]:
     return sorted(stem for stem in stems if not stem.lower().endswith("_streaming"))
 
 
-def _find(folder: Path, name: str) -> Path:
+def has_streaming_manifest(folder: Path, split: str) -> bool:
+    names = {to_nfc(path.name).lower() for path in (folder / "manifest").iterdir()}
+    return any(f"{to_nfc(split).lower()}_streaming{suffix}" in names for suffix in _SUFFIXES)
+
+
+def find_manifest(folder: Path, name: str) -> Path:
     paths = sorted((folder / "manifest").iterdir())
     for suffix in _SUFFIXES:
         found = [path for path in paths if to_nfc(path.name).lower() == name.lower() + suffix]
@@ -88,12 +93,12 @@ def _find(folder: Path, name: str) -> Path:
         f"Its splits are: {first_few(split_names(folder)) or 'none'}; choose with --splits, or in the competition file."
     )
     if name.endswith("_streaming"):
-        advice = f"Track 2 needs it, with the columns id and {ONSET}."
+        advice = f"Track 2 needs it, with the columns id and {ONSET}. `asr-challenge prepare` can find the onsets."
     raise InputError(f"{folder / 'manifest'} has no {name}.csv. {advice}")
 
 
 def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split:
-    manifest = read_manifest(_find(folder, name), needs.settings.groups, problems.of_kind(f"bad ids in {name}"))
+    manifest = read_manifest(find_manifest(folder, name), needs.settings.groups, problems.of_kind(f"bad ids in {name}"))
     split = Split(name, folder, manifest, {}, {}, [])
     with problems.noting():
         problems.warnings += map(str, check_references(manifest, needs.settings))
@@ -109,7 +114,7 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
     if len(split.wordless) == len(manifest.utterances):
         problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
     if needs.onsets:
-        path, report = _find(folder, f"{name}_streaming"), problems.of_kind(f"bad streaming rows of {name}")
+        path, report = find_manifest(folder, f"{name}_streaming"), problems.of_kind(f"bad streaming rows of {name}")
         split.onsets.update(read_onsets(path, manifest, report))
         for id_, onset in split.onsets.items():
             if id_ in split.seconds and onset >= split.seconds[id_]:
@@ -120,17 +125,7 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
 
 
 def segment_of(utterance: Utterance) -> Segment | None:
-    """A duration alone is only the length of the whole file."""
-    start, end, duration = (cell.strip() for cell in utterance.segment)
-    if not start and not end:
-        return None
-    start_s = parse_number("its segment", "the start", start or 0)
-    end_s = None
-    if end:
-        end_s = parse_number("its segment", "the end", end)
-    elif duration:
-        end_s = start_s + parse_number("its segment", "the duration", duration)
-    return Segment(start_s, end_s)
+    return audio.parse_segment(*utterance.segment)
 
 
 def pcm_of(split: Split, utterance: Utterance) -> bytes:

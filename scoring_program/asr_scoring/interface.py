@@ -10,10 +10,22 @@ from .measures.accuracy import Counts
 from .measures.intervals import Array, Difference, number_units, paired, rate_terms
 from .measures.rules import RULES, Rules
 from .program import ScoringJob, manifest_digest, score_submission
+from .reading import columns
 from .reading.columns import NORMALIZED, ONSET
+from .reading.ids import ids_of
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
-from .reading.tables import Header, Row, find_header, missing_column, missing_header, read_table, table_rows
-from .reading.text_files import read_text
+from .reading.tables import (
+    Header,
+    Row,
+    column_name,
+    find_header,
+    first_cell,
+    missing_column,
+    missing_header,
+    read_table,
+    table_rows,
+)
+from .reading.text_files import read_text, split_lines
 from .reading.values import parse_json, parse_number
 from .references import check_references, given_references, references_of
 from .report.breakdowns import group, label_key
@@ -39,6 +51,7 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "check_references", "given_references", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance",
     "find_header", "missing_column", "missing_header", "noting_assumptions", "parse_json", "parse_number",
     "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows", "to_nfc",
+    "column_name", "columns", "first_cell", "ids_of", "split_lines",
     # Writing for users.
     "InputError", "Report", "first_few", "number", "quoted", "span", "write_page", "write_table",
 ]  # fmt: skip

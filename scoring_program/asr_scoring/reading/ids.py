@@ -11,7 +11,7 @@ from .values import parse_number
 
 def by_id(path: Path, rows: Sequence[Row], known_ids: Collection[str], report: Report) -> dict[str, Row]:
     found: dict[str, Row] = {}
-    for name, row in zip(_ids(path, rows, known_ids), rows, strict=True):
+    for name, row in zip(ids_of(path, rows, known_ids), rows, strict=True):
         if not name:
             report(f"{path}, row {row.line}: the id is empty.")
         elif name in found:
@@ -26,7 +26,7 @@ def by_id(path: Path, rows: Sequence[Row], known_ids: Collection[str], report: R
     return found
 
 
-def _ids(path: Path, rows: Sequence[Row], known_ids: Collection[str]) -> list[str]:
+def ids_of(path: Path, rows: Sequence[Row], known_ids: Collection[str] = ()) -> list[str]:
     if all("id" in row.cells for row in rows):
         return [row.cells["id"].strip() for row in rows]
     namings = list(_namings(path, rows))

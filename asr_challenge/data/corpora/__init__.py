@@ -1,0 +1,41 @@
+"""Reads a corpus as its makers laid it out. Nothing here writes.
+
+layouts/      one module for each layout
+tree.py       the corpus's files, and the recording that a written path means
+tables.py     rows of a table or of JSON Lines, which several layouts have
+entries.py    what every layout gives
+"""
+
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
+from asr_scoring.interface import InputError
+
+from . import layouts
+from .entries import Corpus, Layout, gather
+from .tree import Tree
+
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".xz", ".bz2")
+
+
+def known_layouts() -> list[Layout]:
+    modules = [import_module(f"{layouts.__name__}.{module.name}") for module in iter_modules(layouts.__path__)]
+    return sorted((module.LAYOUT for module in modules), key=lambda layout: layout.precedence)
+
+
+def read_corpus(path: Path) -> Corpus:
+    """`path` is the corpus's folder, or one of the files in it that list utterances."""
+    if not path.exists():
+        raise InputError(f"There is no corpus at {path}. Give its folder, or one of its manifests.")
+    tree = Tree(path)
+    for layout in known_layouts():
+        if lists := layout.find(tree):
+            return gather(layout, layout.read(tree, lists))
+    lines = [f"{path} is in no layout that is known. These are:"]
+    lines += (f"- {layout.name}: {layout.looks_like}" for layout in known_layouts())
+    if tree.with_suffix(*_ARCHIVES):
+        lines.append("It holds archives. Unpack them first.")
+    if tree.with_suffix(".parquet", ".arrow", ".xlsx"):
+        lines.append("Parquet, Arrow and Excel files are not read. Save the table as CSV, and the audio as files.")
+    raise InputError("\n".join(lines))

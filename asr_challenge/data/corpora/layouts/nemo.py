@@ -1,0 +1,23 @@
+"""NVIDIA NeMo's manifests. Each of several is a split."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..entries import Found, Layout
+from ..tables import is_json_lines, read_entries, start_of
+from ..tree import Tree
+
+
+def _find(tree: Tree) -> list[Path]:
+    candidates = tree.with_suffix(".json", ".jsonl", ".manifest")
+    return [path for path in candidates if is_json_lines(path) and '"audio_filepath"' in start_of(path)]
+
+
+def _read(tree: Tree, manifests: list[Path]) -> Iterator[Found]:
+    for path in manifests:
+        split = re.sub(r"[-_.]?manifests?[-_.]?", "", path.stem, flags=re.IGNORECASE) or path.parent.name
+        yield from read_entries(tree, path, split, [path.parent, tree.root, Path.cwd()])
+
+
+LAYOUT = Layout("NeMo manifests", "*.json or *.jsonl, with audio_filepath and text on each line", 70, _find, _read)

@@ -1,0 +1,128 @@
+"""A folder of recordings, with a table of their transcripts or a text file for each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from asr_scoring.interface import InputError, read_text, split_lines
+
+from ..entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Layout, Note, unlisted
+from ..tables import has_texts, is_json_lines, read_entries, start_of
+from ..tree import Tree
+
+_SPLIT_NAME = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid(ation)?|test(ing)?|eval)(?![a-z])", re.IGNORECASE)
+_TABLES, _TEXT_FILES = (".csv", ".tsv", ".txt", ".jsonl"), (".txt", ".lab")
+# A row of a table with no header: a recording's name, and its text. LJSpeech has a third cell, which is left out.
+_BARE_ROW = re.compile(r"([^|\t]+)\|([^|]*).*|([^\t]+)\t(.*)|([^,;\s]+)\s*[,;\s]\s*(.*)")
+
+
+def split_by_folder(tree: Tree, recording: Path) -> str:
+    """The outermost of its folders with a name such as train or test2."""
+    folders = recording.parent.relative_to(tree.root).parts if recording.is_relative_to(tree.root) else ()
+    return next((name for name in folders if _SPLIT_NAME.search(name)), "")
+
+
+def _find(tree: Tree) -> list[Path]:
+    stems = {path.stem for path in tree.recordings}
+    own_texts = [path for path in tree.with_suffix(*_TEXT_FILES) if path.stem in stems]
+    others = [path for path in tree.with_suffix(*_TABLES) if path.stem not in stems] if stems else []
+    tables = [path for path in others if _has_names(path) or _starts_with_a_recording(tree, path)]
+    return tables or own_texts
+
+
+def _has_names(table: Path) -> bool:
+    return is_json_lines(table) or has_texts(table)
+
+
+def _starts_with_a_recording(tree: Tree, table: Path) -> bool:
+    """One of its first rows does, and goes on with words. A table of speakers or durations has none."""
+    for line in start_of(table).splitlines()[:5]:
+        name, text = _cells(line)
+        with suppress(InputError):
+            if re.search(r"[a-z] [a-z]|^$", text) and tree.recording(name, []):
+                return bool(_BARE_ROW.fullmatch(line))
+    return False
+
+
+def _cells(line: str) -> tuple[str, str]:
+    found = _BARE_ROW.fullmatch(line.strip())
+    name, text = (cell.strip() for cell in found.groups() if cell is not None) if found else (line.strip(), "")
+    if found and found[5] and re.fullmatch(r'"([^"]|"")*"', text):  # As a spreadsheet saves a text with a comma.
+        text = text[1:-1].replace('""', '"')
+    return name, text
+
+
+def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
+    has_own_texts = lists[0].stem in {path.stem for path in tree.recordings}
+    found = list(_from_text_files(tree, lists) if has_own_texts else _from_tables(tree, lists))
+    entries = [each for each in found if isinstance(each, Entry)]
+    yield from (each for each in found if not isinstance(each, Entry))
+    explained = {each.id for each in found if isinstance(each, Dropped)}
+    if tree.files != lists:  # One table that the user names may well cover only some of the recordings.
+        others = (path for path in tree.recordings if path.stem not in explained)
+        yield from unlisted(tree, others, {each.audio for each in entries})
+    speakers = {each.audio: _speaker_by_folder(tree, each.audio) for each in entries}
+    folders_are_speakers = len(set(speakers.values()) - {""}) > 1 and not any(each.speaker for each in entries)
+    if folders_are_speakers:
+        yield Note("No column names the speakers, so each folder of recordings counts as one speaker's.")
+    for entry in entries:
+        speaker = speakers[entry.audio] if folders_are_speakers else entry.speaker
+        yield replace(entry, speaker=speaker, split=entry.split or split_by_folder(tree, entry.audio))
+
+
+def _speaker_by_folder(tree: Tree, recording: Path) -> str:
+    """The outermost folder that is named neither for a split nor for what it holds. Inner ones may be sessions."""
+    folders = recording.parent.relative_to(tree.root).parts if recording.is_relative_to(tree.root) else ()
+    generic = re.compile(r"(audio|wav|flac|mp3|clip|recording|data)s?(\d\d\w*)?", re.IGNORECASE)
+    return next((name for name in folders if not _SPLIT_NAME.search(name) and not generic.fullmatch(name)), "")
+
+
+def _from_tables(tree: Tree, tables: list[Path]) -> Iterator[Found]:
+    for path in tables:
+        split, folders = path.stem if _SPLIT_NAME.search(path.stem) else "", [path.parent, tree.root]
+        if _has_names(path):
+            yield from read_entries(tree, path, split, folders)
+            continue
+        for row, line in enumerate(split_lines(path, read_text(path)), 1):
+            if line.strip():
+                (name, text), where = _cells(line), tree.name_of(path, row)
+                try:
+                    audio = tree.recording(name, folders)
+                except InputError as error:
+                    yield Dropped(where, name, NO_AUDIO, str(error))
+                else:
+                    yield Entry(where, name.removesuffix(audio.suffix), audio, text, split=split)
+
+
+def _from_text_files(tree: Tree, files: list[Path]) -> Iterator[Found]:
+    """A text is beside its recording, or in a folder of texts that is laid out as the folder of recordings is."""
+    texts, recordings = defaultdict(list), defaultdict(list)
+    for path in files:
+        texts[path.stem].append(path)
+    for path in tree.recordings:
+        recordings[path.stem].append(path)
+    for audio in tree.recordings:
+        stem = audio.stem
+        fitting = [path for path in texts[stem] if path.parent == audio.parent]
+        fitting = fitting or [path for path in texts[stem] if path.parent.name == audio.parent.name]
+        if not fitting and len(recordings[stem]) == len(texts[stem]) == 1:
+            fitting = texts[stem]
+        if not fitting:
+            continue
+        id_ = stem if len(recordings[stem]) == 1 else tree.name_of(audio.with_suffix(""))
+        try:
+            yield Entry(tree.name_of(fitting[0]), id_, audio, " ".join(read_text(fitting[0]).split()))
+        except InputError as error:
+            yield Dropped(tree.name_of(fitting[0]), id_, BAD_ROW, str(error))
+
+
+LAYOUT = Layout(
+    "a folder of recordings",
+    "audio files, with a table that has the columns file_name and text, or with a .txt file for each",
+    80,
+    _find,
+    _read,
+)

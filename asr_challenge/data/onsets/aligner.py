@@ -1,0 +1,45 @@
+"""Forced alignment of English, with the model that comes with pocketsphinx."""
+
+import re
+import unicodedata
+
+_FRAMES_A_SECOND = 100
+# Far wider than for recognition. With one sentence to follow, that is cheap, and loses fewer slow or noisy speakers.
+_BEAM = 1e-100
+_DIGITS = "zero one two three four five six seven eight nine".split()
+# Enough to hold an unknown word's place, such as a name's.
+_PHONES = {
+    "a": "AE", "b": "B", "c": "K", "d": "D", "e": "EH", "f": "F", "g": "G", "h": "HH", "i": "IH", "j": "JH", "k": "K",
+    "l": "L", "m": "M", "n": "N", "o": "AA", "p": "P", "q": "K", "r": "R", "s": "S", "t": "T", "u": "AH", "v": "V",
+    "w": "W", "x": "K S", "y": "IY", "z": "Z", "ch": "CH", "sh": "SH", "th": "TH", "ph": "F",
+}  # fmt: skip
+
+
+class Aligner:
+    def __init__(self) -> None:
+        import pocketsphinx
+
+        self._decoder = pocketsphinx.Decoder(
+            lm=None, bestpath=False, beam=_BEAM, wbeam=_BEAM, pbeam=_BEAM, loglevel="FATAL"
+        )
+
+    def onset(self, pcm: bytes, normalized_text: str) -> float | None:
+        """Where the first word starts. None if the text cannot be aligned with the audio."""
+        if not (words := self._known_words(normalized_text)):
+            return None
+        self._decoder.set_align_text(" ".join(words))
+        self._decoder.reinit_feat()  # Or its estimate of the noise would carry over from the last clip.
+        self._decoder.start_utt()
+        self._decoder.process_raw(pcm, full_utt=True)
+        self._decoder.end_utt()
+        starts = [each.start_frame for each in self._decoder.seg() or () if each.word.partition("(")[0] in words]
+        return float(starts[0] / _FRAMES_A_SECOND) if starts else None
+
+    def _known_words(self, text: str) -> list[str]:
+        plain = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()
+        words = [_DIGITS[int(word)] if word.isdigit() else word for word in re.findall(r"\d|[a-z]+(?:'[a-z]+)?", plain)]
+        for word in words:
+            if not self._decoder.lookup_word(word):
+                phones = [_PHONES[letters] for letters in re.findall("[cstp]h|[a-z]", re.sub(r"(.)\1", r"\1", word))]
+                self._decoder.add_word(word, " ".join(phones), update=False)
+        return words

@@ -1,0 +1,48 @@
+"""Each split's streaming subset."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from asr_scoring.interface import Settings
+
+from ..data.onsets import subset
+from ..data.onsets.finder import SUPPLIED, Finder, Onset
+from ..data.onsets.subset import Candidate, Subset
+from ..display import Display
+from .clips import Clip
+from .splits import labels_of
+from .texts import words_of
+
+
+class Chooser:
+    def __init__(self, settings: Settings, groups: Sequence[str], seed: int, display: Display) -> None:
+        self._settings, self._groups, self._seed, self._display = settings, groups, seed, display
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(english=self._settings.text.english_only)
+
+    def choose(self, name: str, clips: Sequence[Clip], keep_own_subset: bool) -> Subset:
+        """Raises InputError if it needs the models, and cannot have them."""
+        if keep_own_subset and any(clip.entry.is_streamed for clip in clips):
+            entries = [clip.entry for clip in clips if clip.entry.is_streamed]
+            return Subset({each.id: Onset(each.onset, SUPPLIED) for each in entries if each.onset is not None}, [])
+        texts = {clip.entry.id: words_of(clip.entry, self._settings) for clip in clips}
+        by_id = {clip.entry.id: clip for clip in clips if texts[clip.entry.id]}
+        candidates = [
+            Candidate(id_, clip.entry.speaker, labels_of(clip.entry, self._groups), clip.seconds, clip.entry.onset)
+            for id_, clip in by_id.items()
+        ]
+        supplied = [each for each in candidates if each.supplied is not None]
+        if len(supplied) >= min(subset.SIZE, len(candidates)):
+            return subset.choose(supplied, [], lambda *_: None, self._seed)
+        found, total = 0, min(subset.SIZE, len(candidates))
+
+        def estimate(id_: str, method: str) -> Onset | None:
+            nonlocal found
+            self._display.stage(f"Finding onsets in {name}", found, total)
+            onset = self._finder.find(by_id[id_].pcm(), texts[id_], method)
+            found += bool(onset)
+            return onset
+
+        return subset.choose(candidates, self._finder.methods, estimate, self._seed)

@@ -1,0 +1,112 @@
+"""What was prepared, for the terminal and the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from asr_scoring.interface import first_few, group, number
+
+from ..data.corpora.entries import Dropped
+from ..data.onsets.subset import SIZE, Subset
+from ..display import one_line, plain, print_table
+from .clips import Clip
+
+_NO_LABEL = "(none)"
+
+
+class Part(NamedTuple):
+    """A split, or one group within it."""
+
+    name: str
+    utterances: int
+    hours: float
+    speakers: int
+    streamed: int
+
+
+@dataclass(frozen=True)
+class PreparedSplit:
+    name: str
+    clips: list[Clip]
+    subset: Subset
+
+    @property
+    def whole(self) -> Part:
+        return self._part(self.name, self.clips)
+
+    def by(self, column: str) -> list[Part]:
+        rows = group(clip.entry.columns.get(column, "").strip() or _NO_LABEL for clip in self.clips)
+        return [self._part(label, [self.clips[row] for row in rows[label]]) for label in sorted(rows)]
+
+    @property
+    def streamed(self) -> list[Clip]:
+        return [clip for clip in self.clips if clip.entry.id in self.subset.onsets]
+
+    @property
+    def speakers_not_streamed(self) -> list[str]:
+        speakers = {clip.entry.speaker for clip in self.clips} - {clip.entry.speaker for clip in self.streamed}
+        return sorted(speakers - {""})
+
+    def left_out(self, groups: Sequence[str]) -> list[str]:
+        """A sentence for each kind of speaker or group that has no clip in the streaming subset."""
+        if not self.subset.onsets:
+            return []
+        sentences, untrusted = [], [speaker for speaker in self.subset.without_onsets if speaker]
+        if untrusted:
+            sentences.append(f"{self.name}: no onset could be trusted for the speakers {first_few(untrusted)}.")
+        if others := [speaker for speaker in self.speakers_not_streamed if speaker not in untrusted]:
+            why = f", since it has {SIZE} places" if len(self.subset.onsets) == SIZE else ""
+            sentences.append(f"{self.name}: the streaming subset leaves out the speakers {first_few(others)}{why}.")
+        for column in groups:
+            if labels := [part.name for part in self.by(column) if not part.streamed]:
+                sentences.append(f"{self.name}: the streaming subset has no clip with {column} {first_few(labels)}.")
+        return sentences
+
+    def _part(self, name: str, clips: Sequence[Clip]) -> Part:
+        speakers = {clip.entry.speaker for clip in clips} - {""}
+        streamed = sum(clip.entry.id in self.subset.onsets for clip in clips)
+        return Part(name, len(clips), sum(clip.seconds for clip in clips) / 3600, len(speakers), streamed)
+
+
+@dataclass
+class Summary:
+    layout: str
+    groups: list[str]
+    dropped: list[Dropped]
+    notes: list[str]
+    splits: list[PreparedSplit] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # Each must be mended before the data can be used.
+
+    @property
+    def reasons(self) -> list[tuple[str, int]]:
+        return Counter(row.reason for row in self.dropped).most_common()
+
+    def examples(self, count: int) -> list[Dropped]:
+        """The first few for each reason."""
+        found = defaultdict(list)
+        for row in self.dropped:
+            found[row.reason].append(row)
+        return [row for rows in found.values() for row in rows[:count]]
+
+
+def describe_dropped(summary: Summary) -> list[str]:
+    lines = [f"Dropped: {', '.join(f'{count:,} with {reason}' for reason, count in summary.reasons)}."]
+    for row in summary.examples(3):
+        name = f" ({row.id})" if row.id else ""
+        lines.append(one_line(f"- {row.where}{name}: {row.reason}. {row.detail}".strip()))
+    return lines
+
+
+def print_summary(summary: Summary) -> None:
+    rows = [
+        (part.name, f"{part.utterances:,}", number(part.hours), part.speakers or "unknown", part.streamed)
+        for part in (split.whole for split in summary.splits)
+    ]
+    print_table(["Split", "Utterances", "Hours", "Speakers", "Streamed"], rows)
+    if summary.dropped:
+        print("\n".join(describe_dropped(summary)))
+    for note in summary.notes:
+        print(one_line(f"Note: {note}"))
+    for problem in summary.problems:
+        print(plain(f"Problem: {problem}"))
