@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Values reach the commands through the environment, so the shell never parses a path.
-export SUBMISSION DATA COMPETITION OUT
+export CORPUS SUBMISSION DATA COMPETITION OUT
 OPTIONS = $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT")
 
-.PHONY: score test test-workers lint bundle image bench
+.PHONY: prepare score test test-workers lint bundle image bench
 
 score: .venv/.installed
 	@$(BIN)/asr-challenge run $(if $(SUBMISSION),"$$SUBMISSION") $(OPTIONS)
+
+prepare: .venv/.installed-prepare
+	@$(BIN)/asr-challenge prepare "$${CORPUS:?Say where the corpus is, as in make prepare CORPUS=my_corpus/}" --out "$${DATA:-data}"
 
 bundle: .venv/.installed
 	@$(BIN)/asr-challenge bundle $(OPTIONS)
@@ -34,6 +37,8 @@ bench: .venv/.installed-test
 	$(BIN)/python benchmarks/scoring_speed.py
 	$(BIN)/python benchmarks/harness_cost.py
 	$(BIN)/python benchmarks/audit_simulation.py
+	$(BIN)/python benchmarks/onset_accuracy.py
+	$(BIN)/python benchmarks/prepare_speed.py
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -67,6 +67,11 @@ class Competition:
         return list(dict.fromkeys(split for splits in self.phase_splits for split in splits))
 
     @property
+    def data_folder(self) -> str:
+        """Its private data's folder on the workers."""
+        return self.options.data_folder or re.sub(r"[^\w-]", "_", self.name)
+
+    @property
     def image(self) -> str:
         if not isinstance(self.document.get("docker_image"), str):
             raise InputError(f"{self.path} has no docker_image.")

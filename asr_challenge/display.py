@@ -138,5 +138,3 @@ def print_reasons(document: Metrics) -> None:
             f"Rule {reason['rule']} on {reason['split']}" if "rule" in reason else f"Failed at stage {reason['stage']}"
         )
         print(plain(f"{label}: {reason['message']}"))
-        if re.search(r"No module named '(torch|torchaudio|torchvision)'", reason["message"]):
-            print("The workers' image has torch. Here, use --docker, or --python with an environment that has it.")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import older_kernel
 from asr_challenge import assets
 from asr_challenge.data import audio
 from asr_ingestion.machine import procfs, usage
@@ -81,11 +82,11 @@ def model(folder: Path, burn_s: float) -> Path:
     return folder / f"burn{burn_s}"
 
 
-def run(submission: Path, data: Path, workers: int) -> Run:
+def run(submission: Path, data: Path, workers: int, within: Sequence[str] = ()) -> Run:
     """Pass 1 is timed from its first progress line to the supervisor's exit, model loading included."""
     out = data / "out"
     options = ["--data", data, "--splits", "test2", "--workers", workers, "--python", sys.executable, "--out", out]
-    command = list(map(str, [COMMAND, "run", submission, *options]))
+    command = list(map(str, [*within, COMMAND, "run", submission, *options]))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         if not any(line.startswith("Pass 1") for line in process.stderr or ()):
             raise SystemExit(f"{command} did not reach Pass 1.")
@@ -99,9 +100,10 @@ def run(submission: Path, data: Path, workers: int) -> Run:
     return Run(out, seconds, peak)
 
 
-def clock(folder: Path, seconds: int, burn_s: float) -> None:
+def clock(folder: Path, seconds: int, burn_s: float, within: Sequence[str]) -> None:
     data = make_data(folder / f"clock{seconds}-{burn_s}", [silence(folder, seconds - 0.01)] * 3, streamed=3)
-    records = json.loads((run(model(folder, burn_s), data, 2).out / "test2.partial_results.json").read_bytes()).values()
+    out = run(model(folder, burn_s), data, 2, within).out
+    records = json.loads((out / "test2.partial_results.json").read_bytes()).values()
     finals = [each["timing"]["final_visible_time"] - each["timing"]["input_finished_time"] for each in records]
     late = [
         arrival - each["timing"]["audio_send_start_time"] - k / 10
@@ -115,8 +117,9 @@ def clock(folder: Path, seconds: int, burn_s: float) -> None:
     )
 
 
-def throughput(folder: Path) -> None:
-    done = run(model(folder, 0), make_data(folder / "many", [silence(folder, 12.6)] * 19_000, streamed=1), workers=1)
+def throughput(folder: Path, within: Sequence[str]) -> None:
+    data = make_data(folder / "many", [silence(folder, 12.6)] * 19_000, streamed=1)
+    done = run(model(folder, 0), data, 1, within)
     print(f"19,000 clips of 12.6 s, one worker: {19_000 * 12.6 / done.pass1_s:,.0f} times real time; ", end="")
     print(f"the supervisor peaks at {done.supervisor_mb:.0f} MB")
 
@@ -146,11 +149,19 @@ def bare(kit: Path, clips: Sequence[Path], workers: int) -> float:
     return time.monotonic() - started
 
 
+def on_each_kernel(folder: Path) -> None:
+    """Before Landlock ABI 6, more of a model's system calls go through the broker."""
+    for name, within in ("This kernel", ()), ("As on Landlock ABI 2", older_kernel.with_abi(2)):
+        print(f"{name}:")
+        (folder / name).mkdir()
+        for burn_s in 0, 0.06:
+            for seconds in 10, 30:
+                clock(folder / name, seconds, burn_s, within)
+        throughput(folder / name, within)
+
+
 def main(folder: Path) -> None:
-    for burn_s in 0, 0.06:
-        for seconds in 10, 30:
-            clock(folder, seconds, burn_s)
-    throughput(folder)
+    on_each_kernel(folder)
     scaling_at_a_fixed_pace(folder)
     scaling(folder)
 

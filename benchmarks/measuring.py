@@ -5,7 +5,10 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from threading import Event, Thread
 from typing import NamedTuple
+
+from asr_ingestion.machine import procfs, usage
 
 COMMAND = str(Path(sys.executable).with_name("asr-challenge"))
 
@@ -24,3 +27,21 @@ def measure(*command: object) -> Usage:
     if status:
         raise SystemExit(f"{command} failed:\n{errors}")
     return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+
+
+def measure_tree(*command: object) -> Usage:
+    """For a command that starts other processes. The memory is the peak of their sum, sampled five times a second."""
+    peak_mb, finished = 0.0, Event()
+
+    def watch() -> None:
+        nonlocal peak_mb
+        while not finished.wait(0.2):
+            sizes = (procfs.field(f"/proc/{pid}/status", "VmRSS") for pid in usage.descendants(os.getpid()))
+            peak_mb = max(peak_mb, sum(sizes) / 1024)
+
+    Thread(target=watch, daemon=True).start()
+    try:
+        used = measure(*command)
+    finally:
+        finished.set()
+    return used._replace(memory_mb=max(peak_mb, used.memory_mb))

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import forked
 from asr_challenge import assets
@@ -94,6 +95,12 @@ def common_folder(tmp_path_factory):
     """One for all of pytest's workers."""
     folder = tmp_path_factory.getbasetemp()
     return folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), chromium_sandbox=os.getuid() != 0)
 
 
 @pytest.fixture(autouse=True)

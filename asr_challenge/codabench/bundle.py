@@ -8,7 +8,6 @@
 
 import copy
 import json
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -46,7 +45,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     _check_references(splits, problems)
     check_design(splits, problems, display.track)
     is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
-    folder = None if public or is_demo else competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
+    folder = None if public or is_demo else competition.data_folder
     worker_data = out / "worker_data" / (folder or "")
     check_folder_names(competition, folder, problems)
     zips = [out / f"{competition.name}.zip"]

@@ -1,6 +1,5 @@
 """Puts into words what inside/survey.py found in the worker's data folder. No line names an utterance."""
 
-import re
 import shlex
 from pathlib import Path
 
@@ -15,7 +14,7 @@ _COPY_AGAIN = "Copy the folder again from where `asr-challenge bundle` wrote it.
 
 def expected_by(competition: Competition) -> Expected:
     kind = competition.options.traits
-    folder = competition.options.data_folder or re.sub(r"[^\w-]", "_", competition.name)
+    folder = competition.data_folder
     return Expected(folder=folder, splits=competition.splits, audio=kind.runs_code, onsets=kind.streams)
 
 

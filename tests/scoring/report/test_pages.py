@@ -1,14 +1,11 @@
 """The pages: what they hold, and how they behave in a real browser."""
 
 import json
-import os
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
 
 import make_transcripts
 from asr_scoring import score_files
@@ -48,12 +45,6 @@ def pages(tmp_path_factory):
     cli("rank", folder / "board.csv", folder / "run", "--waive", HOSTILE, "--out", folder, status=0)
     cli("compare", folder / "run", folder / "run", "--out", folder, status=0)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), chromium_sandbox=os.getuid() != 0)
 
 
 @needs("chromium")

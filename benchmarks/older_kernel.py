@@ -30,7 +30,7 @@ long syscall(long call, long a, long b, long c, long d, long e, long f) {
 
 
 @cache
-def _library(abi):
+def _library(abi: int) -> "TemporaryDirectory[str]":
     folder = TemporaryDirectory()
     options = [f"-DABI={abi}", "-shared", "-fPIC"]
     compile_it = ["cc", *options, "-D_GNU_SOURCE", "-xc", "-", "-o", f"{folder.name}/older.so", "-ldl"]
@@ -38,6 +38,6 @@ def _library(abi):
     return folder
 
 
-def with_abi(abi):
+def with_abi(abi: int) -> tuple[str, ...]:
     """The start of a command line. It takes an ABI from 1 to 5."""
     return ("env", f"LD_PRELOAD={_library(abi).name}/older.so")

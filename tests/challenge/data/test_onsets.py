@@ -1,0 +1,85 @@
+"""Onsets on speech where they are known, and the choice of the streaming subset."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import known_onsets
+from asr_challenge.data.onsets import subset
+from asr_challenge.data.onsets.finder import BY_ALIGNMENT, BY_PITCH, SUPPLIED, Finder, Onset
+from asr_challenge.data.onsets.subset import Candidate
+from conftest import needs
+from onset_accuracy import measure
+
+
+@pytest.fixture(scope="module")
+def finder():
+    return Finder(english=True)
+
+
+def assert_good_enough(found):
+    assert found.share_within_100_ms >= 0.95
+    assert np.abs(found.errors_ms).max() <= 250
+    assert found.speakers_kept >= 0.9 * found.speakers
+
+
+@pytest.mark.parametrize("condition", known_onsets.CONDITIONS)
+def test_english(finder, condition):
+    assert_good_enough(measure(finder, BY_ALIGNMENT, known_onsets.english(), condition, seed=1))
+
+
+@needs("espeak-ng")
+@pytest.mark.parametrize("condition", known_onsets.CONDITIONS)
+def test_other_languages(finder, condition):
+    assert_good_enough(measure(finder, BY_PITCH, list(known_onsets.other_languages())[::3], condition, seed=1))
+
+
+@pytest.mark.parametrize("level", [0, 3000])
+def test_silence_and_noise_have_no_onset(finder, level):
+    pcm = np.random.default_rng(1).normal(0, level, 48_000).astype("<i2").tobytes()
+    assert [finder.find(pcm, "turn on the light", method) for method in finder.methods] == [None, None]
+
+
+def candidates(speakers, clips, seconds=5, group=lambda speaker: "ALS"):
+    return [Candidate(f"{s}-{n}", f"{s}", (group(s),), seconds, None) for s in range(speakers) for n in range(clips)]
+
+
+def choose(offered, fails=lambda id_, method: False, seed=0):
+    def estimate(id_, method):
+        return None if fails(id_, method) else Onset(0.5, method)
+
+    return subset.choose(offered, [BY_ALIGNMENT, BY_PITCH], estimate, seed)
+
+
+def speakers_of(chosen):
+    return Counter(id_.split("-")[0] for id_ in chosen.onsets)
+
+
+def test_few_speakers_get_several_clips_each():
+    assert set(speakers_of(choose(candidates(5, 50))).values()) == {20}
+
+
+def test_many_speakers_get_one_each_and_a_rare_group_is_there():
+    chosen = speakers_of(choose(candidates(300, 4, group=lambda speaker: "rare" if speaker == 7 else "ALS")))
+    assert len(chosen) == 100 and "7" in chosen
+
+
+def test_the_seed_alone_decides():
+    offered = candidates(150, 4)
+    assert choose(offered) == choose(offered[::-1]) != choose(offered, seed=1)
+
+
+def test_a_short_clip_is_only_for_a_speaker_who_has_no_other():
+    offered = [*candidates(1, 2), Candidate("0-short", "0", ("ALS",), 1, None), Candidate("1-0", "1", ("",), 1, None)]
+    assert sorted(choose(offered).onsets) == ["0-0", "0-1", "1-0"]
+
+
+def test_a_speaker_whom_the_aligner_fails_is_kept_and_one_whom_all_fail_is_named():
+    chosen = choose(candidates(3, 1), lambda id_, method: id_ == "2-0" or (id_, method) == ("1-0", BY_ALIGNMENT))
+    assert {id_: onset.source for id_, onset in chosen.onsets.items()} == {"0-0": BY_ALIGNMENT, "1-0": BY_PITCH}
+    assert chosen.without_onsets == ["2"]
+
+
+def test_a_supplied_onset_is_kept():
+    assert choose([Candidate("0-0", "0", (), 5, 1.25)]).onsets == {"0-0": Onset(1.25, SUPPLIED)}
