@@ -3,12 +3,14 @@
 data/         corpora, manifests, audio, splits and onsets
 prepare/      `prepare`
 local/        `run` and `check`
-codabench/    `bundle`
+codabench/    `bundle`, `publish`, `submit` and `fetch`
 doctor/       `doctor`
-results/      run folders, `compare` and `rank`
+results/      run folders, `rescore`, `compare` and `rank`
 """
 
 from pathlib import Path
 
 # Submissions may not write here. It is found from this file, which stays at the top wherever others move.
 COMMAND_PACKAGE = Path(__file__).resolve().parent
+
+TOKEN_VARIABLE = "CODABENCH_TOKEN"

@@ -8,12 +8,19 @@ import shutil
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 Members = Mapping[str, Path | bytes]
 
 
 def write_zip(path: Path, members: Members) -> Path:
-    with zipfile.ZipFile(path, "w") as archive:
+    with path.open("wb") as file:
+        write_members(file, members)
+    return path
+
+
+def write_members(target: IO[bytes], members: Members) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
         for name, source in sorted(members.items()):
             member = zipfile.ZipInfo(name)  # Dated 1980.
             member.create_system, member.external_attr = 3, 0o100644 << 16
@@ -24,7 +31,6 @@ def write_zip(path: Path, members: Members) -> Path:
                 with source.open("rb") as file, archive.open(member, "w") as packed:
                     shutil.copyfileobj(file, packed, 2**20)
         archive.comment = _signature(archive)
-    return path
 
 
 def is_ours(path: Path) -> bool:

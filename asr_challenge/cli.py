@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +34,11 @@ Language = Annotated[
     str | None, typer.Option(metavar="L", help="The references' language, as a tag such as vi. Default: English.")
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new folder under runs/.")]
+PublicData = Annotated[bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes, without being asked.")]
+AllowSecret = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="Include this file though it has a secret in it. Repeatable.")
+]
 
 
 @app.command()
@@ -176,9 +182,7 @@ def check(
 def bundle(
     name: Named = "track2",
     data: Data = None,
-    public_data: Annotated[
-        bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")
-    ] = False,
+    public_data: PublicData = False,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("dist"),
 ) -> None:
     """Build the zip to upload to Codabench, and the workers' private data."""
@@ -186,8 +190,118 @@ def bundle(
     from .codabench.bundle import build_bundle
 
     with display.Display() as shown:
-        lines = build_bundle(name, data or assets.DEMO_DATA, public_data, out, shown)
-    print(display.plain("\n".join(lines)))
+        built = build_bundle(name, data or assets.DEMO_DATA, public_data, out, shown)
+    print(display.plain("\n".join(built.lines)))
+
+
+@app.command()
+def publish(
+    name: Named = "track2",
+    data: Data = None,
+    server: Annotated[str | None, typer.Option(metavar="URL", help="Default: https://www.codabench.org.")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="COMPETITION_URL", help="The competition to update, if it is not found.")
+    ] = None,
+    new: Annotated[bool, typer.Option("--new", help="Make another competition, under this file's new title.")] = False,
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change on the server.")] = False,
+    draft: Annotated[bool, typer.Option("--draft", help="Keep it private, or take it down.")] = False,
+    accept_exposed_queue: Annotated[
+        bool, typer.Option("--accept-exposed-queue", help="Publish even if visitors can see the queue's password.")
+    ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, max=1e8, metavar="SECONDS", help="How long to wait for the starting kit's run.")
+    ] = 600,
+    public_data: PublicData = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the workers' files go.")] = Path("dist"),
+) -> None:
+    """Put a competition on Codabench, or update it there. Exit status 1 if something needs your attention."""
+    from . import assets
+    from .codabench.api.addresses import PUBLIC_SERVER, parse_competition, parse_server
+    from .codabench.publishing import command
+
+    address = parse_competition(to) if to else None
+    server = parse_server(server) if server else address.server if address else PUBLIC_SERVER
+    if address and (new or address.server != server):
+        raise typer.BadParameter("--to goes with neither --new nor another --server.")
+    data = data or assets.DEMO_DATA
+    request = command.Request(
+        name, data, public_data, out, server, address, new, yes, dry_run, draft, accept_exposed_queue, wait
+    )
+    raise typer.Exit(0 if command.publish(request) else 1)
+
+
+@app.command()
+def submit(
+    submission: Annotated[Path, typer.Argument(help="A folder, a zip, or a text file of transcripts.")],
+    to: Annotated[str, typer.Option(metavar="COMPETITION_URL", help="The competition's address.")],
+    team: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: your organization on Codabench, if you have one.")
+    ] = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Submit for no organization.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Send it even if you have submitted the same files.")] = False,
+    wait: Annotated[bool, typer.Option(help="Whether to wait for the verdict.")] = True,
+    allow_secret: AllowSecret = None,
+) -> None:
+    """Upload a submission, wait for its verdict, and put it on the leaderboard."""
+    from .codabench import submit as command
+    from .codabench.api.addresses import parse_competition
+
+    request = command.Request(submission, parse_competition(to), "" if alone else team, again, wait, allow_secret or [])
+    raise typer.Exit(EXIT_STATUS.get(command.submit(request), 0))
+
+
+@app.command()
+def fetch(
+    url: Annotated[str, typer.Argument(metavar="COMPETITION_URL", help="The address of a competition of yours.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="It gets a run folder for each submission.")],
+) -> None:
+    """Download every submission's outputs. Exit status 1 if some are still to come."""
+    from . import display
+    from .codabench import fetch as command
+    from .codabench.api.addresses import parse_competition
+
+    fetched = command.fetch(parse_competition(url), out)
+    print("\n".join(map(display.one_line, fetched.lines)))
+    raise typer.Exit(1 if fetched.problems or fetched.unfinished else 0)
+
+
+@app.command()
+def rescore(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders, or a folder of them.")],
+    data: Annotated[Path, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. It needs no audio.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="It gets a new folder for each run.")],
+    name: Annotated[
+        str | None, typer.Option("--competition", metavar="C", help="Default: the settings that each run had.")
+    ] = None,
+    pages: Annotated[bool, typer.Option("--pages", help="Also write each run's two HTML pages.")] = False,
+    to: Annotated[
+        str | None, typer.Option(metavar="COMPETITION_URL", help="Write the new scores to this leaderboard.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Score stored runs again, and list what changed. Exit status 2 if some could not be scored."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The work is shared among processes.
+
+    from . import competition, display
+    from .rescoring import changes, command
+    from .results.run_folder import CHANGES
+
+    chosen, board = competition.load(name) if name else None, None
+    if to:
+        from .codabench.api.addresses import parse_competition
+        from .codabench.board import BoardWriter
+
+        board = BoardWriter(parse_competition(to))
+    with display.Display() as shown:
+        rescored = command.rescore(runs, data, chosen, out, pages, shown)
+    changes.print_changes(rescored.changes)
+    print(display.plain(f"Runs written to {out}: {len(rescored.folders):,}. The changes are in {out / CHANGES}."))
+    for problem in rescored.problems:
+        print(display.one_line(f"Error: {problem}"), file=sys.stderr)
+    if rescored.problems:
+        raise typer.Exit(2)
+    raise typer.Exit(1 if board and not board.write(rescored.folders, yes) else 0)
 
 
 @app.command()
@@ -243,23 +357,27 @@ def compare(
 
 @app.command()
 def rank(
-    results: Annotated[list[Path], typer.Argument(help="Codabench exports, run folders, or tables.")],
+    results: Annotated[
+        list[Path], typer.Argument(help="Run folders or a folder of them, Codabench exports, or tables.")
+    ],
     teams: Annotated[Path | None, typer.Option(metavar="CSV", help="A table of user,team.")] = None,
     waive: Annotated[
         list[str] | None,
         typer.Option(metavar="SYSTEM", help="Overlook this system's mismatch between passes. Repeatable."),
     ] = None,
     admit: Annotated[
-        list[str] | None, typer.Option(metavar="SYSTEM", help="Let this held system compete. Repeatable.")
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Let this held or late system compete. Repeatable.")
     ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="SYSTEM", help="Leave this system out. Repeatable.")
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--competition", metavar="C", help="Apply its `primary` and `rules.max_cer` to every entry."),
+        typer.Option("--competition", metavar="C", help="Take its `primary`, `rules.max_cer` and `prize`."),
     ] = None,
-    prize: Annotated[str, typer.Option(metavar="AMOUNT", help="Shared equally by the winning teams.")] = "10000",
+    prize: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, or 10000.")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
@@ -269,8 +387,9 @@ def rank(
     options = competition.load(name).options if name else None
     found, notes = entries.read(results, teams, options.primary if options else None)
     max_cer = options.rules.max_cer if options else None
-    ranked = ranking.rank(found, waive or [], ranking.parse_prize(prize), admit or [], exclude or [], max_cer or None)
-    ranking_report.publish(ranked, notes, out, inputs=results)
+    amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "10000"))
+    ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
+    ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
 
 

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from asr_scoring.interface import DEFAULT_KIND, KINDS, InputError, Rules, Settings, Strict, quoted, read_text
 
@@ -19,7 +20,15 @@ NAME = r"^\w[\w.-]{0,63}$"
 
 Seconds = Annotated[float, Field(gt=0, lt=1e8, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, date | int) else value)]
 M = TypeVar("M", bound=BaseModel)
+
+
+def _no_prize_as_none(value: object) -> object:
+    """YAML takes `none` for a text, and `no` for false."""
+    if isinstance(value, int | float) and value:
+        raise ValueError("give the currency too, as in EUR 5,000")
+    return None if not value or str(value).strip().lower() == "none" else value
 
 
 class Options(Settings):
@@ -34,7 +43,20 @@ class Options(Settings):
     device: Literal["gpu", "cpu"] = "gpu"  # For a kind that may use GPUs.
     data_folder: Annotated[str, Field(pattern=NAME)] | None = None
     torch: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] = "2.5.0"  # The version in the workers' image.
-    prize: str = "USD 10,000"
+    grace_hours: Annotated[float, Field(ge=0, lt=1e6, strict=True)] | None = None
+    public_audio: bool = False
+
+    # For the pages.
+    task: str = ""
+    organizers: tuple[str, ...] = ()
+    contact: str = ""
+    dates: dict[str, Text] = Field(default_factory=dict)
+    training_data: str = ""
+    citation: str = ""
+    prize: Annotated[str | None, BeforeValidator(_no_prize_as_none)] = None
+    both_tracks: bool = True
+
+    PAGE_TEXTS: ClassVar = ("task", "organizers", "contact", "dates", "training_data", "citation", "prize")
 
     @property
     def scoring(self) -> Settings:
@@ -65,6 +87,11 @@ class Competition:
     def splits(self) -> list[str]:
         """Those of every phase."""
         return list(dict.fromkeys(split for splits in self.phase_splits for split in splits))
+
+    @property
+    def argument(self) -> str:
+        """What --competition takes to name it."""
+        return self.name if assets.COMPETITIONS.get(self.name) == self.path else str(self.path)
 
     @property
     def data_folder(self) -> str:
@@ -121,6 +148,10 @@ def read_competition(name: str, problems: Problems) -> Competition:
     options = validated(Options, given, f"{path}: {KEY}.", problems) or fallback
     if not options.traits.may_use_gpus and given.get("device") == "gpu":
         problems.add(f"{path}: {KEY}.device: {options.traits.title} cannot run on GPUs. Remove this setting.")
+    if options.traits.runs_code and options.public_audio:
+        problems.add(
+            f"{path}: {KEY}.public_audio: in {options.traits.title} the audio stays on the workers. Remove it."
+        )
     for key in document:
         if key in {*Options.model_fields, *Rules.model_fields, "splits"}:
             problems.add(f"{path}: {key} has no effect here. It belongs under {'a phase' if key == 'splits' else KEY}.")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -35,6 +35,17 @@ def plain(text: object) -> str:
 def one_line(text: object) -> str:
     """For a name, in which a line break could forge a line of ours."""
     return " ".join(plain(text).splitlines())
+
+
+def confirm(question: str, yes: bool) -> bool:
+    """No answer is no."""
+    if yes:
+        return True
+    try:
+        return input(f"{plain(question)} [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, RuntimeError):
+        print()
+        return False
 
 
 class Display:
@@ -72,6 +83,16 @@ class Display:
         if stage != self._stage and not self._bars:
             self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
         self._draw(stage, done, total)
+
+    def count(self, label: str, done: int, total: int) -> None:
+        """Like `stage`, for other things than utterances."""
+        if label != self._stage and not self._bars:
+            self.say(label)
+        self._draw(label, done, total)
+
+    def transfer(self, name: str) -> Callable[[int, int], None]:
+        """Gives a function that shows an upload's bytes."""
+        return lambda done, total: self.count(f"Uploading {name} (MB)", -(-done // 2**20), -(-total // 2**20))
 
     def follow(self, progress: dict[str, Any]) -> None:
         """Shows a line of the ingestion program's progress."""

@@ -6,7 +6,7 @@ description: Recognize dysarthric speech from whole recordings, on a GPU. Ranked
 image: logo.png
 terms: pages/terms.md
 docker_image: asr-challenge:0.2.0 # Put your registry before the name; the workers pull it.
-# queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id.
+# queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id. Without one, `publish` makes a queue.
 enable_detailed_results: true
 registration_auto_approve: false
 
@@ -21,7 +21,16 @@ asr_challenge:
   time_limit: 21600 # Seconds for each split, setup included.
   allow_network: false
   data_folder: track1 # Within each worker's data folder.
-  prize: USD 10,000
+  prize: USD 10,000 # Or null.
+  # What the pages say, in Markdown. Leave out what you do not need.
+  task: |
+    Dysarthria is a motor speech disorder. It can come with ALS, cerebral palsy, Down syndrome, Parkinson's disease or a
+    stroke, and it makes most speech recognizers far less accurate. The task is to build one that does better.
+  # training_data: Where to get it, and on what terms.
+  # organizers: [Name and affiliation, Name and affiliation]
+  # contact: challenge@example.org
+  # dates: { Winners announced: 2031-01-15 }
+  # citation: How to cite the data.
 
 pages:
   - { title: Overview, file: pages/overview.md.jinja }
@@ -49,8 +58,6 @@ phases:
     splits: [test1, test2]
     start: "2030-10-31 12:00:00"
     end: "2030-12-31 12:00:00"
-    max_submissions: 68
-    max_submissions_per_day: 3
     execution_time_limit: 43800
     hide_output: true
     auto_migrate_to_this_phase: true

@@ -6,7 +6,7 @@ description: Transcribe the test audio and upload the text. Ranked on accuracy.
 image: logo.png
 terms: pages/terms.md
 docker_image: asr-challenge:0.2.0 # Put your registry before the name; the workers pull it.
-# queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id.
+# queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id. Without one, `publish` makes a queue.
 enable_detailed_results: true
 registration_auto_approve: false
 
@@ -18,7 +18,15 @@ asr_challenge:
   primary: wer # The rate that ranks: cer or wer.
   averaging: mean
   data_folder: transcripts # Within each worker's data folder.
-  prize: USD 10,000
+  public_audio: false # true lets anyone download the test audio from Codabench, with no login or terms.
+  prize: null # Or such as EUR 5,000.
+  # What the pages say, in Markdown. Leave out what you do not need.
+  # task: What the speech is, and why it matters.
+  # training_data: Where to get it, and on what terms.
+  # organizers: [Name and affiliation, Name and affiliation]
+  # contact: challenge@example.org
+  # dates: { Winners announced: 2031-01-15 }
+  # citation: How to cite the data.
 
 pages:
   - { title: Overview, file: pages/overview.md.jinja }

@@ -8,48 +8,76 @@
 
 import copy
 import json
+import re
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import yaml
 
 from asr_scoring.interface import ScoringJob, write_table
 
-from .. import assets
+from .. import archives, assets
+from ..archives import Members, write_zip
 from ..competition import Competition, read_competition
 from ..data import dataset
 from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
-from ..programs import contents, ingestion_job, is_clutter, job_json, program_files
+from ..programs import ingestion_job, is_clutter, job_json, program_files
 from ..results import known_references, output_folder
-from . import archives, schema
-from .archives import Members, write_zip
+from . import schema
 from .folder_names import check_folder_names
 from .pages import collect_pages
+from .starting_kit import starting_kit
 
 _MARKER = "written-by-asr-challenge"
 _MAX_WARNINGS = 20
+_GRACE_HOURS = 7 * 24
 
 
-def build_bundle(name: str, data: Path, public: bool, out: Path, display: Display) -> list[str]:
-    """Returns what to tell the organizer. Nothing in `out` changes until all of it has been made."""
+@dataclass(frozen=True)
+class Built:
+    competition: Competition
+    bundle: Path
+    worker_data: Path | None  # None if the data is in the bundle.
+    about_the_data: list[str]
+    notes: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        """For an organizer who uploads it by hand."""
+        lines, notes = [f"Upload to Codabench: {self.bundle}", *self.about_the_data], list(self.notes)
+        if self.worker_data:
+            lines.append(f"Copy this folder into each worker's data folder, and keep it private: {self.worker_data}")
+        if not self.competition.document.get("queue"):
+            notes.append(
+                "no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes. "
+                "`asr-challenge publish` makes a private one."
+            )
+        return lines + [f"Note: {note}" for note in notes]
+
+
+def build_bundle(name: str, data: Path, public: bool, out: Path, display: Display) -> Built:
+    """Nothing in `out` changes until all of it has been made."""
     problems = Problems()
     competition = read_competition(name, problems)
     document = schema.check(competition, problems)
-    pages = collect_pages(competition, document, problems)
+    is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
+    folder = None if public or is_demo else competition.data_folder
+    has_public_data = not folder or competition.options.public_audio
+    pages = collect_pages(competition, document, has_public_data, problems)
     kind = competition.options.traits
     needs = dataset.Needs(competition.options.scoring, audio=True, onsets=kind.streams)
     splits = dataset.read(data, competition.splits, needs, problems, display.track)
     known_references.note_references(data / "manifest")
     _check_references(splits, problems)
     check_design(splits, problems, display.track)
-    is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
-    folder = None if public or is_demo else competition.data_folder
     worker_data = out / "worker_data" / (folder or "")
     check_folder_names(competition, folder, problems)
     zips = [out / f"{competition.name}.zip"]
-    if folder and not kind.runs_code:
+    has_handout = not kind.runs_code and not has_public_data
+    if has_handout:
         zips.append(out / f"{competition.name}_public_data.zip")
     for path in _not_ours(zips, worker_data if folder else None):
         problems.add(
@@ -62,26 +90,25 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         bundle.write_data(display)
         display.stage("Packing")
         zipped = bundle.pack(pages, is_demo)
-        handout = None
-        if folder and not kind.runs_code:
-            handout = write_zip(scratch / "handout", bundle.handout(competition.splits))
+        handout = write_zip(scratch / "handout", bundle.handout(competition.splits)) if has_handout else None
         for path in zips:
             output_folder.require_movable(path)
         if folder:
             bundle.gather_worker_data()
             bundle.install(worker_data)  # Before the zips, since only trying shows whether a folder can be moved.
-        lines = [f"Upload to Codabench: {zipped.replace(zips[0])}"]
+        zipped.replace(zips[0])
         known_references.note_references(worker_data if folder else zips[0])
-        if folder:
-            if handout:
-                handout = handout.replace(zips[1])
-                lines.append(f"Add as the phase's public data, once participants may have the audio: {handout}")
-            lines.append(f"Copy this folder into each worker's data folder, and keep it private: {worker_data}")
+        about = []
+        if handout:
+            about.append(f"Send the test list and its audio to approved participants: {handout.replace(zips[1])}")
         elif is_demo:
-            lines.append("This is the demo, on synthetic speech. For a real competition, give your own --data.")
-        else:
-            lines.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
-    return lines + [f"Note: {warning}" for warning in problems.warnings + _reminders(competition, document)]
+            about.append("This is the demo, on synthetic speech. For a real competition, give your own --data.")
+        elif not folder:
+            about.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
+        elif has_public_data:
+            about.append("The zip holds the test audio, and anyone can download it from Codabench.")
+    notes = problems.warnings + _reminders(competition, document)
+    return Built(competition, zips[0], worker_data if folder else None, about, notes)
 
 
 def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
@@ -127,8 +154,10 @@ def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
 def _reminders(competition: Competition, document: schema.Document) -> list[str]:
     *earlier, last = competition.phase_splits
     options, reminders = competition.options, []
-    if not document.queue:
-        reminders.append("no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes.")
+    if all(phase.end and phase.end < datetime.now(UTC) for phase in document.phases):
+        reminders.append("every phase is already over, so it takes no submissions.")
+    if not options.contact:
+        reminders.append("no `contact` is set, so the pages name nobody for participants to ask.")
     if "/" not in document.docker_image:
         reminders.append(f"docker_image {document.docker_image} names no registry, so workers cannot pull it.")
     if any(last[-1] in each for each in earlier):
@@ -141,6 +170,18 @@ def _reminders(competition: Competition, document: schema.Document) -> list[str]
     return reminders
 
 
+def _last_start(phase: schema.Phase, grace_hours: float | None) -> datetime | None:
+    """When the programs stop taking runs. They are not told when a submission was made, and it may have waited.
+
+    Once the phase is over, nobody needs to be waited for: what is in the queue keeps its earlier files.
+    """
+    if not phase.end or phase.auto_migrate_to_this_phase:
+        return None
+    if grace_hours is None:
+        grace_hours = 0 if phase.end < datetime.now(UTC) else _GRACE_HOURS
+    return phase.end + timedelta(hours=grace_hours)
+
+
 @dataclass
 class _Bundle:
     competition: Competition
@@ -150,6 +191,10 @@ class _Bundle:
     data_folder: str | None
     _inputs: dict[str, str] = field(default_factory=dict)
     _references: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def _has_public_data(self) -> bool:
+        return not self.data_folder or self.competition.options.public_audio
 
     def write_data(self, display: Display) -> None:
         for name, split in self.splits.items():
@@ -169,8 +214,17 @@ class _Bundle:
                 if moment
             }
             written["phases"][number] |= dates
-            if self.data_folder:
+            # Codabench has other limits where none is given. A limit of 0 is none, so 1 is the least there can be.
+            # A migrated run uses it up, and whatever else is entered in such a phase cannot win.
+            most = 1 if phase.auto_migrate_to_this_phase else phase.max_submissions
+            written["phases"][number] |= {
+                "max_submissions": most,
+                "max_submissions_per_day": phase.max_submissions_per_day,
+            }
+            if not self._has_public_data:
                 written["phases"][number].pop("public_data", None)
+        if re.fullmatch(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", self.competition.options.contact):
+            written.setdefault("contact_email", self.competition.options.contact)
         board = written["leaderboards"][0]
         given = {column["key"]: column for column in board["columns"]}
         board["columns"] = [
@@ -194,12 +248,14 @@ class _Bundle:
         task = next(task for task in self.document.tasks if task.index == phase.tasks[0])
         # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
         not_before = phase.start if number else None
+        not_after = _last_start(phase, options.grace_hours)
         scoring = ScoringJob(
             settings=options.scoring.for_splits(splits),
             splits=splits,
             digests={name: self._references[name] for name in splits},
             data_folder=self.data_folder,
             not_before=not_before,
+            not_after=None if options.traits.runs_code else not_after,
         )
         zips: dict[str, Members] = {
             task.scoring_program: program_files("scoring"),
@@ -207,14 +263,18 @@ class _Bundle:
                 "settings.json": scoring.model_dump_json(indent=2).encode(),
                 **self._embedded("reference", splits),
             },
-            phase.starting_kit: self._starting_kit(splits[-1], is_demo),
         }
+        if phase.starting_kit:
+            is_blank = not options.traits.runs_code and not is_demo
+            lines = len(self.splits[splits[-1]].manifest.utterances) if is_blank else None
+            zips[phase.starting_kit] = starting_kit(self.competition, lines)
         if not options.traits.runs_code:
-            return zips if self.data_folder else {**zips, phase.public_data: self.handout(splits)}
+            return {**zips, phase.public_data: self.handout(splits)} if self._has_public_data else zips
         job = replace(
             ingestion_job(options, {name: self._inputs[name] for name in splits}, "codabench"),
             data_folder=self.data_folder,
             not_before=not_before.isoformat() if not_before else None,
+            not_after=not_after.isoformat() if not_after else None,
         )
         zips[task.ingestion_program] = program_files("ingestion")
         zips[task.input_data] = {"settings.json": job_json(job), **self._embedded("input", splits)}
@@ -230,15 +290,6 @@ class _Bundle:
         ]
         folder = self.scratch / part
         return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}
-
-    def _starting_kit(self, split: str, is_demo: bool) -> Members:
-        kind = self.competition.options.traits
-        kit: dict[str, Path | bytes] = {**contents(assets.STARTING_KITS / kind.name)}
-        for other in kind.other_kits:
-            kit |= contents(assets.STARTING_KITS / f"{kind.name}_{other}", f"{other}/")
-        if not kind.runs_code and not is_demo:
-            kit["transcripts.txt"] = b"\n" * len(self.splits[split].manifest.utterances)
-        return kit
 
     def handout(self, splits: list[str]) -> Members:
         """The test list, in the order that transcripts.txt must follow, and its audio."""

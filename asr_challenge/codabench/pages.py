@@ -9,13 +9,21 @@ from asr_scoring.interface import InputError, read_text
 
 from ..competition import Competition, Options
 from ..problems import Problems
+from . import starting_kit
 from .schema import Document
 
 _IMAGE_KINDS = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
+_MARK = re.compile(r"<!-- asr-challenge: .* -->")
+
+
+def mark_of(competition: Competition) -> str:
+    """An invisible last line of the terms, by which `publish` knows the competition under any title."""
+    name = re.sub(r"\W", "_", competition.name)
+    return f"<!-- asr-challenge: {name} {competition.options.kind} -->"
 
 
 def collect_pages(
-    competition: Competition, document: Document | None, problems: Problems
+    competition: Competition, document: Document | None, has_public_data: bool, problems: Problems
 ) -> dict[str, tuple[str, bytes]]:
     """For each file that the competition names, its name in the bundle and its contents.
 
@@ -28,7 +36,9 @@ def collect_pages(
         with problems.noting():
             if isinstance(name, str):
                 path = _find(competition, name)
-                text = _page(path, competition, document)
+                text = _page(path, competition, document, has_public_data)
+                if not number:
+                    text = _MARK.sub("", text).rstrip("\n") + f"\n\n{mark_of(competition)}\n"
                 found[name] = f"pages/{number}-{path.name.removesuffix('.jinja')}", text.encode()
     with problems.noting():
         if isinstance(name := given.get("image"), str):
@@ -51,6 +61,7 @@ def _template_values(options: Options) -> dict[str, object]:
         "traits": options.traits,
         "normalizer_traits": options.text,
         "described_rules": rules,
+        "tool": {"wheel": starting_kit.WHEEL, "settings": starting_kit.SETTINGS},
     }
 
 
@@ -60,7 +71,7 @@ def _find(competition: Competition, name: str) -> Path:
     raise InputError(f"{competition.path}: there is no file {name} beside it.")
 
 
-def _page(path: Path, competition: Competition, document: Document | None) -> str:
+def _page(path: Path, competition: Competition, document: Document | None, has_public_data: bool) -> str:
     text = read_text(path).replace("\r\n", "\n")
     if path.suffix == ".jinja" and document:
         phases = [
@@ -68,10 +79,15 @@ def _page(path: Path, competition: Competition, document: Document | None) -> st
             for phase, splits in zip(document.phases, competition.phase_splits, strict=True)
         ]
         values = _template_values(competition.options)
+        values |= {"description": dict(document).get("description") or "", "has_public_data": has_public_data}
+        values["board_is_by_choice"] = document.leaderboards[0].submission_rule.startswith("Add")
         environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+        environment.tests["exempt"] = competition.options.rules.exempts
         try:
             text = (
-                environment.from_string(text).render(values, title=document.title, phases=phases)
+                environment.from_string(text).render(
+                    values, title=document.title, phases=phases, splits=competition.splits
+                )
                 if all(competition.phase_splits)
                 else text
             )

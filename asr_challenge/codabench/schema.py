@@ -133,8 +133,6 @@ def _phase(competition: Competition, number: int, phase: Phase) -> list[str]:
     found = []
     if phase.end and phase.end <= phase.start:
         found.append("it ends before it starts")
-    if phase.end and phase.end < datetime.now(UTC):
-        found.append("it is already over; set later dates, or remove it")
     if phase.index != number:
         found.append(f"its index must be {number}, its place in the list")
     if not phase.hide_output:

@@ -10,7 +10,7 @@ from pathlib import Path
 from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, UsersComputer, remove
 from asr_scoring.interface import SCORING_PACKAGE, InputError
 
-from .. import COMMAND_PACKAGE, assets
+from .. import COMMAND_PACKAGE, TOKEN_VARIABLE, assets
 from ..competition import Options
 from ..data.dataset import Split
 from ..display import Display
@@ -79,6 +79,7 @@ class _TorchWanted(Exception):
 def _supervise(made: Environment, computer: UsersComputer, submission: Path, work: Work, display: Display) -> None:
     home, torch_flag = Path(computer.workspace, "home"), Path(computer.workspace, "wants_torch")
     variables = {**os.environ, **downloads.prepare(made.downloads, seen_at=home / ".cache")}
+    variables.pop(TOKEN_VARIABLE, None)  # The submission may be a stranger's.
     if not made.base_python.is_relative_to(cache()):  # The programs of --python are to be found, as its packages are.
         variables["PATH"] = os.pathsep.join((str(made.base_python.parent), os.environ.get("PATH", os.defpath)))
     has_stand_in = bool(made.torch and not made.torch.is_installed)

@@ -1,23 +1,17 @@
 """Converts recordings to 16 kHz mono on every CPU."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_ingestion.interface import SAMPLE_RATE, survey
+from asr_ingestion.interface import SAMPLE_RATE
 from asr_scoring.interface import InputError
 
 from ..data import audio
 from ..data.audio import Segment
+from ..parallel import in_parallel
 
-_MAX_PROCESSES = 8
 _BATCH = 32
 _WORTH_PROCESSES = 200  # Utterances.
 
@@ -33,20 +27,10 @@ Outcome = tuple[Job, int | str]  # The number of samples, or why there are none.
 
 def convert_all(jobs: Sequence[Job]) -> Iterator[Outcome]:
     batches = list(_batches(jobs))
-    if len(jobs) < _WORTH_PROCESSES:
-        yield from (outcome for batch in batches for outcome in _convert_batch(batch))
-        return
-    cpus = (os.cpu_count() or 1) if os.name == "nt" else survey(with_gpus=False).cpus
-    pool = ProcessPoolExecutor(min(cpus, _MAX_PROCESSES), multiprocessing.get_context("spawn"), _follow_the_parent)
-    try:
-        for outcomes in pool.map(_convert_batch, batches):
-            yield from outcomes
-    except BrokenProcessPool:
-        raise InputError(
-            "A process that converts audio was killed, perhaps for memory. Run it again to go on."
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for outcomes in (
+        map(_convert_batch, batches) if len(jobs) < _WORTH_PROCESSES else in_parallel(_convert_batch, batches)
+    ):
+        yield from outcomes
 
 
 def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
@@ -59,18 +43,6 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
             batch = []
     if batch:
         yield batch
-
-
-def _follow_the_parent() -> None:
-    """Ctrl-C is the parent's to handle. If the parent is killed, this process ends too."""
-
-    def end_with_it() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_it, daemon=True).start()
 
 
 def _convert_batch(jobs: list[Job]) -> list[Outcome]:

@@ -1,11 +1,14 @@
 """Reads what `rank` is given: Codabench's JSON and CSV exports, run folders and plain tables."""
 
 import re
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from asr_scoring.interface import (
@@ -13,9 +16,7 @@ from asr_scoring.interface import (
     Header,
     InputError,
     Kind,
-    Metrics,
     Rate,
-    figure,
     find_header,
     first_few,
     missing_column,
@@ -25,21 +26,21 @@ from asr_scoring.interface import (
     parse_number,
     quoted,
     read_text,
-    settings_of,
     table_rows,
     to_nfc,
 )
 
-from .holds import Gap
-from .ranking import Entry
-from .run_folder import read_metrics, require_same_rates
+from .export_rows import users_and_ids
+from .ranking import MEASURES, Entry
+from .run_entries import read_runs, with_users_from_names
+from .run_folder import run_folders
 from .teams import join_teams, read_teams
 
-_MEASURES = ("cer", "wer", "latency_ms")
-_TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
+_TABLE = ("team", "system", "track", *MEASURES, "eligible", "submitted")
 _KINDS_BY_TRACK = {written: kind for kind in KINDS.values() for written in (kind.track, kind.name)}
 _EXPORTED_COLUMN = re.compile(r"(.*)\((\d+)\)[-_](.+)")
 _BOARD_ROUNDING = 0.051
+_MAX_EXPORT_BYTES = 64 * 2**20
 _NO_VALUE = ("", "n/a", "none", "null")
 _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 
@@ -47,16 +48,16 @@ _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 def read(paths: Sequence[Path], teams: Path | None, primary: Rate | None = None) -> tuple[list[Entry], list[str]]:
     """The entries, and what was assumed about them."""
     notes: list[str] = []
+    paths = run_folders(paths)
     with noting_assumptions() as notices:
-        runs = {path: read_metrics(path) for path in paths if path.is_dir()}
-        _require_same_data(runs)
-        read_from = {
-            path: [_from_run(path, runs[path], list(runs))] if path in runs else _from_file(path, notes, primary)
-            for path in paths
-        }
-        entries = _join_outputs(
-            [entry for path in paths for entry in read_from[path]], [read_from[path][0] for path in runs]
-        )
+        runs = read_runs([path for path in paths if path.is_dir()], notes)
+        entries = []
+        for path in paths:
+            if not path.is_dir():
+                entries += _from_file(path, notes, primary)
+            elif path in runs:
+                entries.append(runs[path])
+        entries = with_users_from_names(_join_outputs(entries), notes)
         entries = join_teams(entries, read_teams(teams) if teams else {}, notes)
     entries = _with_one_primary(entries, primary)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
@@ -77,10 +78,10 @@ def _with_one_primary(entries: list[Entry], primary: Rate | None) -> list[Entry]
     return entries
 
 
-def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
-    """An export has scores alone. A folder that is named after a row gives that row its audit and its broken rules."""
-    rows = [entry for entry in entries if entry not in runs]
-    outputs = {run.system: run for run in runs if any(row.system == run.system for row in rows)}
+def _join_outputs(entries: list[Entry]) -> list[Entry]:
+    """An export has scores alone. A folder that is named after a row tells all else about that row."""
+    rows = {entry.system for entry in entries if not entry.folder}
+    outputs = {entry.system: entry for entry in entries if entry.folder and entry.system in rows}
     joined = []
     for entry in entries:
         if run := outputs.get(entry.system):
@@ -103,45 +104,19 @@ def _join_outputs(entries: list[Entry], runs: list[Entry]) -> list[Entry]:
                 broken_rules=run.broken_rules,
                 disturbed=run.disturbed,
                 gap=run.gap,
+                folder=run.folder,
+                organization=run.organization,
+                set_aside=run.set_aside,
             )
+            if run.submitted:
+                entry = replace(entry, submitted=run.submitted, order=run.order)
         joined.append(entry)
     return joined
 
 
-def _require_same_data(runs: Mapping[Path, Metrics]) -> None:
-    scored = [(path, document) for path, document in runs.items() if document["splits"]]
-    for path, document in scored[1:]:
-        require_same_rates(*scored[0], path, document)
-        if _ranked_figure(document, "data") != _ranked_figure(scored[0][1], "data"):
-            raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
-
-
-def _ranked_figure(document: Metrics, key: str) -> Any:
-    """Of the last split. None if the run has no such figure."""
-    return figure(list(document["splits"].values())[-1], key) if document["splits"] else None
-
-
-def _from_run(path: Path, document: Metrics, all_runs: list[Path]) -> Entry:
-    """It goes by its folder's name, or by its path if another has that name."""
-    names = {each: to_nfc(each.resolve().name) for each in all_runs}  # macOS may store an accent apart from its letter.
-    name = names[path] if list(names.values()).count(names[path]) == 1 else to_nfc(path.as_posix())
-    audit, interval = document.get("streaming_audit"), _ranked_figure(document, "cer_interval")
-    wer_interval = _ranked_figure(document, "wer_interval")
-    return Entry(
-        name,
-        name,
-        settings_of(document).traits,
-        **{key: _ranked_figure(document, key) for key in _MEASURES},
-        eligible=document["verdict"] == "accepted",
-        cer_interval=tuple(interval) if interval else None,
-        wer_interval=tuple(wer_interval) if wer_interval else None,
-        broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
-        disturbed=document["run"].get("disturbed", False),
-        gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
-    )
-
-
 def _from_file(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]:
+    if zipfile.is_zipfile(path) and path.suffix.lower() == ".zip":
+        return _from_zip(path, notes, primary)
     text = read_text(path)
     if text.lstrip().startswith("{"):
         return _from_export(path, _json_rows(path, text, notes), notes)
@@ -155,16 +130,41 @@ def _from_file(path: Path, notes: list[str], primary: Rate | None) -> list[Entry
     return _from_export(path, rows, notes)
 
 
+def _from_zip(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]:
+    """Codabench's export of all phases, with a CSV for each."""
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name.removesuffix(path.suffix) + ".csv")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                tables = {name[:-4]: name for name in archive.namelist() if re.fullmatch(r"(?!__MACOSX).*\.csv", name)}
+                if tables:
+                    with archive.open(tables[_last_phase(path, tables, notes)]) as packed:
+                        copy.write_bytes(packed.read(_MAX_EXPORT_BYTES + 1))
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError):
+            raise InputError(f"{path} is not a whole zip. Download it again.") from None
+        if not tables or copy.stat().st_size > _MAX_EXPORT_BYTES:
+            raise InputError(f"{path} is not a Codabench export: it has no CSV file of up to 64 MB.")
+        try:
+            return _from_file(copy, notes, primary)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), str(path))) from None
+
+
+def _last_phase(path: Path, names: Collection[str], notes: list[str]) -> str:
+    """A board's name ends with its phase's id."""
+    name = max(names, key=lambda name: [int(id_) for id_ in re.findall(r"\((\d{1,18})\)$", name)])
+    if len(names) > 1:
+        notes.append(f"{path.name} has {len(names)} phases. The last, {quoted(name)}, was ranked.")
+    return name
+
+
 def _json_rows(path: Path, text: str, notes: list[str]) -> list[tuple[str, dict[str, Any]]]:
     boards = parse_json(path, text)
     if not boards or not all(
         isinstance(rows, dict) and all(isinstance(row, dict) for row in rows.values()) for rows in boards.values()
     ):
         raise InputError(f"{path} is not a Codabench export. For a run, give its folder.")
-    name = max(boards, key=lambda name: [int(id_) for id_ in re.findall(r"\((\d{1,18})\)$", name)])
-    if len(boards) > 1:
-        notes.append(f"{path.name} has {len(boards)} phases. The last, {quoted(name)}, was ranked.")
-    return list(boards[name].items())
+    return list(boards[_last_phase(path, boards, notes)].items())
 
 
 def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], notes: list[str]) -> list[Entry]:
@@ -186,14 +186,11 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
         kind = kind.ranked_by("wer" if next(key for key in columns if key in kind.rates) == "wer" else "cer")
     notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
     entries = []
-    for name, row in rows:
-        user, _, number = name.rpartition("-")
-        if not user or not re.fullmatch(r"[0-9]{1,15}", number):
-            raise InputError(f"{path}: the row {quoted(name)} is not named <user>-<submission id>.")
+    for (name, row), (user, id_) in zip(rows, users_and_ids(path, [name for name, _ in rows]), strict=True):
         cells = {key: str(row.get(column, "")) for key, column in columns.items()}
         if "eligible" in cells and cells["eligible"].strip().lower() in _NO_VALUE:
             cells = {}  # Codabench shows such a row as Finished, and first.
-        entries.append(_entry(f"{path}, {quoted(name)}", user, name, kind, {**cells, "submitted": number}))
+        entries.append(_entry(f"{path}, {quoted(name)}", user, f"{user}-{id_}", kind, {**cells, "submitted": str(id_)}))
     return entries
 
 
@@ -242,7 +239,7 @@ def _entry(where: str, team: str, system: str, kind: Kind, cells: Mapping[str, s
     if eligible not in (0, 1):
         raise InputError(f"{where}: eligible is {quoted(written)}; it must be 1 or 0.")
     submitted = cells.get("submitted", "")
-    cer, wer, latency_ms = map(measure, _MEASURES)
+    cer, wer, latency_ms = map(measure, MEASURES)
     system = to_nfc(system)  # As a folder's name is, with which it may be matched.
     return Entry(team, system, kind, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
 

@@ -11,15 +11,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from .output_folder import LEDGER
-from .run_folder import FAILED, RAW_FILES, RESULT_FILES, WORK
+from .run_folder import FAILED, FETCHED_FILES, RAW_FILES, RESULT_FILES, WORK
 
 # Results that were moved, or written by another computer, are found if they are this near the working folder.
 _NEARBY = ("", "*/", "*/*/")
 
 
-def _notes() -> Path:
+def state_folder() -> Path:
     state = Path(os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local/state")
-    return state.resolve() / "asr-challenge/references"
+    return state.resolve() / "asr-challenge"
+
+
+def _notes() -> Path:
+    return state_folder() / "references"
 
 
 def note_references(path: Path) -> None:
@@ -31,6 +35,11 @@ def note_results(folder: Path) -> None:
     _note("results", folder)
 
 
+def note_results_within(folder: Path) -> None:
+    """A folder of run folders."""
+    _note("runs", folder)
+
+
 def _note(kind: str, path: Path) -> None:
     target = bytes(path.resolve())
     with suppress(OSError, RuntimeError):  # Scoring must work with a read-only home folder too, or with none.
@@ -40,8 +49,9 @@ def _note(kind: str, path: Path) -> None:
 
 def find() -> set[Path]:
     references = {*_noted("references"), *Path().glob("dist/worker_data"), *_notes().parent.glob("references")}
-    marks = ("detailed_results.html", WORK)
+    marks = ("detailed_results.html", "*.utterances.csv", WORK)
     nearby = {path.parent for depth in _NEARBY for mark in marks for path in Path().glob(depth + mark)}
+    nearby |= {path.parent for folder in _noted("runs") for path in folder.glob("*/metrics.json")}
     for folder in {*_noted("results"), *nearby}:
         with suppress(OSError):
             references.update(_results_in(folder))
@@ -60,5 +70,9 @@ def _noted(kind: str) -> Iterator[Path]:
 
 def _results_in(folder: Path) -> list[Path]:
     """The whole folder, unless it also holds files of the user's, which a model may need."""
-    ours = {path for pattern in (*RESULT_FILES, *RAW_FILES, WORK, FAILED, LEDGER) for path in folder.glob(pattern)}
+    ours = {
+        path
+        for pattern in (*RESULT_FILES, *RAW_FILES, WORK, FAILED, LEDGER, *FETCHED_FILES)
+        for path in folder.glob(pattern)
+    }
     return [folder] if ours and ours == set(folder.iterdir()) else list(ours)

@@ -68,6 +68,12 @@ def _is_ours(path: Path, ledger: Ledger) -> bool:
     return bool(digests) and path.is_file() and not path.is_symlink() and digest(path) in digests
 
 
+def is_complete(folder: Path) -> bool:
+    """Whether every file that we wrote there is still there, and none was being moved into place when we stopped."""
+    ledger = read_ledger(folder)
+    return bool(ledger) and all(len(digests) == 1 and (folder / name).is_file() for name, digests in ledger.items())
+
+
 def require_replaceable(folder: Path, names: Iterable[str]) -> None:
     ledger = read_ledger(folder)
     for path in (folder / name for name in names):

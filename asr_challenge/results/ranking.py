@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
+from pathlib import Path
 
 from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted, to_nfc
 
@@ -13,6 +14,7 @@ from .holds import Gap, is_suspect, usual_gap
 
 Interval = tuple[float, float]
 
+MEASURES = ("cer", "wer", "latency_ms")
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
 RATE_OF_SILENCE = 100  # A system must do better than one that says nothing.
@@ -38,6 +40,9 @@ class Entry:
     disturbed: bool = False
     gap: Gap | None = None  # None if no streaming audit came with it.
     admitted: bool = False
+    folder: Path | None = None  # If it came with a run folder.
+    organization: str = ""  # The team for which it was entered on Codabench.
+    set_aside: str = ""  # Why `fetch` found that it does not compete.
 
     @property
     def scored(self) -> bool:
@@ -72,16 +77,28 @@ class Ranking:
     prize: Decimal
     shares: dict[str, Decimal]
     held: list[tuple[Entry, str]]  # With the reason. Until each is admitted or excluded, the ranking is provisional.
+    currency: str = ""
+
+    def winners_of(self, team: str) -> list[Entry]:
+        places = (place for listed in self.places.values() for place in listed)
+        return [place.entry for place in places if place.winner and place.entry.team == team]
 
 
 def _exact(value: float | None) -> float:
     return math.inf if value is None else round(value, DECIMALS)
 
 
-def parse_prize(written: str) -> Decimal:
-    if not re.fullmatch(r"(\d{1,12}|[1-9]\d{0,2}(,\d{3}){1,3})(\.\d\d?)?", written):
-        raise InputError(f"--prize takes an amount such as 10000 or 2500.50, not {quoted(written)}.")
-    return Decimal(written.replace(",", ""))
+def parse_prize(written: str) -> tuple[Decimal, str]:
+    """The amount, and the currency if one stands before or after it."""
+    currency = r"([A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₫])?"
+    amount = r"((?:\d{1,12}|[1-9]\d{0,2}(?:,\d{3}){1,3})(?:\.\d\d?)?)"
+    found = re.fullmatch(rf"{currency} ?{amount} ?{currency}", written.strip())
+    if not found or (found[1] and found[3]):
+        raise InputError(
+            f"The prize {quoted(written)} is not an amount that can be shared. Give --prize as 10000, 2500.50 or "
+            "'EUR 5,000'."
+        )
+    return Decimal(found[2].replace(",", "")), found[1] or found[3] or ""
 
 
 def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
@@ -107,6 +124,10 @@ def rank(
         raise InputError(f"A {alone[0]} board shares no prize with the other boards. Rank each on its own.")
     waived = [_waived(entries, name) for name in waivers]
     entries = [replace(entry, eligible=True, waived=True) if entry in waived else entry for entry in entries]
+    aside = [entry for entry in entries if entry.set_aside]
+    let_in = [entry for name in admissions for entry in aside if _goes_by(entry, name)]
+    admissions = [name for name in admissions if not any(_goes_by(entry, name) for entry in let_in)]
+    entries = [replace(entry, set_aside="", admitted=True) if entry in let_in else entry for entry in entries]
     excluded = [_named(entries, name, "--exclude", "listed") for name in exclusions]
     causes = [(entry, "Excluded" if entry in excluded else _why_left_out(entry, max_cer)) for entry in entries]
     left_out = [(entry, cause) for entry, cause in causes if cause]
@@ -116,18 +137,22 @@ def rank(
         raise InputError(f"There is nothing to rank. Of the {len(entries)} entries: {found}.")
     # Excluded entries stay in this comparison, so that one decision cannot change who else is held.
     gaps = [(entry.team, entry.gap) for entry in entries if entry.gap]
-    suspects = {entry: reason for entry in competing if (reason := _suspicion(entry, gaps))}
+    suspects = {entry: reason for entry in competing if not entry.admitted and (reason := _suspicion(entry, gaps))}
     cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
     held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
-    admitted = [replace(entry, admitted=entry in cleared) for entry in competing if entry not in dict(held)]
+    admitted = [
+        replace(entry, admitted=entry.admitted or entry in cleared) for entry in competing if entry not in dict(held)
+    ]
     in_order = sorted({entry.kind for entry in admitted}, key=lambda kind: list(KINDS).index(kind.name))
-    places = {kind: _places([entry for entry in admitted if entry.kind == kind]) for kind in in_order}
+    places = {kind: in_order_of_rank([entry for entry in admitted if entry.kind == kind]) for kind in in_order}
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
     share = (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
     return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
 
 
 def _why_left_out(entry: Entry, max_cer: float | None) -> str:
+    if entry.set_aside:
+        return entry.set_aside
     if not entry.scored:
         return "Not scored"
     if not entry.eligible:
@@ -151,7 +176,8 @@ def _suspicion(entry: Entry, gaps: Sequence[tuple[str, Gap]]) -> str:
     )
 
 
-def _places(rivals: list[Entry]) -> list[RankedEntry]:
+def in_order_of_rank(rivals: list[Entry]) -> list[RankedEntry]:
+    """The rivals are of one track, and all compete."""
     kind = rivals[0].kind
     if kind.streams:
         best = frontier([entry.point for entry in rivals if entry.point[0] < RATE_OF_SILENCE])
@@ -164,8 +190,12 @@ def _places(rivals: list[Entry]) -> list[RankedEntry]:
     return [RankedEntry(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
 
 
+def _goes_by(entry: Entry, name: str) -> bool:
+    return to_nfc(name) in (entry.system, to_nfc(f"{entry.team}/{entry.system}"))
+
+
 def _named(entries: Sequence[Entry], name: str, flag: str, kind: str) -> Entry:
-    named = [entry for entry in entries if to_nfc(name) in (entry.system, to_nfc(f"{entry.team}/{entry.system}"))]
+    named = [entry for entry in entries if _goes_by(entry, name)]
     if len(named) > 1:
         raise InputError(f"{flag} {quoted(name)} fits several teams' systems. Write it as TEAM/SYSTEM.")
     if not named:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.interface import InputError, Kind, first_few, number, write_page, write_table
+from asr_scoring.interface import InputError, Kind, first_few, number, read_table, write_page, write_table
 
 from ..display import one_line, print_table
-from . import TEMPLATES, pareto_chart
+from . import TEMPLATES, known_references, pareto_chart
 from .output_folder import Destination
-from .ranking import RankedEntry, Ranking
+from .ranking import Entry, RankedEntry, Ranking
 
+MISMATCHES = "mismatches.csv"
 HEADINGS = {"cer": "CER %", "wer": "WER %", "latency_ms": "Latency ms"}
 COLUMNS = (
     "team",
@@ -28,8 +29,8 @@ COLUMNS = (
     "admitted",
 )
 _UNAUDITED = (
-    "These winners came without a streaming audit: {}. Before you pay, also give `rank` each Track 2 submission's "
-    "scoring output, in a folder named after the system."
+    "These winners came without a streaming audit: {}. Before you pay, rank the folders that `asr-challenge fetch` "
+    "writes."
 )
 
 
@@ -45,24 +46,54 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
     layout = {"measures": _measures, "chart": pareto_chart.lay_out(ranking), "frame": pareto_chart}
     destination = Destination(out, default=Path("runs/ranking"))
-    with destination.writing() as staged:
+    mismatches = _mismatches(
+        [*(entry for entry, _ in ranking.left_out + ranking.held), *(each.entry for each in places)]
+    )
+    with destination.writing(outdated=[MISMATCHES]) as staged:
+        if mismatches:
+            write_table(staged / MISMATCHES, ("team", "system", "split", "id", "pass1", "pass2"), mismatches)
+        prizes = [(team, share, ranking.currency, _systems(ranking, team)) for team, share in ranking.shares.items()]
+        write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems"), prizes)
         write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
     for kind, listed in ranking.places.items():
         header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
         print_table(header, map(_shown_row, listed), left=(0, 1, 2))
     print_table(
-        ["Team", "Provisional prize" if ranking.held else "Prize"],
-        [(team, f"{share:,}") for team, share in ranking.shares.items()],
+        ["Team", "Winning systems", "Provisional prize" if ranking.held else "Prize"],
+        [(team, systems, f"{currency} {share:,}".strip()) for team, share, currency, systems in prizes],
+        left=(0, 1),
     )
     lines = [f"Waived: {entry.system} of {entry.team}" for entry in waived]
-    lines += [f"Admitted after the streaming audit: {entry.system} of {entry.team}" for entry in admitted]
-    lines += [f"{cause}: {entry.system} of {entry.team}" for entry, cause in ranking.left_out]
+    lines += [f"Admitted: {entry.system} of {entry.team}" for entry in admitted]
+    for entry, cause in ranking.left_out:
+        rules = f", by the rule {', '.join(dict.fromkeys(entry.broken_rules))}" if entry.broken_rules else ""
+        lines.append(f"{cause}: {entry.system} of {entry.team}{rules}")
+    if mismatches:
+        known_references.note_references(destination.folder / MISMATCHES)
+        lines.append(
+            f"Where the two passes differ is in {destination.folder / MISMATCHES}, which is private. If you judge a "
+            "system's differences harmless, add --waive for it."
+        )
     lines += [f"Note: {note}" for note in notes]
     lines += [f"Held: {entry.system} of {entry.team}. {reason}." for entry, reason in ranking.held]
     if ranking.held:
         lines.append("This ranking is provisional. Read each held system's code, then add --admit or --exclude for it.")
     print("\n".join(map(one_line, [*lines, f"Page: {destination.folder / 'ranking.html'}"])))
+
+
+def _systems(ranking: Ranking, team: str) -> str:
+    return "; ".join(entry.system for entry in ranking.winners_of(team))
+
+
+def _mismatches(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for entry in entries:
+        for path in sorted(entry.folder.glob("[!.]*.mismatches.csv")) if entry.folder and not entry.set_aside else ():
+            split = path.name.removesuffix(".mismatches.csv")
+            for row in read_table(path, ["id", "pass1", "pass2"]):
+                rows.append((entry.team, entry.system, split, row.cells["id"], row.cells["pass1"], row.cells["pass2"]))
+    return rows
 
 
 def _measures(kind: Kind) -> dict[str, str]:

@@ -3,26 +3,44 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from asr_ingestion.interface import LOG
+from asr_ingestion.interface import LOG, RECORD
 from asr_scoring.interface import METRICS_FORMAT, OUTPUT_FILES, InputError, Metrics, parse_json, read_text, settings_of
 
 from . import output_folder
+from .provenance import PROVENANCE
 
 WORK = ".asr-challenge-work"
 FAILED = "failed-run"  # Where a failure goes when the folder holds a scored result.
 # A * stands for a split's name.
 RESULT_FILES = OUTPUT_FILES
 RAW_FILES = (LOG, "*.predict.csv", "*.partial_results.json")
+TRANSCRIPTS = "transcripts.txt"
+FETCHED_FILES = (PROVENANCE, RECORD, TRANSCRIPTS)
+CHANGES = "changes.csv"  # Beside the folders that `rescore` writes.
 
 
 def publish_run(staged: Path, out: Path) -> Path:
     """Returns where the files went. A failure does not replace a scored result."""
     failed_beside_a_result = not (staged / "scores.json").exists() and (out / "scores.json").exists()
     folder = out / FAILED if failed_beside_a_result else out
-    output_folder.publish(staged, folder, outdated=RESULT_FILES + RAW_FILES)
+    output_folder.publish(staged, folder, outdated=RESULT_FILES + RAW_FILES + FETCHED_FILES)
     if not failed_beside_a_result:
         output_folder.withdraw(out / FAILED)
     return folder
+
+
+def run_folders(paths: Iterable[Path]) -> list[Path]:
+    """A folder of run folders, such as `fetch` writes, stands for all of them."""
+    found = []
+    for path in paths:
+        within = sorted(filter(_is_run, path.glob("[!.]*"))) if path.is_dir() and not _is_run(path) else []
+        if path.name != CHANGES or CHANGES not in output_folder.read_ledger(path.parent):
+            found += within or [path]
+    return found
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "metrics.json").is_file() or any(folder.glob("*.predict.csv"))
 
 
 def names_for(patterns: Iterable[str], splits: Iterable[str]) -> list[str]:

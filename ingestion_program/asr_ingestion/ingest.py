@@ -104,6 +104,8 @@ def _clear(output: Path, keep: tuple[str, ...]) -> None:
 def _run(job: Job, input_data: Path, submission: Path, output: Path, worker_data: Path, record: Record) -> None:
     if job.not_before and (start := datetime.fromisoformat(job.not_before)) > datetime.now(UTC):
         raise RunFailure("phase", f"This phase does not start until {start:%Y-%m-%d %H:%M} UTC.")
+    if job.not_after and datetime.fromisoformat(job.not_after) < datetime.now(UTC):
+        raise RunFailure("phase", "This phase is over. If you submitted before its deadline, tell the organizers.")
     journal = Journal(output)
     if not job.users_computer:  # Its size would show a model how long each utterance's id is, and so hint at the split.
         (output / JOURNAL).unlink()

@@ -44,6 +44,7 @@ class Job:
     allow_network: bool = False
     device: Literal["gpu", "cpu", "any"] = "cpu"
     not_before: str | None = None
+    not_after: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
     place: Place = "codabench"
     format: int = 2

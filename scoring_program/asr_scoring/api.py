@@ -8,12 +8,13 @@ from warnings import catch_warnings
 
 from .documents import Metrics
 from .errors import InputError, InputWarning, Notice
-from .evaluation import Tracker, Transcripts, evaluate, untracked
+from .evaluation import Transcripts, evaluate
 from .measures.accuracy import Counts, compare, cut_runaway_output
 from .reading.formats import formats_of_a_pair
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from .reading.partials import read_partials
 from .reading.predictions import read_predictions
+from .reference_set import Tracker, untracked
 from .report.metrics import metrics
 from .result import Result
 from .settings import Settings

@@ -1,31 +1,24 @@
 """Scores one split: from references, hypotheses and streams to per-utterance results."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from .errors import InputError, Notice
 from .measures import latency, rules
 from .measures.accuracy import Comparison, compare, cut_runaway_output
-from .measures.intervals import Array, Units, number_units, rate_terms, rates
+from .measures.intervals import Array, rate_terms, rates
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
-from .references import check_references, references_of
+from .reference_set import ReferenceSet, Tracker, prepare_references, untracked
+from .references import references_of
 from .settings import Settings
 from .text.normalizer import Normalizer, References
-
-Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
-
-
-def untracked(utterances: Collection[Utterance], split: str) -> Iterable[Utterance]:
-    return utterances
 
 
 class Scored(NamedTuple):
@@ -57,7 +50,8 @@ class Transcripts:
 class Evaluation:
     split: Transcripts
     settings: Settings
-    rows: list[Scored]
+    references: ReferenceSet
+    rows: list[Scored]  # One for each of the references' `scored` utterances.
     streamed: list[rules.Streamed]
     notices: list[Notice]
 
@@ -78,15 +72,6 @@ class Evaluation:
                         confusions.append((said[i], heard[j]))
         return Edits(Counter(kinds), Counter(confusions))
 
-    @cached_property
-    def units(self) -> Units:
-        """What an interval resamples: a number for each row's speaker."""
-        return number_units([(row.utterance.id, row.utterance.speaker) for row in self.rows])
-
-    @cached_property
-    def has_speaker(self) -> NDArray[np.bool_]:
-        return np.array([bool(row.utterance.speaker) for row in self.rows])
-
     def rates(self) -> tuple[float, float]:
         """CER and WER, in percent."""
         cer, wer = rates(self.terms)
@@ -94,35 +79,32 @@ class Evaluation:
             raise InputError(f"{self.split.manifest.path}: the references hold no words, so there is no rate.")
         return cer, wer
 
-    def digest(self) -> str:
-        """Names the ids and references, whatever their order or file format."""
-        lines = ["\t".join((row.utterance.id, *row.references)) for row in self.rows]
-        return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
 
-
-def evaluate(split: Transcripts, settings: Settings, track: Tracker = untracked) -> Evaluation:
+def evaluate(
+    split: Transcripts, settings: Settings, track: Tracker = untracked, ready: ReferenceSet | None = None
+) -> Evaluation:
+    """`ready` saves normalizing the manifest's references again for each of many systems."""
     manifest, normalizer = split.manifest, settings.text
-    notices = check_references(manifest, settings)
+    ready = ready or prepare_references(manifest, settings, track)
     rows, streamed = [], {}
-    for utterance in track(manifest.utterances.values(), split.name):
-        references = fitted = references_of(utterance, manifest, normalizer)
+    for utterance, references in zip(track(manifest.utterances.values(), split.name), ready.texts, strict=True):
         raw = split.hypotheses.get(utterance.id)
         hypothesis = normalizer.hypothesis(raw or "")
-        if manifest.is_trn:
-            fitted = references_of(utterance, manifest, normalizer, heard=hypothesis)
+        fitted = references_of(utterance, manifest, normalizer, heard=hypothesis) if manifest.is_trn else references
         hypothesis = cut_runaway_output(hypothesis, fitted, normalizer)
         row = Scored(
             utterance, references, None if raw is None else hypothesis, compare(fitted, hypothesis, normalizer)
         )
-        if any(references) or not normalizer.skips_empty_references:
+        if not ready.skips_empty or any(references):
             rows.append(row)
         if utterance.id in split.onsets:
             streamed[utterance.id] = _streamed(split, row, fitted, normalizer)
+    notices = list(ready.notices)
     if skipped := len(manifest.utterances) - len(rows):
         notices.append(
             Notice(f"{split.name}: {skipped:,} utterances have no words once normalized, and were left out.")
         )
-    return Evaluation(split, settings, rows, [streamed[name] for name in split.onsets], notices)
+    return Evaluation(split, settings, ready, rows, [streamed[name] for name in split.onsets], notices)
 
 
 def _streamed(split: Transcripts, row: Scored, references: References, normalizer: Normalizer) -> rules.Streamed:

@@ -4,7 +4,7 @@ from . import SCORING_PACKAGE
 from .api import evaluate_files, noting_assumptions
 from .documents import METRICS_FORMAT, Metrics, Record, SplitFigures, figure
 from .errors import InputError, Report, first_few, quoted
-from .evaluation import Tracker
+from .evaluation import Transcripts, evaluate
 from .kinds import DEFAULT_KIND, KINDS, Kind, Rate
 from .measures.accuracy import Counts
 from .measures.intervals import Array, Difference, number_units, paired, rate_terms
@@ -14,6 +14,8 @@ from .reading import columns
 from .reading.columns import NORMALIZED, ONSET
 from .reading.ids import ids_of
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
+from .reading.partials import read_partials
+from .reading.predictions import read_hypotheses
 from .reading.tables import (
     Header,
     Row,
@@ -27,6 +29,7 @@ from .reading.tables import (
 )
 from .reading.text_files import read_text, split_lines
 from .reading.values import parse_json, parse_number
+from .reference_set import ReferenceSet, Tracker, prepare_references
 from .references import check_references, given_references, references_of
 from .report.breakdowns import group, label_key
 from .report.outputs import OUTPUT_FILES, write_result
@@ -44,6 +47,8 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     # Scoring.
     "SCORING_PACKAGE", "NotScored", "Result", "ScoringJob", "Tracker", "__version__", "evaluate_files",
     "manifest_digest", "score_submission", "write_result",
+    # Scoring many systems against the same references.
+    "ReferenceSet", "Transcripts", "evaluate", "prepare_references", "read_hypotheses", "read_partials",
     # Its results.
     "METRICS_FORMAT", "OUTPUT_FILES", "Array", "Counts", "Difference", "Metrics", "Record", "SplitFigures", "figure",
     "group", "label_key", "number_units", "paired", "rate_terms",

@@ -17,12 +17,13 @@ from typing import Literal
 from .api import noting_assumptions
 from .documents import RECORD, Metrics, Record
 from .errors import InputError
-from .evaluation import Evaluation, Tracker, Transcripts, evaluate, untracked
+from .evaluation import Evaluation, Transcripts, evaluate
 from .handover import UNFINISHED, Handover
 from .reading.manifests import to_manifest, to_onsets
-from .reading.own_files import read_own_rows
+from .reading.own_files import read_own_predictions, read_own_rows
 from .reading.partials import to_streams
 from .reading.predictions import read_predictions
+from .reference_set import Tracker, untracked
 from .report.outputs import write_result
 from .result import NotScored, Result
 from .settings import Settings
@@ -40,6 +41,7 @@ class ScoringJob(Strict):
     digests: dict[str, str]
     data_folder: str | None = None
     not_before: datetime | None = None
+    not_after: datetime | None = None
     local: bool = False
 
 
@@ -53,6 +55,9 @@ def score_submission(
             job = ScoringJob.model_validate_json((inputs / "ref/settings.json").read_bytes())
         if job.not_before and datetime.now(UTC) < job.not_before:
             raise NotScored("failed", "phase", f"This phase does not start until {job.not_before:%Y-%m-%d %H:%M} UTC.")
+        if job.not_after and datetime.now(UTC) > job.not_after:
+            message = "This phase is over. If you submitted before its deadline, tell the organizers."
+            raise NotScored("failed", "phase", message)
         handover = Handover(inputs / "res", submission)
         handover.refuse_own_command()
         if job.settings.traits.runs_code:
@@ -110,8 +115,7 @@ def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, 
     with _blame("failed", "predictions", "The submission's output cannot be scored.", publish=not kind.runs_code):
         if kind.runs_code:
             res = handover.ingestion_output(job.splits)
-            rows = read_own_rows(res / f"{name}.predict.csv")
-            hypotheses = {id_: row.cells["raw_hypos"] for id_, row in rows.items()}
+            hypotheses = read_own_predictions(res / f"{name}.predict.csv")
             partials = res / f"{name}.partial_results.json"
             streams = to_streams(partials, json.loads(partials.read_bytes()), onsets) if kind.streams else {}
         else:

@@ -9,3 +9,12 @@ from .tables import Row
 def read_own_rows(path: Path) -> dict[str, Row]:
     with path.open(encoding="utf-8", newline="") as file:
         return {cells["id"]: Row(line, cells) for line, cells in enumerate(csv.DictReader(file, strict=True), 2)}
+
+
+def read_own_predictions(path: Path) -> dict[str, str]:
+    """Raises ValueError or csv.Error if ingestion did not write the file."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file, strict=True)
+        if next(rows, None) != ["id", "raw_hypos"]:
+            raise ValueError("The header is not id,raw_hypos.")
+        return {id_: text for id_, text in rows}  # noqa: C416  A row of another length must raise.

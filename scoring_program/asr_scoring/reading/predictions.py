@@ -1,9 +1,11 @@
 """From rows to hypotheses, checked against the manifest so that no mistake becomes a silent wrong score."""
 
+import csv
 import re
 import unicodedata
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from ..errors import InputError, InputWarning, first_few, quoted, refuse
@@ -12,6 +14,7 @@ from .alternations import has_alternations
 from .formats import read_rows
 from .ids import by_id
 from .manifests import Manifest
+from .own_files import read_own_predictions
 from .source import Wanted
 from .tables import Row
 
@@ -35,6 +38,14 @@ def read_predictions(
     if hypotheses.keys() != manifest.utterances.keys():
         _check_ids(path, rows, hypotheses, manifest)
     return hypotheses
+
+
+def read_hypotheses(path: Path, manifest: Manifest, is_our_own: bool) -> dict[str, str]:
+    """From a run folder. What ingestion wrote is read just as the scoring program reads it, with nothing guessed."""
+    with suppress(ValueError, csv.Error):
+        if is_our_own and manifest.utterances.keys() <= (hypotheses := read_own_predictions(path)).keys():
+            return hypotheses
+    return read_predictions(path, manifest, by_line=True)
 
 
 def _under_the_manifests_ids(path: Path, rows: dict[str, Row], manifest: Manifest, any_case: bool) -> dict[str, Row]:

@@ -45,10 +45,9 @@ def group(labels: Iterable[str]) -> Groups:
 
 def by_columns(evaluation: Evaluation) -> dict[str, Groups]:
     """For each group column. One that the manifest does not fill has no groups."""
-    labelled = zip(*(row.utterance.groups for row in evaluation.rows), strict=True)
     return {
         name: group(labels) if any(labels) else {}
-        for name, labels in zip(evaluation.settings.groups, labelled, strict=True)
+        for name, labels in zip(evaluation.settings.groups, evaluation.references.labels, strict=True)
     }
 
 
@@ -62,8 +61,7 @@ def by_speaker(evaluation: Evaluation) -> Groups:
 
 def length_classes(evaluation: Evaluation) -> NDArray[np.intp]:
     """By the reference without disfluencies, so that every system gets the same classes."""
-    words = [row.references.without_disfluency.count(" ") + 1 for row in evaluation.rows]
-    return np.digitize(words, list(_LENGTHS), right=True)
+    return np.digitize(evaluation.references.words, list(_LENGTHS), right=True)
 
 
 def by_length(evaluation: Evaluation) -> Groups:
@@ -73,7 +71,9 @@ def by_length(evaluation: Evaluation) -> Groups:
 
 
 def speaker_count(evaluation: Evaluation, rows: list[int]) -> int:
-    return int(np.count_nonzero(np.bincount(evaluation.units[rows], evaluation.has_speaker[rows])))
+    return int(
+        np.count_nonzero(np.bincount(evaluation.references.units[rows], evaluation.references.has_speaker[rows]))
+    )
 
 
 def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Groups:
@@ -82,7 +82,7 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
     Small ones are pooled, not left out, since the total minus the others would give them back. Without speakers,
     a `personal` trait might be one person's whatever the group's size.
     """
-    has_speakers = evaluation.has_speaker.any()
+    has_speakers = evaluation.references.has_speaker.any()
 
     def large(rows: list[int]) -> bool:
         if has_speakers:
@@ -97,7 +97,7 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
 
 
 def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:
-    terms, units = evaluation.terms[rows], evaluation.units[rows]
+    terms, units = evaluation.terms[rows], evaluation.references.units[rows]
     cer, wer = rates(terms)
     capped = evaluation.settings.text.compares_as_sapc2
     cer_interval, wer_interval = intervals(terms, units, ceiling=100 if capped else math.inf)

@@ -94,7 +94,7 @@ def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool
         insertions=evaluation.edits.kinds["insert"],
         empty_outputs=sum(not row.hypothesis for row in evaluation.rows),
         missing_predictions=sum(row.hypothesis is None for row in evaluation.rows),
-        data=evaluation.digest(),
+        data=evaluation.references.digest,
     )
     cast(dict[str, object], figures).update(_public_breakdowns(evaluation))
     if record:

@@ -28,7 +28,7 @@ OUTPUT_FILES = (
 )
 
 
-def write_result(result: Result, out: Path, local: bool) -> Metrics:
+def write_result(result: Result, out: Path, local: bool, pages: bool = True) -> Metrics:
     """Returns what metrics.json holds. All that can be refused is computed before any file is touched."""
     document = metrics(result)
     page = {
@@ -40,14 +40,15 @@ def write_result(result: Result, out: Path, local: bool) -> Metrics:
     }
     out.mkdir(parents=True, exist_ok=True)
     (out / "scores.json").unlink(missing_ok=True)
-    write_page(out / "detailed_results.html", TEMPLATES / "results.html", **page, private=None)
+    if pages:
+        write_page(out / "detailed_results.html", TEMPLATES / "results.html", **page, private=None)
     for evaluation in result.evaluations:
         private.write_mismatches(evaluation, out)
-    if local:
+        if local:
+            private.write_utterances(evaluation, out)
+    if local and pages:
         figures = {each.split.name: private.private_figures(each) for each in result.evaluations}
         write_page(out / "report.html", TEMPLATES / "report.html", **page, private=figures, limits=private)
-        for evaluation in result.evaluations:
-            private.write_utterances(evaluation, out)
     _write_json(out / "metrics.json", document)
     if result.evaluations:
         _write_json(out / "scores.json", scores(document))

@@ -1,0 +1,61 @@
+"""Writes rescored runs' scores to the leaderboard."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from asr_scoring.interface import InputError
+
+from ..display import Display, confirm, print_table
+from ..results.provenance import read_provenance
+from ..results.ranking import DECIMALS
+from .api.addresses import Address
+from .api.login import log_in, open_as_organizer
+from .api.replies import Score, Submission
+
+
+class BoardWriter:
+    """It logs in when it is made, so that a wrong address is found before minutes of rescoring."""
+
+    def __init__(self, address: Address) -> None:
+        self._connection, user = log_in(address.server, Display().say)
+        self._address, self._live = address, open_as_organizer(self._connection, user, address)
+
+    def write(self, folders: Iterable[Path], yes: bool) -> bool:
+        """Says whether the board now has the folders' scores."""
+        edits = self._edits(folders)
+        if not edits:
+            print("Codabench has these scores already.")
+            return True
+        rows = [(name, score.column_key, f"{score.score:g}", f"{new:g}") for name, score, new in edits]
+        print_table(["Run", "Column", "On Codabench", "New"], rows, left=(0, 1))
+        if not confirm(f"Write these {len(edits):,} scores to {self._address.url}?", yes):
+            print("Nothing was written to Codabench. --yes writes without asking.")
+            return False
+        with Display() as display:
+            for _, score, new in display.track(edits, "Writing scores"):
+                self._connection.patch(f"submission_scores/{score.id}/", {"score": f"{new:.{DECIMALS}f}"})
+        print(
+            f"Scores written: {len(edits):,}. Each run's page of detailed results there still shows its first scoring."
+        )
+        return True
+
+    def _edits(self, folders: Iterable[Path]) -> list[tuple[str, Score, float]]:
+        own = {
+            provenance.id: folder
+            for folder in folders
+            if (provenance := read_provenance(folder)) and provenance.competition == self._address.url
+        }
+        if not own:
+            raise InputError(f"None of these runs was fetched from {self._address.url}, so no score was written.")
+        edits = []
+        for phase in self._live.phases:
+            for submission in self._connection.each(Submission, "submissions/", phase=phase.id):
+                if (folder := own.get(submission.id)) and (folder / "scores.json").exists():
+                    new = json.loads((folder / "scores.json").read_bytes())
+                    edits += [
+                        (folder.name, score, new[score.column_key])
+                        for score in submission.scores
+                        if abs(new.get(score.column_key, score.score) - score.score) > 10**-DECIMALS
+                    ]
+        return edits

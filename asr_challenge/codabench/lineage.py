@@ -1,0 +1,75 @@
+"""Works out which entry each run goes back to, when that was really made, and whether the run competes.
+
+Codabench gives a migrated run a new id and time, no team, and no link to its original. But the two share their upload.
+On version 1.25 a participant can set a submission's time, and can overwrite its upload for days afterwards. So an entry
+counts as made at the later of its own time and the time at which the storage last saw its upload written.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ..results.provenance import Provenance
+from .api.replies import FINISHED, LiveCompetition, Phase, Submission
+
+KIT_TEST = "starting-kit-test"  # The start of the file name under which `publish` submits the kit.
+LATE = "Entered after the deadline"
+
+
+class Run(NamedTuple):
+    submission: Submission
+    phase: Phase
+    upload: str
+    uploaded: datetime | None
+    team: str | None  # Codabench shows it only on the leaderboard.
+    known: Provenance | None  # From an earlier fetch.
+
+
+def trace(run: Run, earlier: Sequence[Provenance], live: LiveCompetition, url: str, track: str) -> Provenance:
+    """`earlier` has the runs of the same user and upload that have lower ids."""
+    submission, phase = run.submission, run.phase
+    # A phase that takes entries has its own deadline, and an upload can be entered again in it.
+    relatives = [each for each in earlier if phase.auto_migrate_to_this_phase or each.phase_number == phase.index]
+    original = next((each for each in relatives if each.original_id), run.known)
+    team = run.team or (original.team if original else None)
+    original_id: int | None
+    if original and original.original_id and original.original_id != submission.id:
+        original_id, submitted = original.original_id, original.submitted
+    else:
+        original_id = None if phase.auto_migrate_to_this_phase else submission.id
+        submitted = max(filter(None, (submission.created_when, run.uploaded)))
+    entry_phases = [each for each in live.phases[: live.phases.index(phase) + 1] if not each.auto_migrate_to_this_phase]
+    deadline = entry_phases[-1].end
+    late = original_id is None or bool(deadline and submitted > deadline)
+    return Provenance(
+        competition=url,
+        track=track,
+        id=submission.id,
+        phase=phase.name,
+        phase_number=phase.index,
+        status=submission.status or "",
+        user=submission.owner,
+        team=team,
+        file_name=submission.filename,
+        upload=run.upload,
+        uploaded=run.uploaded,
+        original_id=original_id,
+        submitted=submitted,
+        late=late,
+        set_aside=LATE if late else _why_set_aside(run, earlier, live),
+    )
+
+
+def _why_set_aside(run: Run, earlier: Sequence[Provenance], live: LiveCompetition) -> str:
+    submission, phase = run.submission, run.phase
+    if submission.owner in live.organizers and submission.filename.startswith(KIT_TEST):
+        return "The organizers' test of the starting kit"
+    if phase.auto_migrate_to_this_phase:
+        # Latency varies a little, so repeated runs would be so many lottery tickets.
+        first = next((each for each in earlier if (each.phase_number, each.status) == (phase.index, FINISHED)), None)
+        return f"A repeat of submission {first.id}" if first else ""
+    is_chosen = live.board_is_by_choice or live.leaderboards[0].submission_rule == "Force_Last"
+    is_eligible = all(score.score for score in submission.scores if score.column_key == "eligible")
+    if is_chosen and submission.status == FINISHED and is_eligible and not submission.on_leaderboard:
+        return "Not on the leaderboard"
+    return ""

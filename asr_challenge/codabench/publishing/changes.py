@@ -1,0 +1,222 @@
+"""What differs between the file and the server, and the requests that change it."""
+
+import json
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from asr_scoring.interface import InputError, quoted
+
+from ...display import Display
+from ..api import replies, storage
+from ..api.connection import Connection
+from ..api.replies import Dataset, LiveCompetition, Task
+from ..schema import Phase
+from .wanted import LABEL, Wanted
+
+TASK_ZIPS = ("ingestion_program", "input_data", "scoring_program", "reference_data")
+_PHASE_ZIPS = ("starting_kit", "public_data")
+# Codabench's own settings. One that the file does not give is left as it is.
+_PLAIN_SETTINGS = (
+    *("title", "description", "docker_image", "contact_email", "reward", "registration_auto_approve", "forum_enabled"),
+    *("enable_detailed_results", "show_detailed_results_in_submission_panel", "show_detailed_results_in_leaderboard"),
+    *("can_participants_make_submissions_public", "make_programs_available", "make_input_data_available"),
+)
+_MAX_SHOWN_LINES = 12
+_MAX_LOGO_BYTES = 32 * 2**20
+
+
+class Zip(NamedTuple):
+    kind: str
+    name: str  # In the bundle. Empty if there should be none.
+    live: Dataset | None
+
+
+@dataclass
+class Changes:
+    """`lines` says all that `apply` would do."""
+
+    connection: Connection
+    wanted: Wanted
+    live: LiveCompetition
+    lines: list[str] = field(default_factory=list)
+    _tasks: list[Task] = field(default_factory=list)
+    _settings: dict[str, Any] = field(default_factory=dict)
+    _keys: dict[str, str] = field(default_factory=dict)  # Of the zips that have been uploaded, by name.
+
+    def __post_init__(self) -> None:
+        self._tasks = [self.connection.read(Task, f"tasks/{phase.tasks[0].id}/") for phase in self.live.phases]
+        self._require_the_same_shape()
+
+    def compare(self) -> None:
+        document, live = self.wanted.document, self.live
+        given = dict(document)
+        for key in _PLAIN_SETTINGS:
+            if key in given and self._differs(key, getattr(live, key, None), given[key]):
+                self._settings[key] = given[key]
+        runs_entries = given.get("auto_run_submissions", True) and not self.wanted.is_closed
+        if runs_entries != live.auto_run_submissions:
+            self._settings["auto_run_submissions"] = runs_entries
+            self.lines.append("New submissions will be run." if runs_entries else "New submissions will not be run.")
+        self._compare_logo()
+        self._compare_text("The terms", live.terms, self.wanted.text(document.terms))
+        shown = {page.title: page.content for page in live.pages}
+        for page in document.pages:
+            self._compare_text(f"The page {page.title}", shown.get(page.title), self.wanted.text(page.file))
+        self._differs("The pages", [page.title for page in live.pages], [page.title for page in document.pages])
+        for phase, live_phase, task in zip(document.phases, live.phases, self._tasks, strict=True):
+            for key, value in _phase_settings(phase).items():
+                self._differs(f"Phase {phase.name}, {key}", getattr(live_phase, key), value)
+            self._differs(f"Phase {phase.name}, the task's name", task.name, self.wanted.task_of(phase).name)
+            for each in self._zips(phase, live_phase, task):
+                if not self._is_current(each):
+                    what = "is removed" if not each.name else f"becomes the new {each.name}"
+                    warning = ", which anyone can download" if each.name and each.kind == "public_data" else ""
+                    self.lines.append(f"Phase {phase.name}, {each.kind.replace('_', ' ')} {what}{warning}.")
+        board, live_board = document.leaderboards[0], live.leaderboards[0]
+        for key in "title", "submission_rule":
+            self._differs(f"The leaderboard's {key}", getattr(live_board, key), getattr(board, key))
+        live_columns = {column.key: column for column in live_board.columns}
+        for column in board.columns:
+            for key in "title", "index", "sorting", "precision":
+                self._differs(
+                    f"Column {column.key}, {key}", getattr(live_columns[column.key], key), getattr(column, key)
+                )
+
+    def label_imported_zips(self) -> None:
+        """Straight after an import, when they are known to be the bundle's."""
+        for phases in zip(self.wanted.document.phases, self.live.phases, self._tasks, strict=True):
+            for each in self._zips(*phases):
+                if each.live and each.name:
+                    name = storage.unique(self.wanted.label(each.name))
+                    self.connection.patch(f"datasets/{each.live.id}/", {"name": name})
+
+    def apply(self, display: Display) -> None:
+        """Every upload comes first, so that the tasks change within a moment of each other."""
+        document, live = self.wanted.document, self.live
+        rows = list(zip(document.phases, live.phases, self._tasks, strict=True))
+        keys = [{each.kind: self._key(each, display) for each in self._zips(*row)} for row in rows]
+        display.stage("Updating the competition")
+        phases = []
+        for (phase, live_phase, task), key_of in zip(rows, keys, strict=True):
+            # Codabench erases a zip that is left out.
+            zips = {kind: key_of[kind] for kind in TASK_ZIPS}
+            self.connection.patch(f"tasks/{task.id}/", {"name": self.wanted.task_of(phase).name, **zips})
+            settings = {key: _as_json(value) for key, value in _phase_settings(phase).items()}
+            files = {kind: {"value": key_of[kind]} if key_of[kind] else None for kind in _PHASE_ZIPS}
+            tasks = [{"task": live_phase.tasks[0].key, "phase": live_phase.id, "order_index": 0}]
+            phases.append({"id": live_phase.id, "index": live_phase.index, **settings, **files, "tasks": tasks})
+        page_ids = {page.title: {"id": page.id} for page in live.pages}
+        pages = [
+            {
+                **page_ids.pop(page.title, {}),
+                "title": page.title,
+                "content": self.wanted.text(page.file),
+                "index": index,
+            }
+            for index, page in enumerate(document.pages)
+        ]
+        board, live_board = document.leaderboards[0], live.leaderboards[0]
+        column_ids = {column.key: column.id for column in live_board.columns}
+        columns = [{**column.model_dump(), "id": column_ids[column.key]} for column in board.columns]
+        whole = {
+            "terms": self.wanted.text(document.terms),
+            "pages": pages,
+            "phases": phases,
+            "leaderboards": [{**board.model_dump(), "id": live_board.id, "columns": columns}],
+        }
+        patch_competition(self.connection, live, {**self._settings, **whole})
+
+    def _require_the_same_shape(self) -> None:
+        """Removing a phase or a column would delete results."""
+        kind, live = self.wanted.competition.options.traits, self.live
+        if len(live.phases) != len(self.wanted.document.phases) or any(len(each.tasks) != 1 for each in live.phases):
+            difference = f"has {len(live.phases)} phases, and the file {len(self.wanted.document.phases)}"
+        elif set(live.columns) != set(kind.columns) or bool(self._tasks[0].ingestion_program) != kind.runs_code:
+            difference = f"is not of the kind {kind.name}"
+        else:
+            return
+        raise InputError(
+            f"{quoted(live.title)} on the server {difference}, and that cannot be changed in place. For a separate "
+            "competition, give the file another title and add --new."
+        )
+
+    def _differs(self, what: str, old: object, new: object) -> bool:
+        old, new = (each.strip() if isinstance(each, str) else each for each in (old, new))
+        if (old or None) == (new or None):
+            return False
+        self.lines.append(f"{what}: {_shown(old)} becomes {_shown(new)}.")
+        return True
+
+    def _compare_text(self, what: str, old: str | None, new: str) -> None:
+        lines = list(unified_diff((old or "").strip().splitlines(), new.strip().splitlines(), n=0, lineterm=""))
+        if changed := [f"    {line[:150]}" for line in lines[2:] if not line.startswith("@@")]:
+            more = [f"    and {len(changed) - _MAX_SHOWN_LINES} more lines"] * (len(changed) > _MAX_SHOWN_LINES)
+            self.lines.append("\n".join([f"{what}:", *changed[:_MAX_SHOWN_LINES], *more]))
+
+    def _compare_logo(self) -> None:
+        path, live_copy = self.wanted.folder / self.wanted.document.image, self.wanted.folder / "live logo"
+        with suppress(InputError):
+            if self.live.logo:
+                storage.download(self.live.logo, live_copy, _MAX_LOGO_BYTES, self.connection.say)
+        if live_copy.exists() and live_copy.stat().st_size and live_copy.read_bytes() != path.read_bytes():
+            self.lines.append("The logo changes.")
+            self._settings["logo"] = json.dumps({"file_name": path.name, "data": b64encode(path.read_bytes()).decode()})
+
+    def _zips(self, phase: Phase, live_phase: replies.Phase, live_task: Task) -> list[Zip]:
+        task = self.wanted.task_of(phase)
+        zips = [Zip(kind, getattr(task, kind), getattr(live_task, kind)) for kind in TASK_ZIPS]
+        return zips + [Zip(kind, getattr(phase, kind), getattr(live_phase, kind)) for kind in _PHASE_ZIPS]
+
+    def _is_current(self, each: Zip) -> bool:
+        """A file that the organizer has added on Codabench's site stays, unless the bundle has one for its place."""
+        live_name = (each.live.name or "") if each.live else ""
+        return live_name.startswith(self.wanted.label(each.name)) if each.name else f" {LABEL}:" not in live_name
+
+    def _key(self, each: Zip, display: Display) -> str | None:
+        """A zip that is replaced is not deleted, since submissions that wait in the queue still use it."""
+        if self._is_current(each):
+            return each.live.key if each.live else None
+        if each.name and each.name not in self._keys:
+            path, label = Path(self.wanted.folder, each.name), self.wanted.label(each.name)
+            self._keys[each.name] = storage.upload(self.connection, path, each.kind, label, display.transfer(each.name))
+            storage.complete(self.connection, self._keys[each.name])
+        return self._keys.get(each.name)
+
+
+def patch_competition(connection: Connection, live: LiveCompetition, settings: Mapping[str, Any]) -> None:
+    """Codabench fails without whitelist_emails, and replaces them with those that it is given."""
+    connection.patch(f"competitions/{live.id}/", {**settings, "whitelist_emails": live.whitelist_emails})
+
+
+def _phase_settings(phase: Phase) -> dict[str, object]:
+    """Under the API's names."""
+    return {
+        "name": phase.name,
+        "description": dict(phase).get("description") or "",
+        "start": phase.start,
+        "end": phase.end,
+        "has_max_submissions": bool(phase.max_submissions or phase.max_submissions_per_day),
+        "max_submissions_per_person": phase.max_submissions,
+        "max_submissions_per_day": phase.max_submissions_per_day,
+        "execution_time_limit": phase.execution_time_limit,
+        "hide_output": phase.hide_output,
+        "auto_migrate_to_this_phase": phase.auto_migrate_to_this_phase,
+    }
+
+
+def _as_json(value: object) -> object:
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return "nothing" if value in (None, "") else quoted(value) if isinstance(value, str) else str(value).lower()

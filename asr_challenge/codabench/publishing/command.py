@@ -1,0 +1,165 @@
+"""The steps of `publish`, in order."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from asr_scoring.interface import InputError
+
+from ...display import Display, confirm, plain
+from ..api.addresses import Address
+from ..api.connection import Connection, NoAnswer
+from ..api.login import log_in, open_as_organizer
+from ..api.replies import LiveCompetition, Queue
+from ..bundle import Built, build_bundle
+from . import exposure, identity, workers
+from .changes import Changes, patch_competition
+from .kit_test import try_the_kit
+from .wanted import Wanted
+
+
+@dataclass(frozen=True)
+class Request:
+    competition: str
+    data: Path
+    public_data: bool
+    out: Path
+    server: str
+    to: Address | None
+    new: bool
+    yes: bool
+    dry_run: bool
+    draft: bool
+    accept_exposed_queue: bool
+    wait_s: float
+
+
+def publish(request: Request) -> bool:
+    """Says whether all was done that was asked for."""
+    connection, user = log_in(request.server, Display().say)
+    with Display() as display:
+        built = build_bundle(request.competition, request.data, request.public_data, request.out, display)
+    _say(*built.about_the_data, *(f"Note: {note}" for note in built.notes))
+    with TemporaryDirectory(dir=request.out) as folder:
+        wanted = Wanted.unpack(built.competition, built.bundle, Path(folder))
+        return _Publisher(request, connection, user, built, wanted).run()
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(plain(line), flush=True)
+
+
+@dataclass(frozen=True)
+class _Publisher:
+    request: Request
+    connection: Connection
+    user: str
+    built: Built
+    wanted: Wanted
+
+    def run(self) -> bool:
+        request, connection = self.request, self.connection
+        if request.to:
+            live: LiveCompetition | None = open_as_organizer(connection, self.user, request.to)
+        else:
+            live = identity.find(connection, self.wanted, request.new)
+        queue = workers.find_queue(connection, self.wanted, live)
+        changes = Changes(connection, self.wanted, live) if live else None
+        has_changes = self._show_plan(changes, queue)
+        if request.dry_run:
+            return True
+        if live and live.published and has_changes and not confirm("It is public. Make these changes?", request.yes):
+            _say("Nothing was changed. --yes makes the changes without asking.")
+            return False
+        queue = queue or workers.make_queue(connection, self.wanted)
+        settings = workers.write_settings(self.wanted, queue)
+        live = self._bring_in_line(changes, queue)
+        if live.published and not self._is_safe_or_accepted(live, queue):
+            return False
+        _say(*workers.instructions(self.wanted, self.built, settings))
+        kit = try_the_kit(connection, self.user, self.wanted, live, request.wait_s)
+        if live.published and not request.draft:
+            _say(f"It is public: {self._url(live)}")
+            return kit != "failed"
+        if kit == "failed" or request.draft:
+            return self._keep_private(live, kit != "failed")
+        return self._make_public(live, queue, is_tested=kit == "passed")
+
+    def _show_plan(self, changes: Changes | None, queue: Queue | None) -> bool:
+        lines = [] if queue else ["A private queue is made for it."]
+        if not changes:
+            title = self.wanted.document.title
+            _say(f"{title} is new on {self.connection.server}. It is uploaded as a draft that only you see.", *lines)
+            return True
+        changes.compare()
+        if queue and (not changes.live.queue or changes.live.queue.id != queue.id):
+            lines.append(f"It is put on the queue {queue.name}.")
+        lines += changes.lines
+        url = self._url(changes.live)
+        _say(f"Changes to {url}:" if lines else f"{url} is as the file says.", *(f"- {line}" for line in lines))
+        return bool(lines)
+
+    def _bring_in_line(self, changes: Changes | None, queue: Queue) -> LiveCompetition:
+        with Display() as display:
+            if not changes:
+                id_ = identity.import_bundle(self.connection, self.wanted, display)
+                Changes(self.connection, self.wanted, self._read(id_)).label_imported_zips()
+                changes = Changes(self.connection, self.wanted, self._read(id_))
+                changes.compare()
+            if changes.lines:
+                changes.apply(display)
+        if not changes.live.queue or changes.live.queue.id != queue.id:
+            patch_competition(self.connection, changes.live, {"queue": queue.id})
+        return self._read(changes.live.id)
+
+    def _make_public(self, live: LiveCompetition, queue: Queue, is_tested: bool) -> bool:
+        if not self._is_safe_or_accepted(live, queue):
+            return False
+        untested = "" if is_tested else "No worker has run the starting kit yet. "
+        audio = ", with its test audio," if any(phase.public_data for phase in live.phases) else ""
+        if not confirm(f"{untested}Make the competition{audio} public?", self.request.yes):
+            return self._keep_private(live, succeeded=True)
+        live = self._set_published(live, True)
+        try:
+            if not self._is_safe_or_accepted(live, queue):
+                return False
+        except BaseException:  # It must not stay up unchecked.
+            self._set_published(live, False)
+            raise
+        _say(f"It is public: {self._url(live)}")
+        return True
+
+    def _keep_private(self, live: LiveCompetition, succeeded: bool) -> bool:
+        self._set_published(live, False)
+        _say(f"It is a draft: {self._url(live)}", "To make it public, publish again and answer yes, or add --yes.")
+        return succeeded
+
+    def _is_safe_or_accepted(self, live: LiveCompetition, queue: Queue) -> bool:
+        if not exposure.is_exposed(self.connection, live, queue):
+            return True
+        if self.request.accept_exposed_queue:
+            exposure.note_acceptance(self.connection, live)
+        if exposure.was_accepted(self.connection, live):
+            _say("Note: visitors can see the queue's password, as you have accepted.")
+            return True
+        self._set_published(live, False)
+        outcome = "has been taken down" if live.published else "stays a draft"
+        _say(f"The competition {outcome}: {self._url(live)}", exposure.EXPLANATION)
+        return False
+
+    def _set_published(self, live: LiveCompetition, published: bool) -> LiveCompetition:
+        """The request is a toggle, so it is never repeated without a look at its effect."""
+        for _ in range(3):
+            if (live := self._read(live.id)).published == published:
+                return live
+            with suppress(NoAnswer):
+                self.connection.post(f"competitions/{live.id}/toggle_publish/")
+        raise InputError(f"Codabench did not change whether {self._url(live)} is published. Check it on its site.")
+
+    def _read(self, id_: int) -> LiveCompetition:
+        return self.connection.read(LiveCompetition, f"competitions/{id_}/")
+
+    def _url(self, live: LiveCompetition) -> str:
+        return Address(self.connection.server, live.id).url

@@ -1,0 +1,71 @@
+"""The competition's queue, and what its workers need."""
+
+import os
+from pathlib import Path
+from shlex import quote
+
+from asr_scoring.interface import InputError
+
+from ...results import known_references
+from ..api.connection import Connection
+from ..api.replies import LiveCompetition, Queue
+from ..bundle import Built
+from .wanted import Wanted
+
+_HEADER = "# Written by asr-challenge, for Codabench's compute worker. It holds the queue's password.\n"
+
+
+def _queue_name(wanted: Wanted) -> str:
+    return f"asr-{wanted.competition.name}"[:60]
+
+
+def find_queue(connection: Connection, wanted: Wanted, live: LiveCompetition | None) -> Queue | None:
+    """The one that the file names, or else the competition's present one, or else one that we made for it before."""
+    if not wanted.document.queue and live and live.queue and live.queue.broker_url:
+        return live.queue
+    own = list(connection.each(Queue, "queues/"))
+    if not wanted.document.queue:
+        present = [each for each in own if live and live.queue and each.id == live.queue.id]
+        return next(iter(present or [each for each in own if each.name == _queue_name(wanted)]), None)
+    if named := next((each for each in own if each.vhost == str(wanted.document.queue)), None):
+        return named
+    raise InputError(f"You have no queue {wanted.document.queue} on this server. Remove `queue` to have one made.")
+
+
+def make_queue(connection: Connection, wanted: Wanted) -> Queue:
+    return connection.parse(Queue, connection.post("queues/", {"name": _queue_name(wanted), "is_public": False}))
+
+
+def write_settings(wanted: Wanted, queue: Queue) -> Path:
+    """A file that is already there may have the organizer's additions, so only its BROKER_URL is kept current."""
+    path = wanted.bundle.with_name(f"{wanted.competition.name}_worker.env")
+    lines = [_HEADER, "HOST_DIRECTORY=/codabench\n", f"USE_GPU={str(wanted.competition.options.on_gpus).lower()}\n"]
+    if os.path.lexists(path):
+        lines = path.read_text(encoding="utf-8", errors="surrogateescape").splitlines(keepends=True)
+        if lines[:1] != [_HEADER] or path.is_symlink():
+            raise InputError(f"{path} was not written by asr-challenge. Move it, or choose another --out.")
+    others = [line for line in lines[1:] if not line.startswith("BROKER_URL=")]
+    with open(
+        path,
+        "w",
+        encoding="utf-8",
+        errors="surrogateescape",
+        newline="",
+        opener=lambda name, flags: os.open(name, flags, 0o600),
+    ) as file:
+        file.writelines([_HEADER, f"BROKER_URL={queue.broker_url}\n", *others])
+    known_references.note_references(path)
+    return path
+
+
+def instructions(wanted: Wanted, built: Built, settings: Path) -> list[str]:
+    competition = f"--competition {quote(wanted.competition.argument)}"
+    steps = [f"Start Codabench's compute worker with {settings} as its .env file. Keep that file secret."]
+    if built.worker_data:
+        steps.insert(0, f"Copy {built.worker_data} into /codabench/data/, and keep it private.")
+    steps.append(f"Run `asr-challenge doctor {competition}{'' if built.worker_data else ' --public-data'}`.")
+    return [
+        f"Build the workers' image with `asr-challenge image {competition}`, and push {wanted.document.docker_image}.",
+        "On each worker:",
+        *(f"  {number}. {step}" for number, step in enumerate(steps, 1)),
+    ]

@@ -1,0 +1,115 @@
+"""Zips a submission's folder, without what only belongs on this computer, and never with a secret in it."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from asr_scoring.interface import InputError
+
+from . import TOKEN_VARIABLE, archives
+from .problems import Problems
+from .programs import is_clutter
+from .results.output_folder import LEDGER
+from .results.run_folder import WORK
+
+TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
+_CACHES = {"__pycache__", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
+_CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
+_SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_SIGNS_OF_A_RUN = (LEDGER, WORK, "detailed_results.html")
+
+_SECRET_NAMES = re.compile(r"\.env(\.(?!example|sample|template).*)?|[._]netrc|\.git-credentials|\.pypirc|kaggle\.json")
+_SECRETS = {
+    "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
+    "a Hugging Face token": r"\bhf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{30,}",
+    "a GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,})",
+    "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "an AWS key": r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
+    "a Google API key": r"\bAIza[\w-]{35}\b",
+    "an API key": r"\bsk-(?=[\w-]*\d)[\w-]{32,}",
+    "a password in a URL": r"://[^\s/:@]{1,100}:(?![$<{%])[^\s/@]{6,200}@\w",
+    "a token": r"(?i:(token|api_key|secret\w*|password)[\"']?\s*[=:]\s*[\"']?(?=[a-z]*\d)[a-z0-9]{32,}\b)",
+}
+_MAX_SEARCHED_BYTES = 4 * 2**20
+
+
+@dataclass
+class Packed:
+    files: dict[str, Path] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)  # Each with its reason.
+
+    @property
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.files.values())
+
+
+def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> Packed:
+    """`submission` is a folder, or a text file of transcripts. A secret or a link that leads out is refused."""
+    if submission.is_file() and submission.suffix.lower() == ".txt":
+        return Packed({"transcripts.txt": submission})
+    if not submission.is_dir():
+        raise InputError(f"There is no folder at {submission}. Give the one that holds model.py or transcripts.txt.")
+    packed, problems, root = Packed(), Problems(), submission.resolve()
+    _gather(root, "", (root,), packed, problems)
+    allowed = {Path(name).as_posix() for name in allowed_secrets}
+    for name, path in packed.files.items():
+        if name not in allowed and (found := _secret_in(name, path)):
+            problems.add(
+                f"{found}. The organizers can read all that you upload. Remove it, or if the model needs it, add "
+                f"--allow-secret {name}",
+                "secrets",
+            )
+    if not packed.files:
+        problems.add(f"{submission} holds no file to submit.")
+    problems.refuse()
+    return packed
+
+
+def _gather(folder: Path, prefix: str, above: tuple[Path, ...], packed: Packed, problems: Problems) -> None:
+    """Codabench turns a link into a text file, so what a link leads to is stored in its place."""
+    for path in sorted(folder.iterdir()):
+        name, target = prefix + path.name, Path(os.path.realpath(path))
+        if is_clutter(path) or path.name == "__pycache__":
+            continue
+        if reason := _why_left_out(path):
+            packed.left_out.append(f"{name} ({reason})")
+        elif not target.is_relative_to(above[0]) or not target.exists() or target in above:
+            problems.add(
+                f"{name} is a link to {target}, which a worker will not have. Put a copy in its place.", "links"
+            )
+        elif path.is_dir():
+            _gather(path, f"{name}/", (*above, target), packed, problems)
+        elif path.is_file():
+            packed.files[name] = path
+
+
+def _why_left_out(path: Path) -> str:
+    if path.name in _CACHES:
+        return "a cache or a tool's folder"
+    if any((path / sign).exists() for sign in _SIGNS_OF_AN_ENVIRONMENT):
+        return "an environment"
+    if any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
+        return "results"
+    if path.suffix == ".zip" and archives.is_ours(path):
+        return "an earlier zip"
+    return ""
+
+
+def _secret_in(name: str, path: Path) -> str:
+    """It says where, and never what the secret is."""
+    if _SECRET_NAMES.fullmatch(path.name.lower()):
+        return f"{name} is a file for passwords and tokens"
+    with path.open("rb") as file:
+        start = file.read(_MAX_SEARCHED_BYTES)
+    if b"\0\0" in start:  # Weights, in which any pattern might occur by chance. UTF-16 has its zeros one at a time.
+        return ""
+    text, patterns = start.replace(b"\0", b"").decode("latin-1"), dict(_SECRETS)
+    if len(token := os.environ.get(TOKEN_VARIABLE, "").strip()) >= 16:
+        patterns = {"your Codabench token": re.escape(token), **patterns}
+    for what, pattern in patterns.items():
+        if found := re.search(pattern, text):
+            line = text.count("\n", 0, found.start()) + 1
+            return f"{name}, line {line}, has what looks like {what}"
+    return ""

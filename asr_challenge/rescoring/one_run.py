@@ -1,0 +1,86 @@
+"""Scores one stored run against references that are ready, and writes its new folder."""
+
+import gc
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from asr_scoring.interface import (
+    InputError,
+    Metrics,
+    ReferenceSet,
+    Result,
+    Transcripts,
+    evaluate,
+    first_few,
+    noting_assumptions,
+    read_hypotheses,
+    read_partials,
+    write_result,
+)
+
+from ..results import output_folder
+from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from .stored import StoredRun
+
+_OWN_FILES = RESULT_FILES + RAW_FILES + FETCHED_FILES
+
+
+@dataclass(frozen=True)
+class ReadySplit:
+    references: ReferenceSet
+    onsets: dict[str, float]
+
+
+def key_of(run: StoredRun, split: str) -> str:
+    """Runs with the same key for a split can share its normalized references."""
+    return f"{split.lower()} {run.settings.model_dump_json(include={'language', 'normalizer', 'groups'})}"
+
+
+@dataclass(frozen=True)
+class Rescorer:
+    splits: dict[str, ReadySplit]  # By `key_of`.
+    out: Path
+    pages: bool
+
+    def __call__(self, run: StoredRun) -> Metrics | str:
+        """The new metrics, or why there are none."""
+        gc.disable()  # Scoring makes many objects and no cycles, so the collector would only cost time.
+        try:
+            with output_folder.staging(self.out, f"{output_folder.STAGING}-{run.name}") as staged:
+                document = self._write(run, staged)
+                output_folder.publish(staged, self.out / run.name, outdated=_OWN_FILES)
+        except InputError as error:
+            return str(error)
+        finally:
+            gc.collect(0)
+        return document
+
+    def _write(self, run: StoredRun, staged: Path) -> Metrics:
+        for pattern in RAW_FILES + FETCHED_FILES if run.splits else _OWN_FILES:
+            for path in run.folder.glob(pattern):
+                shutil.copyfile(path, staged / path.name)
+        if run.earlier and not run.splits:
+            return run.earlier
+        with noting_assumptions() as notices:
+            read = [self._read(run, split) for split in run.splits]
+        evaluations = [evaluate(each, run.settings, ready=self._ready(run, each.name).references) for each in read]
+        result = Result(run.settings, evaluations, notices=notices, record=run.record())
+        return write_result(result, staged, local=True, pages=self.pages)
+
+    def _ready(self, run: StoredRun, split: str) -> ReadySplit:
+        return self.splits[key_of(run, split)]
+
+    def _read(self, run: StoredRun, split: str) -> Transcripts:
+        ready = self._ready(run, split)
+        manifest = ready.references.manifest
+        hypotheses = read_hypotheses(run.splits[split], manifest, is_our_own=bool(run.earlier))
+        if not (partials := run.partials(split)):
+            return Transcripts(split, manifest, hypotheses)
+        streams = read_partials(partials, ready.onsets)
+        if missing := [id_ for id_ in ready.onsets if id_ not in streams]:
+            raise InputError(
+                f"It never streamed {first_few(missing)}, which {split}_streaming.csv lists. Rescoring can take "
+                "utterances out of the streaming subset, but cannot add any."
+            )
+        return Transcripts(split, manifest, hypotheses, ready.onsets, streams)

@@ -1,0 +1,45 @@
+"""submission.json: whose a fetched run is, when it was entered, and whether it competes."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, ValidationError
+
+from asr_scoring.interface import InputError, Strict
+
+PROVENANCE = "submission.json"
+
+
+class Provenance(Strict):
+    format: Literal[2] = 2
+    competition: str  # Its URL.
+    track: str
+    id: int
+    phase: str
+    phase_number: int
+    status: str  # Codabench's.
+    user: str
+    team: str | None
+    file_name: str
+    upload: str  # The same for runs of one upload: the original, its migrated run, and runs that were repeated.
+    uploaded: AwareDatetime | None  # When the upload was last written, by the storage's clock.
+    original_id: int | None  # None for a run that was never entered in a phase that takes entries.
+    submitted: AwareDatetime  # The original's time.
+    late: bool
+    set_aside: str  # Why it takes no part in the ranking. Empty if it does.
+
+
+def read_provenance(folder: Path) -> Provenance | None:
+    path = folder / PROVENANCE
+    if not path.is_file():
+        return None
+    try:
+        return Provenance.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise InputError(
+            f"{path} is damaged, or is from a later version of asr-challenge. Remove its folder and fetch again."
+        ) from None
+
+
+def write_provenance(provenance: Provenance, folder: Path) -> None:
+    (folder / PROVENANCE).write_bytes(provenance.model_dump_json(indent=2).encode() + b"\n")

@@ -1,0 +1,68 @@
+"""A split's normalized references, and all else about it that is the same for every system."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import Notice
+from .measures.intervals import Units, number_units
+from .reading.manifests import Manifest, Utterance
+from .references import check_references, references_of
+from .settings import Settings
+from .text.normalizer import References
+
+Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
+
+
+def untracked(utterances: Collection[Utterance], split: str) -> Iterable[Utterance]:
+    return utterances
+
+
+@dataclass(frozen=True)
+class ReferenceSet:
+    manifest: Manifest
+    texts: list[References]  # In the manifest's order. Where there are alternatives, these take the shortest.
+    skips_empty: bool
+    notices: list[Notice]
+
+    @cached_property
+    def scored(self) -> list[tuple[Utterance, References]]:
+        """The arrays below have a number for each of these."""
+        pairs = zip(self.manifest.utterances.values(), self.texts, strict=True)
+        return [(utterance, texts) for utterance, texts in pairs if not self.skips_empty or any(texts)]
+
+    @cached_property
+    def units(self) -> Units:
+        """What an interval resamples: a number for each speaker."""
+        return number_units([(utterance.id, utterance.speaker) for utterance, _ in self.scored])
+
+    @cached_property
+    def has_speaker(self) -> NDArray[np.bool_]:
+        return np.array([bool(utterance.speaker) for utterance, _ in self.scored])
+
+    @cached_property
+    def words(self) -> NDArray[np.intp]:
+        """In the reference without disfluencies."""
+        return np.array([texts.without_disfluency.count(" ") + 1 for _, texts in self.scored], dtype=np.intp)
+
+    @cached_property
+    def labels(self) -> list[tuple[str, ...]]:
+        """For each group column."""
+        return list(zip(*(utterance.groups for utterance, _ in self.scored), strict=True))
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the ids and references, whatever their order or file format."""
+        lines = ["\t".join((utterance.id, *texts)) for utterance, texts in self.scored]
+        return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
+
+
+def prepare_references(manifest: Manifest, settings: Settings, track: Tracker = untracked) -> ReferenceSet:
+    notices, normalizer = check_references(manifest, settings), settings.text
+    utterances = track(manifest.utterances.values(), "Normalizing the references")
+    texts = [references_of(utterance, manifest, normalizer) for utterance in utterances]
+    return ReferenceSet(manifest, texts, normalizer.skips_empty_references, notices)
