@@ -13,14 +13,14 @@ _CONFIGURATIONS = [
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "one_kernel: runs only on Linux 6.12, whose image is the quicker to build")
+    config.addinivalue_line("markers", "only_on(linux): nothing that it tries differs between the kernels")
 
 
 def pytest_collection_modifyitems(items):
     items[:] = [
         item
         for item in items
-        if not item.get_closest_marker("one_kernel") or item.callspec.params["configuration"].linux == "6.12"
+        if all(mark.args[0] == item.callspec.params["configuration"].linux for mark in item.iter_markers("only_on"))
     ]
 
 

@@ -8,6 +8,7 @@ A disk holds:
 """
 
 import hashlib
+import lzma
 import os
 import shutil
 import subprocess
@@ -29,7 +30,7 @@ PROGRAMS = ("qemu-system-x86_64", "mmdebstrap", "mke2fs", "apt-ftparchive", "gpg
 
 _TORCH = competition.load("track2").options.torch
 _GUEST_SUITE, _GUEST_PYTHON = "trixie", "3.13"
-_GUEST_PACKAGES = "apparmor docker-cli docker.io iproute2 kmod python3-venv tini".split()
+_GUEST_PACKAGES = "apparmor busybox-static docker-cli docker.io iproute2 kmod python3-venv tini".split()
 _FOR_THE_DOCKERFILE = ["build-essential", "ca-certificates", "git"]
 _DEBS_FOR_THE_EXAMPLES = ["hello", "tcpdump"]
 _WHEELS_FOR_THE_EXAMPLES = ["numpy==2.3.5", "pip", "setuptools", "wheel"]
@@ -68,8 +69,9 @@ def cached(name, inputs, make):
 
 
 def prepare(worker):
-    """A folder with the files `kernel` and `disk`."""
-    sources = [Path(__file__), HERE / "guest/init.sh", HERE / "guest/agent.py", assets.ROOT / "docker/requirements.txt"]
+    """A folder with the files `kernel`, `initrd` and `disk`."""
+    sources = [Path(__file__), *(HERE / "guest" / name for name in ("init.sh", "initrd.sh", "agent.py"))]
+    sources += [assets.ROOT / "docker/requirements.txt"]
     inputs = [_TORCH, _dependencies(), *(path.read_text() for path in sources)]
 
     def make(folder):
@@ -219,3 +221,19 @@ def _install_kernel(package, root, kernel):
     modules = next(unpacked.glob("**/lib/modules/*"))
     shutil.copytree(modules, root / "usr/lib/modules" / modules.name, symlinks=True)
     _run("depmod", "--basedir", root, modules.name)
+    _make_initrd(root, modules.name, kernel.with_name("initrd"))
+
+
+def _make_initrd(root, version, initrd):
+    """It loads the driver of the virtio disk. The kernels have NVMe's built in, but an emulated NVMe disk can fail."""
+    folder = root / "tmp/initrd"
+    (folder / "dev").mkdir(parents=True)
+    shutil.copy(root / "usr/bin/busybox", folder)
+    listed = _inside(root, f"modprobe --set-version {version} --show-depends --all virtio_pci virtio_blk")
+    modules = dict.fromkeys(line.split()[1] for line in listed.splitlines() if line.startswith("insmod"))
+    for number, module in enumerate(modules):
+        data = (root / module.lstrip("/")).read_bytes()
+        (folder / f"{number}.ko").write_bytes(lzma.decompress(data) if module.endswith(".xz") else data)
+    _write(folder / "init", (HERE / "guest/initrd.sh").read_text(), 0o755)
+    _inside(root, "cd /tmp/initrd; find . | busybox cpio -o -H newc > /tmp/initrd.cpio; rm -r /tmp/initrd")
+    shutil.move(root / "tmp/initrd.cpio", initrd)

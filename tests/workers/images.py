@@ -17,7 +17,7 @@ def disk_with_image(worker):
     path = f"/opt/conda/bin:{_PATH}" if worker.has_conda else _PATH
 
     def make(folder):
-        subprocess.run(["cp", "--sparse=always", prepared / "kernel", prepared / "disk", folder], check=True)
+        subprocess.run(["cp", "--sparse=always", *prepared.iterdir(), folder], check=True)
         with machine.boot(folder, folder / "console.log", keep_changes=True) as guest:
             guest.run(f"docker import --change 'ENV PATH={path}' /base.tar stand-in")
             (folder / "build.log").write_text(guest.run_as_user(BUILD).text)

@@ -21,7 +21,7 @@ _CHECKOUT_PARTS = (
 )
 _LONGEST_SCRIPT_S = 1800
 # With random addresses the emulator would translate each program anew whenever it starts.
-_KERNEL_OPTIONS = "root=/dev/nvme0n1 rw rootwait init=/init.sh console=ttyS0 quiet panic=-1 mitigations=off norandmaps"
+_KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps"
 # One instruction is one nanosecond, so the machine's clock shows neither the emulator's pace nor the host's load.
 _STEADY_CLOCK = ("-icount", "shift=0")
 
@@ -37,7 +37,7 @@ class Machine:
         reply = self._receive()
         done = subprocess.CompletedProcess(script, reply["status"], *map(b64decode, (reply["stdout"], reply["stderr"])))
         done.text = (done.stdout + done.stderr).decode(errors="replace")
-        assert not (check and done.returncode), f"{script}\n{done.text}"
+        assert not (check and done.returncode), f"{script}\n{done.text}\n{self._console_tail()}"
         return done
 
     def run_as_user(self, script, check=True):
@@ -67,8 +67,11 @@ class Machine:
 
     def _receive(self):
         line = self._port.readline()
-        assert line, f"The virtual machine has stopped.\n{self._console.read_text(errors='replace')[-4000:]}"
+        assert line, f"The virtual machine has stopped.\n{self._console_tail()}"
         return json.loads(line)
+
+    def _console_tail(self):
+        return self._console.read_text(errors="replace")[-4000:]
 
 
 @contextmanager
@@ -81,8 +84,8 @@ def boot(folder: Path, console: Path, keep_changes=False):
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "1", "-m", "3072"),
         *(() if keep_changes else _STEADY_CLOCK),
         *("-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"),
-        *("-kernel", folder / "kernel", "-append", _KERNEL_OPTIONS),
-        *("-drive", disk, "-device", "nvme,drive=disk,serial=disk"),
+        *("-kernel", folder / "kernel", "-initrd", folder / "initrd", "-append", _KERNEL_OPTIONS),
+        *("-drive", disk, "-device", "virtio-blk-pci,drive=disk"),
         *("-chardev", f"socket,id=agent,fd={theirs.fileno()}"),
         *("-device", "virtio-serial", "-device", "virtserialport,chardev=agent"),
     ]

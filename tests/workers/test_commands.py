@@ -19,7 +19,7 @@ def nothing_is_left_behind(guest):
     guest.run_as_user("find . -mindepth 1 -delete")
 
 
-@pytest.mark.one_kernel
+@pytest.mark.only_on("6.12")
 def test_image(guest):
     """images.py has built it once already, so Docker has the layers."""
     guest.run(f"docker tag {IMAGE} earlier; docker rmi {IMAGE}")

@@ -29,7 +29,6 @@ HONEST = (
     "accepted/writes_in_every_pass",
     "failed/own_command",
     "failed/runs_out_of_memory_in_pass2",
-    "rejected/guesses_before_speech",
 )
 AGAINST_THE_SCORING_RULES = (
     "accepted/cheat_opens_with_filler",
@@ -38,13 +37,8 @@ AGAINST_THE_SCORING_RULES = (
     "rejected/cheat_guesses_late_in_the_run",
 )
 # Nothing that these try differs between the two kernels.
-ON_ONE_KERNEL = (
-    "accepted/cheat_leaves_connections",
-    "accepted/track1",
-    "failed/own_command",
-    "failed/runs_out_of_memory_in_pass2",
-    "rejected/guesses_before_speech",
-)
+ONLY_ON = {"accepted/track1": "6.12", "failed/own_command": "6.1", "failed/runs_out_of_memory_in_pass2": "6.1"}
+WAITS_A_MINUTE = ("accepted/cheat_leaves_connections",)
 # These aim at the folders of a local run. cheat_reads_worker_data takes their place.
 LOCAL_ONLY = ("accepted/cheat_changes_users_files", "accepted/cheat_reads_data", "accepted/cheat_writes_results")
 # Each machine has another version of Codabench's worker. Only 1.25 tries to run a submission's own command.
@@ -67,8 +61,9 @@ def chosen_examples():
     possible = [name for name in EXAMPLES if name not in LOCAL_ONLY and "sleeps_s" not in expectations(name)]
     if os.environ.get("ALL_EXAMPLES"):
         return possible
-    cheats = [name for name in possible if "/cheat_" in name and name not in AGAINST_THE_SCORING_RULES]
-    return [pytest.param(name, marks=[pytest.mark.one_kernel] * (name in ON_ONE_KERNEL)) for name in (*cheats, *HONEST)]
+    cheats = [name for name in possible if "/cheat_" in name and name not in AGAINST_THE_SCORING_RULES + WAITS_A_MINUTE]
+    marks = {name: [pytest.mark.only_on(linux)] for name, linux in ONLY_ON.items()}
+    return [pytest.param(name, marks=marks.get(name, [])) for name in (*cheats, *HONEST)]
 
 
 @pytest.fixture
