@@ -35,6 +35,7 @@ lint: .venv/.installed-lint
 
 bench: .venv/.installed-test
 	$(BIN)/python benchmarks/scoring_speed.py
+	$(BIN)/python benchmarks/rescoring_speed.py
 	$(BIN)/python benchmarks/harness_cost.py
 	$(BIN)/python benchmarks/audit_simulation.py
 	$(BIN)/python benchmarks/onset_accuracy.py

@@ -28,6 +28,8 @@ settings.load_profile("seeded")
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would spin at each of the tests' many starts.
 
+pytest_plugins = ["stand_in_codabench.fixtures"]
+
 TESTS = Path(__file__).parent
 # A clip holds silence and then one constant level, which submissions/listener.py turns back into its word.
 WORDS = ["zebra", "walrus", "quokka", "narwhal", "ibex", "gecko", "ferret", "emu", "dingo", "cobra", "bison", "alpaca"]

@@ -11,7 +11,10 @@ from tempfile import NamedTemporaryFile
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    [f"asr_challenge.{name}" for name in ("cli", "local.check", "codabench.bundle", "results.ranking_report")]
+    [
+        f"asr_challenge.{name}"
+        for name in ("cli", "local.check", "codabench.publishing.command", "results.ranking_report")
+    ]
 )
 
 

@@ -11,6 +11,7 @@ import sysconfig
 import tomllib
 import typing
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -21,6 +22,7 @@ from asr_ingestion import INGESTION_PACKAGE
 from asr_scoring import SCORING_PACKAGE
 from asr_scoring.program import score_submission
 from conftest import TESTS, cli, read_csv, read_json, submission
+from worker import unzip
 
 ROOT = TESTS.parent
 STORED = sorted((TESTS / "stored").glob("format*"))
@@ -43,6 +45,14 @@ def test_the_wheel_runs_and_bundles_from_an_empty_folder(tmp_path):
         subprocess.run([installed, "bundle", "--competition", kind], check=True)
         cli("bundle", "--competition", kind, "--out", "checkout", status=0)
         assert Path(f"dist/{kind}.zip").read_bytes() == Path(f"checkout/{kind}.zip").read_bytes()
+
+    # The starting kit's own copy of the tool is the same as the wheel that was built.
+    kit = unzip(unzip("dist/transcripts.zip", Path("bundle")) / "starting_kit.zip", Path("kit"))
+    (carried,), (built,) = kit.glob("asr-challenge-tool/*.whl"), tmp_path.glob("*.whl")
+    ours, theirs = ({name for name in ZipFile(each).namelist() if "dist-info" not in name} for each in (carried, built))
+    assert ours == theirs
+    subprocess.run([*pip, *install[:-1], "--force-reinstall", carried], check=True)
+    subprocess.run([installed, "check", kit, "--competition", kit / "asr-challenge-tool/competition.yaml"], check=True)
 
 
 def test_the_docs_examples():

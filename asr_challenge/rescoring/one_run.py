@@ -74,7 +74,7 @@ class Rescorer:
     def _read(self, run: StoredRun, split: str) -> Transcripts:
         ready = self._ready(run, split)
         manifest = ready.references.manifest
-        hypotheses = read_hypotheses(run.splits[split], manifest, is_our_own=bool(run.earlier))
+        hypotheses = read_hypotheses(run.splits[split], manifest)
         if not (partials := run.partials(split)):
             return Transcripts(split, manifest, hypotheses)
         streams = read_partials(partials, ready.onsets)

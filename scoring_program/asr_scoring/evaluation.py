@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, cast
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from .errors import InputError, Notice
 from .measures import latency, rules
-from .measures.accuracy import Comparison, compare, cut_runaway_output
+from .measures.accuracy import Comparison, compare, cut_runaway_output, word_edits
 from .measures.intervals import Array, rate_terms, rates
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
@@ -26,13 +26,6 @@ class Scored(NamedTuple):
     references: References  # The same for every system: where there are alternatives, these take the shortest.
     hypothesis: str | None
     comparison: Comparison
-
-
-class Edits(NamedTuple):
-    """Word edits before capping, against the reference that counted."""
-
-    kinds: Counter[str]
-    confusions: Counter[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -57,20 +50,24 @@ class Evaluation:
 
     @cached_property
     def terms(self) -> Array:
-        counts = np.array([row.comparison.counts for row in self.rows], dtype=np.float64).reshape(-1, 4)
-        return rate_terms(counts, self.settings.averaging)
+        return rate_terms(self.counts, self.settings.averaging)
 
     @cached_property
-    def edits(self) -> Edits:
-        kinds, confusions = [], []
-        for row in self.rows:
-            if row.comparison.counts.word_errors:
-                said, heard = row.comparison.reference.split(), row.comparison.hypothesis.split()
-                for kind, i, j in cast(list[tuple[str, int, int]], Levenshtein.editops(said, heard).as_list()):
-                    kinds.append(kind)
-                    if kind == "replace":
-                        confusions.append((said[i], heard[j]))
-        return Edits(Counter(kinds), Counter(confusions))
+    def counts(self) -> Array:
+        numbers = chain.from_iterable([row.comparison.counts for row in self.rows])
+        return np.fromiter(numbers, np.float64, 4 * len(self.rows)).reshape(-1, 4)
+
+    def edits(self) -> list[int]:
+        """Substitutions, deletions and insertions of words before capping, against the references that counted."""
+        return [sum(column) for column in zip(*(row.comparison.edits for row in self.rows), strict=True)]
+
+    def confusions(self) -> Counter[tuple[str, str]]:
+        """How often each word that was said was heard as each other word."""
+        pairs = []
+        for comparison in (row.comparison for row in self.rows if row.comparison.edits[0]):
+            said, heard = comparison.reference.split(), comparison.hypothesis.split()
+            pairs += [(said[i], heard[j]) for kind, i, j in word_edits(said, heard) if kind == "replace"]
+        return Counter(pairs)
 
     def rates(self) -> tuple[float, float]:
         """CER and WER, in percent."""

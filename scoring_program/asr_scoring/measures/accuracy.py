@@ -1,7 +1,7 @@
 """Error counts of one normalized hypothesis against its references."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rapidfuzz.distance import Levenshtein
 
@@ -21,13 +21,17 @@ class Counts(NamedTuple):
     words: float
 
 
+Edits = tuple[int, int, int]  # Substitutions, deletions and insertions of words, before capping.
+
+
 class Comparison(NamedTuple):
     """The counts, and the texts that gave the word errors, as they were compared."""
 
     counts: Counts
     reference: str
     hypothesis: str
-    with_disfluency: bool
+    edits: Edits
+    with_disfluency: bool = True
     tied: bool = False
 
 
@@ -74,31 +78,37 @@ def _compare_with_jiwer(reference: str, hypothesis: str) -> Comparison:
     words = jiwer.process_words(reference, hypothesis)
     word_errors = words.substitutions + words.deletions + words.insertions
     char_errors = Levenshtein.distance(reference, hypothesis)
-    return Comparison(
-        Counts(char_errors, len(reference), word_errors, len(words.references[0])), reference, hypothesis, True
-    )
+    counts = Counts(char_errors, len(reference), word_errors, len(words.references[0]))
+    return Comparison(counts, reference, hypothesis, _edits(reference.split(), hypothesis.split()))
 
 
 def _compare_capped(reference: str, hypothesis: str, counts_spaces: bool) -> Comparison:
     reference, hypothesis = lower_ascii(reference), lower_ascii(hypothesis)
-    if (UNK in reference and UNK in reference.split()) or (UNK in hypothesis and UNK in hypothesis.split()):
-        reference, hypothesis = map(" ".join, resolve_unk(reference.split(), hypothesis.split()))
-    counts = _distances(reference, hypothesis, counts_spaces)
-    if reference:
-        char_errors, chars, word_errors, words = counts
-        counts = Counts(min(char_errors, chars), chars, min(word_errors, words), words)
-    return Comparison(counts, reference, hypothesis, True)
-
-
-def _distances(reference: str, hypothesis: str, counts_spaces: bool) -> Counts:
     said, heard = reference.split(), hypothesis.split()
-    if not counts_spaces:
-        reference, hypothesis = "".join(said), "".join(heard)
+    if (UNK in reference and UNK in said) or (UNK in hypothesis and UNK in heard):
+        said, heard = resolve_unk(said, heard)
+        reference, hypothesis = " ".join(said), " ".join(heard)
+    letters_said, letters_heard = (reference, hypothesis) if counts_spaces else ("".join(said), "".join(heard))
+    chars, words = len(letters_said), len(said)
     if said == heard:
-        return Counts(0, len(reference), 0, len(said))
-    return Counts(
-        Levenshtein.distance(reference, hypothesis), len(reference), Levenshtein.distance(said, heard), len(said)
-    )
+        return Comparison(Counts(0, chars, 0, words), reference, hypothesis, (0, 0, 0))
+    edits = _edits(said, heard)
+    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard), sum(edits)
+    if reference and char_errors > chars:
+        char_errors = chars
+    if reference and word_errors > words:
+        word_errors = words
+    return Comparison(Counts(char_errors, chars, word_errors, words), reference, hypothesis, edits)
+
+
+def _edits(said: list[str], heard: list[str]) -> Edits:
+    kinds = [edit[0] for edit in word_edits(said, heard)]
+    return kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
+
+
+def word_edits(said: list[str], heard: list[str]) -> list[tuple[str, int, int]]:
+    """Each is "replace", "delete" or "insert", with its place among the words said and among those heard."""
+    return cast("list[tuple[str, int, int]]", Levenshtein.editops(said, heard).as_list())
 
 
 def _rate(errors: float, length: float) -> float:

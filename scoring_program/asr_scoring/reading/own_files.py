@@ -17,4 +17,7 @@ def read_own_predictions(path: Path) -> dict[str, str]:
         rows = csv.reader(file, strict=True)
         if next(rows, None) != ["id", "raw_hypos"]:
             raise ValueError("The header is not id,raw_hypos.")
-        return {id_: text for id_, text in rows}  # noqa: C416  A row of another length must raise.
+        listed = list(rows)
+    if len(hypotheses := dict(listed)) < len(listed):
+        raise ValueError("An id is repeated.")
+    return hypotheses

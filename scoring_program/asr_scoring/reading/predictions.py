@@ -40,10 +40,10 @@ def read_predictions(
     return hypotheses
 
 
-def read_hypotheses(path: Path, manifest: Manifest, is_our_own: bool) -> dict[str, str]:
+def read_hypotheses(path: Path, manifest: Manifest) -> dict[str, str]:
     """From a run folder. What ingestion wrote is read just as the scoring program reads it, with nothing guessed."""
     with suppress(ValueError, csv.Error):
-        if is_our_own and manifest.utterances.keys() <= (hypotheses := read_own_predictions(path)).keys():
+        if manifest.utterances.keys() <= (hypotheses := read_own_predictions(path)).keys():
             return hypotheses
     return read_predictions(path, manifest, by_line=True)
 

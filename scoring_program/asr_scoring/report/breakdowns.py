@@ -119,7 +119,7 @@ def streaming_audit(evaluations: Sequence[Evaluation]) -> StreamingAudit | None:
     if streamed.all():
         return None
     terms = np.vstack([each.terms for each in evaluations])
-    counts = np.array([row.comparison.counts[:2] for each in evaluations for row in each.rows], dtype=np.float64)
+    counts = np.vstack([each.counts for each in evaluations])
     error_rates = 100 * np.minimum(counts[:, 0] / np.maximum(counts[:, 1], 1), 1)
     speakers = np.array([row.utterance.speaker for each in evaluations for row in each.rows])
     lengths = np.concatenate([length_classes(each) for each in evaluations])

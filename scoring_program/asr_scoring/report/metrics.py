@@ -82,6 +82,7 @@ def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool
     cer, _ = evaluation.rates()
     name, settings = evaluation.split.name, evaluation.settings
     overall = breakdowns.figures(evaluation, list(range(len(evaluation.rows))))
+    substitutions, deletions, insertions = evaluation.edits()
     figures = SplitFigures(
         utterances=overall["utterances"],
         speakers=overall["speakers"],
@@ -89,9 +90,9 @@ def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool
         cer_interval=overall["cer_interval"],
         wer=overall["wer"],
         wer_interval=overall["wer_interval"],
-        substitutions=evaluation.edits.kinds["replace"],
-        deletions=evaluation.edits.kinds["delete"],
-        insertions=evaluation.edits.kinds["insert"],
+        substitutions=substitutions,
+        deletions=deletions,
+        insertions=insertions,
         empty_outputs=sum(not row.hypothesis for row in evaluation.rows),
         missing_predictions=sum(row.hypothesis is None for row in evaluation.rows),
         data=evaluation.references.digest,

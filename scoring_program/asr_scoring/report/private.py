@@ -75,7 +75,7 @@ def private_figures(evaluation: Evaluation) -> dict[str, Any]:
         "speakers": speakers[:MAX_SPEAKERS],
         "speaker_count": len(speakers),
         "worst": [(row, _shown_alignment(row)) for row in worst],
-        "confusions": evaluation.edits.confusions.most_common(MAX_CONFUSIONS),
+        "confusions": evaluation.confusions().most_common(MAX_CONFUSIONS),
         "mismatches": mismatches[:MAX_MISMATCHES],
         "mismatch_count": len(mismatches),
         "timelines": [_timeline(row, row.stream) for row in evaluation.streamed[:MAX_TIMELINES] if row.stream],

@@ -35,7 +35,7 @@ class Normalizer:
 
 
 def lower_ascii(text: str) -> str:
-    return text if text.islower() else text.translate(_ASCII_LOWER)
+    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
 
 
 def to_nfc(text: str) -> str:

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zipfile
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
@@ -78,7 +78,7 @@ def test_a_folder_that_is_not_ours_is_not_overwritten(data):
 
 def test_all_problems_are_reported_together(data, tmp_path):
     def edit(document):
-        document["phases"][0].update(start="2020-01-01 00:00:00", end="2021-01-01 00:00:00")
+        document["phases"][0].update(start="2021-01-01 00:00:00", end="2020-01-01 00:00:00")
         document["leaderboards"][0]["title"] = "x" * 65
         document["terms"] = "absent.md"
 
@@ -91,7 +91,7 @@ def test_all_problems_are_reported_together(data, tmp_path):
     said = cli("bundle", "--competition", mine, "--data", data, status=2).stderr
     for cause in (
         "did you mean time_limit",
-        "already over",
+        "ends before it starts",
         "at most 64",
         "no file absent.md",
         "2.wav is missing",
@@ -162,3 +162,49 @@ def test_pages_follow_the_settings_and_keep_clear_of_latex(tmp_path):
     assert "EUR 500" in pages and "900 seconds" in pages and "unstable_first_word" not in pages
     mine = competition_file(tmp_path, prize="$500 or $100")
     assert "LaTeX" in cli("bundle", "--competition", mine, status=2).stderr
+
+
+def pages_of(mine):
+    cli("bundle", "--competition", mine, status=0)
+    pages = "".join(data.decode() for name, data in unpacked("dist/mine.zip").items() if name.startswith("pages/"))
+    assert "|--" not in pages  # Codabench runs a table's columns together.
+    return " ".join(pages.split())
+
+
+def test_the_pages_say_what_the_file_does_and_nothing_else(tmp_path):
+    texts = {
+        "task": "Nhận dạng tiếng Việt.",
+        "contact": "us@example.org",
+        "training_data": "Ask us.",
+        "citation": "Cite us.",
+    }
+    dates = {"Workshop": date(2031, 1, 15)}
+    mine = competition_file(
+        tmp_path,
+        edit=lambda document: document.update(title="Việt"),
+        prize=None,
+        organizers=["A lab"],
+        dates=dates,
+        **texts,
+    )
+    pages = pages_of(mine)
+    assert all(text in pages for text in (*texts.values(), "A lab", "**Workshop**: 2031-01-15", "has no prize"))
+    assert "ysarthri" not in pages and "USD" not in pages
+
+
+def test_track_2s_pages(tmp_path):
+    pages = pages_of(competition_file(tmp_path, both_tracks=False))
+    for part in "Add to Leaderboard", "both win", "`early_first_word`, on test1:", "on test1 and test2:", "WER = 100":
+        assert part in pages
+    assert "first submitted" not in pages and "Track 1" not in pages
+    assert all(term in pages for term in ("Disqualification", "Citing the data", "Amendments", "affiliation"))
+
+
+def test_the_transcripts_challenge_promises_no_prize(tmp_path):
+    assert "has no prize" in pages_of(competition_file(tmp_path, "transcripts"))
+
+
+def test_the_final_phase_takes_as_little_as_codabench_allows(tmp_path):
+    mine = competition_file(tmp_path, edit=lambda document: document["phases"][1].update(max_submissions=68))
+    cli("bundle", "--competition", mine, status=0)
+    assert yaml.safe_load(unpacked("dist/mine.zip")["competition.yaml"])["phases"][1]["max_submissions"] == 1

@@ -188,3 +188,38 @@ def test_a_table_is_ranked_by_the_competitions_primary_rate(tmp_path):
     assert list(winners(ranked("board.csv"))) == ["a"] and list(
         winners(ranked("board.csv", "--competition", mine))
     ) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "users"),
+    [
+        (["ann-27-cpu-1", "ann-28-cpu-1"], ["ann", "ann"]),
+        (["ann-27-cpu-1"], ["ann"]),
+        (["ann-27-cpu-1", "ann-28-cpu-2"], ["ann", "ann"]),
+        (["ann-27-5-cpu-1", "r-2-d2-6-cpu-1"], ["ann-27", "r-2-d2"]),
+        (["ann-27-5", "ann-27-6"], ["ann-27", "ann-27"]),
+        (["team-7-x-30", "bob-31"], ["team-7-x", "bob"]),
+        (["ann-27-2026", "bob-28-2026"], ["ann", "bob"]),
+    ],
+)
+def test_an_exports_rows_with_and_without_the_queues_name(rows, users):
+    write_csv(Path("board.csv"), [("Username", "Evaluation(3)-WER"), *((row, 5) for row in rows)])
+    assert [entry.team for entry in entries.read([Path("board.csv")], None)[0]] == users
+
+
+def test_the_zip_of_all_phases():
+    with zipfile.ZipFile("results.zip", "w") as archive:
+        archive.write(TESTS / "cases/codabench_export.csv", "Results - Final(10).csv")
+        archive.writestr("Results - Feedback(9).csv", "Username,Feedback(1)-WER\nx-1,0\n")
+    assert winners(ranked("results.zip")) == {"bob-30": 10_000}
+
+
+def test_folders_named_after_one_users_submissions_get_one_share(tmp_path):
+    for name in "alice-21", "alice-22", "bob-23":
+        manifest, predictions, partials, streaming = files(tmp_path, [GOOD])
+        cli("score", manifest, predictions, "--partials", partials, "--streaming-manifest", streaming, "--out", name)
+    ranked("alice-21", "alice-22", "bob-23", "--competition", competition_file(tmp_path, prize="EUR 1,000"))
+    prizes = [list(row.values()) for row in read_csv(Path("out/prizes.csv"))]
+    assert prizes == [["alice", "500.00", "EUR", "alice-21; alice-22"], ["bob-23", "500.00", "EUR", "bob-23"]]
+    write_csv(Path("teams.csv"), [("user", "team"), ("alice-21", "A"), ("alice-22", "B")])
+    assert {row["team"] for row in ranked("alice-21", "alice-22", "--teams", "teams.csv")} == {"A", "B"}

@@ -123,20 +123,30 @@ def _letters(match: re.Match[str]) -> str:
 def _after_markup(text: str) -> str:
     """Steps 7 to 14. An ordinary word only loses its punctuation, and nothing reaches across it."""
     tokens = text.split(" ")
-    ordinary = list(map(_ordinary_word, tokens))
-    words, last, start = ordinary.copy(), len(tokens) - 1, 0
-    for index in [index for index, word in enumerate(ordinary) if not word]:
-        if index and ordinary[index - 1]:
-            start = index
-        if index == last or ordinary[index + 1]:
-            words[index] = _stretch(" ".join(tokens[start : index + 1]), start > 0, index < last)
+    ordinary = list(map(_ORDINARY_WORDS.__getitem__, tokens))
+    words, last, end = ordinary.copy(), len(tokens) - 1, -1
+    others = ordinary.count("")
+    while others:
+        start = end = ordinary.index("", end + 1)
+        while end < last and not ordinary[end + 1]:
+            end += 1
+        words[end] = _stretch(" ".join(tokens[start : end + 1]), start > 0, end < last)
+        others -= end + 1 - start
     return " ".join(filter(None, words))
 
 
-@lru_cache(maxsize=1 << 16)
-def _ordinary_word(token: str) -> str:
-    match = _ORDINARY.fullmatch(token)
-    return match[1] if match and match[1] not in _ACTIVE_WORDS else ""
+class _OrdinaryWords(dict[str, str]):
+    """Each token's word, or nothing if it is not ordinary. A plain dict is looked up twice as fast as an lru_cache."""
+
+    def __missing__(self, token: str) -> str:
+        if len(self) >= 1 << 17:
+            self.clear()
+        match = _ORDINARY.fullmatch(token)
+        self[token] = word = match[1] if match and match[1] not in _ACTIVE_WORDS else ""
+        return word
+
+
+_ORDINARY_WORDS = _OrdinaryWords()
 
 
 @lru_cache(maxsize=1 << 15)

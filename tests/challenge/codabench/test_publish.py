@@ -1,0 +1,193 @@
+"""`publish`, against the stand-in server."""
+
+import io
+import json
+import os
+import pty
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from asr_challenge import assets
+from conftest import assert_no_secrets, command, needs
+from stand_in_codabench.fixtures import at, on_both_versions
+from stand_in_codabench.site import BROKER_PASSWORD
+
+pytestmark = needs("bwrap")
+
+
+@pytest.fixture(autouse=True)
+def no_worker(challenge):
+    challenge.site.has_a_worker, challenge.site.shows_broker_url = False, False
+
+
+def changes_sent(site):
+    return [request for request in site.requests if request.method != "GET"]
+
+
+@on_both_versions
+def test_a_file_becomes_a_draft_with_a_queue_and_is_public_only_on_a_yes(challenge):
+    site = challenge.site
+    said = challenge.publish()
+    assert not challenge.live["published"] and "public? [y/N]" in said and "waiting for a worker" in said
+    assert "dist/worker_data/transcripts" in said and "asr-challenge doctor" in said
+    settings = Path("dist/mine_worker.env")
+    assert f"BROKER_URL={challenge.live['queue']['broker_url']}\n" in settings.read_text()
+    assert settings.stat().st_mode & 0o077 == 0
+
+    site.run(*site.submissions.values())
+    site.requests.clear()
+    said = challenge.publish("--yes")
+    assert challenge.live["published"] and "is as the file says" in said and "The starting kit has run" in said
+    assert [request.path.split("/")[-2] for request in changes_sent(site)] == ["toggle_publish"]
+    assert len(site.queues) == len(site.submissions) == 1
+
+
+def test_a_kit_that_fails_keeps_it_private(challenge):
+    challenge.site.has_a_worker, challenge.site.worker_data = True, None
+    assert "references on this worker are missing" in challenge.publish("--yes", status=1)
+    assert not challenge.live["published"]
+
+
+@on_both_versions
+def test_an_update_is_shown_first_and_made_in_place(challenge):
+    def edit(document):
+        document.update(title="Another title", image="other.png")
+        document["phases"][0]["end"], document["phases"][1]["start"] = at(days=-2), at(days=-1)
+        document["pages"].pop()
+
+    site = challenge.site
+    challenge.publish("--yes", kind="track2")
+    challenge.live["whitelist_emails"] = ["friend@example.org"]
+    Path("../other.png").write_bytes((assets.ROOT / "competitions/logo.png").read_bytes() + b"\0")
+    changed = {"kind": "track2", "edit": edit, "rules": {"max_cer": 20}, "primary": "wer"}
+    site.requests.clear()
+    for flags, status in (["--dry-run", "--yes"], 0), ([], 1):
+        said = challenge.publish(*flags, status=status, **changed)
+        assert all(part in said for part in ("'Another title'", "Feedback, end:", "final_reference.zip", "max_cer"))
+        assert not changes_sent(site)
+
+    challenge.publish("--yes", **changed)
+
+    live = challenge.live
+    assert (live["title"], len(live["pages"]), live["published"]) == ("Another title", 3, True)
+    assert live["whitelist_emails"] == ["friend@example.org"] and not live["auto_run_submissions"]
+    assert {each["key"]: each["index"] for each in live["leaderboards"][0]["columns"]}["wer"] == 1
+    for task in site.tasks.values():
+        assert task["ingestion_program"] and task["input_data"] and task["scoring_program"]
+        settings = json.loads(zipfile.ZipFile(io.BytesIO(site.contents(task["reference_data"]))).read("settings.json"))
+        assert settings["settings"]["rules"]["max_cer"] == 20
+    changed["edit"] = None
+    assert "logo" in challenge.publish("--dry-run", **changed)
+
+
+def test_an_exposed_queue_keeps_it_down_until_that_is_accepted(challenge):
+    challenge.site.shows_broker_url = True
+    assert "--accept-exposed-queue" in challenge.publish("--yes", status=1)
+    assert not [request for request in challenge.site.requests if "toggle_publish" in request.path]
+
+    challenge.live["published"] = True  # On the site, by hand.
+    assert "has been taken down" in challenge.publish("--yes", status=1)
+    assert not challenge.live["published"]
+
+    challenge.publish("--yes", "--accept-exposed-queue")
+    assert "as you have accepted" in challenge.publish("--yes", contact="us@example.org")
+    assert challenge.live["published"]
+
+
+def test_a_queue_that_shows_only_once_it_is_public_is_taken_down_again(challenge):
+    challenge.publish()
+    challenge.site.shows_broker_url, challenge.live["secret_key"] = True, None
+    challenge.site.faults.append(("POST .*toggle_publish", "drop the reply"))
+    original = challenge.site.answer
+    challenge.site.answer = lambda request: (
+        original(request) if request.headers["Authorization"] or challenge.live["published"] else (404, {})
+    )
+    assert "has been taken down" in challenge.publish("--yes", status=1)
+    assert not challenge.live["published"]
+
+
+def test_private_audio_is_uploaded_only_on_request_and_can_be_withdrawn(challenge):
+    site = challenge.site
+    assert "approved participants" in challenge.publish("--yes")
+    assert not challenge.live["phases"][0]["public_data"]
+    assert_no_secrets("".join(data.decode("latin-1") for data in site.storage.files.values()))
+    assert "which anyone can download" in challenge.publish("--yes", public_audio=True)
+    assert b"secretid0" in site.contents(challenge.live["phases"][0]["public_data"])
+    challenge.publish("--yes")
+    assert not challenge.live["phases"][0]["public_data"]
+
+
+def test_training_data_that_was_added_on_the_site_stays(challenge):
+    challenge.publish(kind="track1")
+    added = challenge.site._dataset("public_data", "Training data", "train.zip")
+    challenge.live["phases"][0]["public_data"] = added
+    challenge.publish(kind="track1", time_limit=900)
+    assert challenge.live["phases"][0]["public_data"] is added
+
+
+@pytest.mark.parametrize("broken", ["PUT /api/datasets/completed", "POST /api/queues"])
+def test_a_dropped_connection_makes_nothing_twice(challenge, broken):
+    challenge.site.faults.append((broken, "drop the reply"))
+    assert "give the same command again" in challenge.publish(status=2)
+    challenge.publish()
+    assert challenge.live["queue"] and len(challenge.site.queues) == 1
+
+
+def test_an_import_that_may_still_be_running_is_not_started_again(challenge):
+    challenge.site.faults.append(("PUT /api/datasets/completed", "drop the request"))
+    challenge.publish(status=2)
+    assert "may still be importing" in challenge.publish(status=2)
+
+
+def test_last_years_competition_is_not_overwritten(challenge):
+    challenge.publish(edit=lambda document: document["phases"][0].update(end="2026-01-02 00:00:00"))
+    assert "--new" in challenge.publish("--yes", edit=lambda document: document.update(title="Next year"), status=2)
+    challenge.publish("--new", edit=lambda document: document.update(title="Next year"))
+    challenge.publish("--new", edit=lambda document: document.update(title="Next year"))
+    assert len(challenge.site.competitions) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((400, {"data_file": ["Insufficient space."]}), "data_file: Insufficient space."),
+        ((403, {"detail": "No."}), "(HTTP 403). No."),
+        ((400, ["One.", "Two."]), "One. Two."),
+        ((500, b"<h1>Server Error</h1>"), "It gave no reason."),
+        ((200, b"<h1>Welcome to our Wi-Fi</h1>"), "does not answer as Codabench does"),
+        ((200, {"key": "k"}), "sassy_url"),
+        ((307, b"", {"Location": "http://127.0.0.1:1/elsewhere"}), "redirects to http://127.0.0.1:1"),
+        ((429, {}, {"Retry-After": "86400"}), "Try again later"),
+    ],
+)
+def test_each_kind_of_error_is_told(challenge, reply, cause):
+    challenge.site.faults.append(("POST /api/datasets/", reply))
+    assert cause in challenge.publish(status=2)
+
+
+def test_the_password_is_asked_for_and_the_token_is_kept_nowhere(challenge, tmp_path, monkeypatch):
+    monkeypatch.delenv("CODABENCH_TOKEN", raising=False)
+    arguments = command(
+        "publish", "--competition", "transcripts", "--server", challenge.site.url, "--draft", "--wait", 0
+    )
+    assert (
+        "Set CODABENCH_TOKEN"
+        in subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True).stderr
+    )
+
+    ours, theirs = pty.openpty()
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
+    with subprocess.Popen(arguments, stdin=theirs, **options) as process:
+        said = b""
+        for prompt, answer in (b"User name: ", b"organizer\n"), (b"Password: ", b"organizer-password\n"):
+            while not said.endswith(prompt):
+                said += process.stdout.read(1) or pytest.fail(said.decode())
+            os.write(ours, answer)
+        said += process.stdout.read()
+    assert process.returncode == 0 and challenge.live["created_by"] == "organizer"
+    assert b"organizer-password" not in os.read(ours, 1000)
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"secrettoken" not in written + said and BROKER_PASSWORD.encode() not in said

@@ -1,0 +1,186 @@
+"""`submit` and `fetch` against the stand-in server, and a whole competition."""
+
+import io
+import shutil
+import sys
+import zipfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from conftest import cli, competition_file, needs, needs_confinement, read_csv, read_json, submission
+from stand_in_codabench.fixtures import at, on_both_versions, transcripts
+from stand_in_codabench.site import zipped
+
+pytestmark = needs("bwrap")
+
+MISHEARS = """
+from listener import Listener
+
+class Model(Listener):
+    def answer(self, word):
+        return "x" + word if word == "cobra" else word
+"""
+
+
+def by_hand(challenge, user, wrong=0, phase=0):
+    return challenge.site.enter(user, challenge.live["phases"][phase], zipped({"transcripts.txt": transcripts(wrong)}))
+
+
+def winners(*arguments):
+    cli("rank", *arguments, "--out", "ranking", status=0)
+    return {row["team"]: row["systems"] for row in read_csv(Path("ranking/prizes.csv"))}
+
+
+@on_both_versions
+def test_submit_waits_for_the_scores_and_says_why_a_run_failed(challenge):
+    challenge.open()
+    challenge.site.faults.append((r"GET /api/submissions/\d+/$", (429, {}, {"Retry-After": "0"})))
+    said = challenge.submit("alice", transcripts(wrong=2))
+    assert all(part in said for part in ("Team Red", "2 today, 67 in all", "25.00", "Verdict: accepted"))
+    assert "has 1 lines, but the test list has 8" in challenge.submit("alice", "one line\n", status=1)
+
+
+def test_what_would_be_refused_is_not_uploaded(challenge):
+    challenge.open(edit=lambda document: document["phases"][0].update(max_submissions_per_day=1))
+    by_hand(challenge, "alice")
+    challenge.site.unapproved.add("bob")
+    uploads = len(challenge.site.storage.files)
+    assert "maximum allowed" in challenge.submit("alice", transcripts(), status=2)
+    assert "yet to approve" in challenge.submit("bob", transcripts(), status=2)
+    assert "Team Red" in challenge.submit("carol", transcripts(), "--team", "Blue", status=2)
+    challenge.live["phases"][0]["end"] = at(minutes=-1)
+    assert "deadline has passed" in challenge.submit("carol", transcripts(), status=2)
+    assert len(challenge.site.storage.files) == uploads
+
+
+def test_a_dropped_connection_never_spends_two_submissions(challenge):
+    challenge.open()
+    site = challenge.site
+    site.faults += [("PUT /private", "drop the request"), ("POST /api/submissions/$", "drop the reply")]
+    assert "Submission" in challenge.submit("bob", transcripts(), "--no-wait")
+    assert "submitted these files already" in challenge.submit("bob", transcripts(), "--no-wait")
+    assert len(site.submissions) == 1
+
+    site.faults.append(("POST /api/submissions/$", "drop the request"))
+    assert "not sent twice" in challenge.submit("bob", transcripts(), "--again", status=2)
+    assert len(site.submissions) == 1
+
+
+def test_a_local_submission_does_not_get_the_token(tmp_path, data, monkeypatch):
+    monkeypatch.setenv("CODABENCH_TOKEN", "secrettoken")
+    model = "import os\nfrom listener import Listener as Model\nprint(os.environ)\n"
+    cli("run", submission(tmp_path, model=model), "--data", data, "--python", sys.executable, "--out", "out", status=0)
+    log = Path("out/submission.log").read_text()
+    assert "PYTHONHASHSEED" in log and "secrettoken" not in log
+
+
+def test_fetch_carries_on_and_downloads_nothing_twice(challenge):
+    challenge.open()
+    site = challenge.site
+    first, second = by_hand(challenge, "ann-27"), by_hand(challenge, "bob", wrong=1)
+    site.has_a_worker = False
+    waiting = by_hand(challenge, "carol")
+    site.faults.append((f"/{second['id']}/get_details", (429, {}, {"Retry-After": "86400"})))
+    assert "Try again later" in challenge.fetch(status=2)
+    assert (Path("fetched") / f"ann-27-{first['id']}/transcripts.txt").read_text() == transcripts()
+
+    said = challenge.fetch(status=1)
+    assert "Downloaded now: 1." in said and f"Not finished yet: 'carol-{waiting['id']}'" in said
+    site.run(waiting)
+    Path(f"fetched/bob-{second['id']}/metrics.json").unlink()
+    assert "Downloaded now: 2." in challenge.fetch()
+    assert "Downloaded now: 0." in challenge.fetch()
+    assert "Only an organizer" in challenge.as_user("bob", "fetch", challenge.url, "--out", "other", status=2)
+
+
+def test_names_and_zips_from_the_server_are_untrusted(challenge, tmp_path):
+    challenge.open()
+    files = challenge.site.storage.files
+    climbing, damaged = by_hand(challenge, "../../\n-x"), by_hand(challenge, "bob")
+    path = climbing["outputs"]["scoring_result"]
+    with zipfile.ZipFile(tmp_path / "scores.zip", "w") as archive:
+        archive.writestr("metrics.json", zipfile.ZipFile(io.BytesIO(files[path])).read("metrics.json"))
+        for name in "../../escaped.mismatches.csv", "/tmp/escaped", "submission.json", ".asr-challenge-files.json":
+            archive.writestr(name, "forged")
+    files[path] = (tmp_path / "scores.zip").read_bytes()
+    files[damaged["outputs"]["scoring_result"]] = b"PK not a zip"
+
+    assert f"bob-{damaged['id']} was not fetched. Its output is not a whole zip." in challenge.fetch(status=1)
+
+    (folder,) = Path("fetched").iterdir()
+    assert read_json(folder / "submission.json")["user"] == "../../\n-x" and not list(tmp_path.rglob("escaped*"))
+
+
+def test_a_late_entry_cannot_win_even_with_a_forged_time(challenge):
+    challenge.open()
+    site, now = challenge.site, datetime.now(UTC)
+    honest, forged, late = by_hand(challenge, "alice", wrong=3), by_hand(challenge, "bob"), by_hand(challenge, "carol")
+    honest["created_when"] = forged["created_when"] = site.storage.written[honest["data"]["path"]] = now - timedelta(
+        days=2
+    )
+    challenge.live["phases"][0]["end"] = at(days=-1)
+
+    assert f"unable to win: 'bob-{forged['id']}', 'carol-{late['id']}'" in challenge.fetch()
+
+    assert list(winners("fetched")) == ["alice"]
+    assert list(winners("fetched", "--admit", f"carol-{late['id']}")) == ["carol"]
+
+
+def test_a_closed_phase_runs_nothing_new_and_still_runs_what_was_waiting(challenge):
+    challenge.open()
+    challenge.publish("--yes", edit=lambda document: document["phases"][0].update(end=at(minutes=-1)))
+    assert not challenge.live["auto_run_submissions"]
+    assert by_hand(challenge, "bob")["status"] == "Failed"
+    held = challenge.site.enter("carol", challenge.live["phases"][0], b"", is_run=False)
+    assert "has been cancelled" in challenge.fetch() and held["status"] == "Cancelled"
+    assert "This phase is over" in read_json(next(Path("fetched").glob("bob-*/metrics.json")))["reasons"][0]["message"]
+
+    challenge.publish("--yes", edit=lambda document: document["phases"][0].update(end=at(minutes=-1)), grace_hours=1)
+    assert by_hand(challenge, "bob")["status"] == "Finished"
+
+
+@pytest.mark.long
+@needs_confinement
+@on_both_versions
+def test_a_whole_competition(challenge, tmp_path):
+    """Alice and Carol are one team. Bob submits Alice's model after her, and migration numbers his run first."""
+    site = challenge.site
+    kind = "track1" if site.later else "track2"
+    options = {"device": "cpu"} if site.later else {}
+    challenge.open(kind=kind, **options)
+    model = submission(tmp_path, "accepted/track1" if site.later else None)
+    worse = shutil.copytree(model, tmp_path / "worse")
+    (worse / "model.py").write_text(MISHEARS)
+    for user, folder in ("alice", model), ("bob" if site.later else "carol", model if site.later else worse):
+        said = challenge.submit(user, folder)
+        assert ("It is on the leaderboard" in said) == (kind == "track2")
+
+    def close(document):
+        document["phases"][0]["end"], document["phases"][1]["start"] = at(seconds=-2), at(seconds=-1)
+
+    for each in site.submissions.values():
+        each["created_when"] = site.storage.written[each["data"]["path"]] = each["created_when"] - timedelta(hours=1)
+    challenge.publish("--yes", kind=kind, edit=close, **options)
+    assert "have no run in Final" in challenge.fetch(status=1)
+    second, first = site.migrate(challenge.live)
+    intruder = site.enter("dan", challenge.live["phases"][1], site.contents(first["data"]))
+
+    assert f"unable to win: 'dan-{intruder['id']}'" in challenge.fetch()
+
+    assert first["on_leaderboard"] and second["on_leaderboard"] and intruder["on_leaderboard"] == site.later
+    prizes = winners(*Path("fetched").glob("[!.]*"))
+    assert list(prizes) == ["Team Red"] and f"alice-{first['id']}" in prizes["Team Red"]
+
+    manifest = challenge.data / "manifest/test2.csv"
+    manifest.write_text(manifest.read_text().replace("cobra", "xcobra"))
+    rules = competition_file(tmp_path, kind, rules={"max_cer": 1}, **options)
+    rescore = ["rescore", "fetched", "--data", challenge.data, "--competition", rules, "--out", "rescored"]
+    said = challenge.as_user("organizer", *rescore, "--to", challenge.url, status=1)
+    assert "accepted -> rejected (max_cer)" in said and "Nothing was written" in said
+    challenge.as_user("organizer", *rescore, "--to", challenge.url, "--yes")
+    board = {score["column_key"]: float(score["score"]) for score in first["scores"]}
+    assert board == pytest.approx(read_json(Path(f"rescored/alice-{first['id']}/scores.json"))) and board["cer"] > 1
+    if kind == "track2":
+        assert winners(*Path("rescored").glob("[!.]*")) == {"Team Red": f"carol-{second['id']}"}

@@ -1,0 +1,83 @@
+"""`rescore` gives what `score` and `run` would, and says what changed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import make_transcripts
+from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
+
+STORED = TESTS / "stored"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED / "format2/run", tmp_path / "runs/alice-21")
+
+
+def test_many_systems_get_the_figures_that_score_gives(tmp_path):
+    """There are enough utterances for several processes to be used."""
+    make_transcripts.write(Path("data/manifest"), 17_000, seed=1)
+    predictions = Path("data/manifest/bench.predict.csv").rename("all.csv")
+    rows = [tuple(row.values()) for row in read_csv(predictions)]
+    for seed in range(3):
+        write_csv(
+            Path(f"runs/{seed}/bench.predict.csv"), [("id", "raw_hypos"), *((id_, text[seed:]) for id_, text in rows)]
+        )
+
+    cli("rescore", "runs", "--data", "data", "--out", "out", status=0)
+
+    cli("score", "data/manifest/bench.csv", "runs/2/bench.predict.csv", "--out", "alone", status=0)
+    for name in "metrics.json", "scores.json", "bench.utterances.csv":
+        assert Path("out/2", name).read_bytes() == Path("alone", name).read_bytes()
+    assert not list(Path("out").rglob("*.html"))
+    cli("compare", "out/0", "out/2", status=0)
+
+
+@pytest.mark.parametrize("version", ["format1", "format2"])
+def test_a_stored_run_keeps_its_figures_when_nothing_has_changed(version, data):
+    earlier = read_json(STORED / version / "run/metrics.json")
+    said = cli("rescore", STORED / version / "run", "--data", data, "--out", "out", "--pages", status=0).text
+    assert "new verdict: 0; with a new rank: 0; with new scores: 0" in said
+    assert read_json(Path("out/run/scores.json")) == read_json(STORED / version / "run/scores.json")
+    again = read_json(Path("out/run/metrics.json"))
+    assert list(again["splits"]) == list(earlier["splits"]) and again["run"]["machine"] == earlier["run"]["machine"]
+    assert Path("out/run/report.html").exists()
+
+
+def test_a_rejection_on_one_split_holds_for_the_run_and_each_change_is_listed(stored, data, tmp_path):
+    other = shutil.copytree(stored, stored.with_name("bob-22"))
+    predictions = stored / "test1.predict.csv"
+    predictions.write_text(predictions.read_text().replace("zebra", "horse"))
+
+    said = cli("rescore", stored, other, "--data", data, "--out", "out", status=0).text
+
+    assert "accepted -> rejected (inconsistent_passes)" in said
+    changes = {row["run"]: (row["rank_before"], row["rank_after"]) for row in read_csv(Path("out/changes.csv"))}
+    assert changes == {"alice-21": ("1", ""), "bob-22": ("2", "1")}
+    said = cli("rank", *Path("out").glob("[!.]*"), "--out", "ranking", status=0).text
+    assert "Rejected: alice-21 of alice-21, by the rule inconsistent_passes" in said
+    (mismatch,) = read_csv(Path("ranking/mismatches.csv"))
+    assert [mismatch[key] for key in ("system", "split", "pass1", "pass2")] == ["alice-21", "test1", "horse", "zebra"]
+    assert "zebra" not in Path("ranking/ranking.html").read_text()
+
+
+def test_a_run_that_cannot_be_scored_does_not_stop_the_others(stored, data):
+    other = shutil.copytree(stored, stored.with_name("bob-22"))
+    (other / "test1.partial_results.json").write_text("{")
+    assert "bob-22 was not rescored" in cli("rescore", stored.parent, "--data", data, "--out", "out", status=2).text
+    assert [path.name for path in Path("out").glob("*/")] == ["alice-21"]
+
+
+def test_what_would_give_a_wrong_verdict_or_lose_a_result_is_refused(stored, data, tmp_path):
+    def refusal(*arguments):
+        return cli("rescore", stored, "--data", data, *arguments, status=2).text
+
+    assert "would replace" in refusal("--out", stored.parent)
+    assert "each track apart" in refusal("--out", "out", "--competition", competition_file(tmp_path, "track1"))
+    with (data / "manifest/test1_streaming.csv").open("a") as file:
+        file.write("secretid2,0.1\n")
+    assert "never streamed 'secretid2'" in refusal("--out", "out")
+    (stored / "test1.partial_results.json").unlink()
+    assert "lost some of its files for test1" in refusal("--out", "out")
