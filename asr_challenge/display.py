@@ -84,15 +84,15 @@ class Display:
             self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
         self._draw(stage, done, total)
 
-    def count(self, label: str, done: int, total: int) -> None:
+    def count(self, label: str, done: int, total: int, unit: str = "") -> None:
         """Like `stage`, for other things than utterances."""
         if label != self._stage and not self._bars:
             self.say(label)
-        self._draw(label, done, total)
+        self._draw(label, done, total, unit)
 
     def transfer(self, name: str) -> Callable[[int, int], None]:
         """Gives a function that shows an upload's bytes."""
-        return lambda done, total: self.count(f"Uploading {name} (MB)", -(-done // 2**20), -(-total // 2**20))
+        return lambda done, total: self.count(f"Uploading {name}", -(-done // 2**20), -(-total // 2**20), " MB")
 
     def follow(self, progress: dict[str, Any]) -> None:
         """Shows a line of the ingestion program's progress."""
@@ -107,13 +107,14 @@ class Display:
                 self._draw(label, done, len(items))
             yield item
 
-    def _draw(self, stage: str, done: int, total: int) -> None:
+    def _draw(self, stage: str, done: int, total: int, unit: str = "") -> None:
         if self._bars:
             if stage != self._stage:
                 for task in self._bars.task_ids:
                     self._bars.remove_task(task)
                 self._bars.add_task(plain(_STAGES.get(stage, stage)), total=total or None, completed=done, count="")
-            self._bars.update(self._bars.task_ids[0], completed=done, count=f"{done:,}/{total:,}" if total else "")
+            count = f"{done:,}/{total:,}{unit}" if total else ""
+            self._bars.update(self._bars.task_ids[0], completed=done, count=count)
         self._stage = stage
 
 

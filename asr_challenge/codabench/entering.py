@@ -18,7 +18,7 @@ FIRST_PAUSE_S = 1.0
 _LONGEST_PAUSE_S = 120  # Some versions allow 1,000 requests a day.
 _POLLS_FOR_SCORES = 10
 _STEM_LENGTH = 24  # Codabench keeps 35 characters of a file's name.
-_STATES = {NOT_STARTED: "Waiting for the organizers", "Submitted": "Waiting for a worker", "Scoring": "Scoring"}
+_STATES = {NOT_STARTED: "Waiting to be started", "Submitted": "Waiting for a worker", "Scoring": "Scoring"}
 
 
 def name_for(stem: str, path: Path) -> str:

@@ -142,7 +142,8 @@ class _Publisher:
         if self.request.accept_exposed_queue:
             exposure.note_acceptance(self.connection, live)
         if exposure.was_accepted(self.connection, live):
-            _say("Note: visitors can see the queue's password, as you have accepted.")
+            if live.published:
+                _say("Note: visitors can see the queue's password, as you have accepted.")
             return True
         self._set_published(live, False)
         outcome = "has been taken down" if live.published else "stays a draft"
