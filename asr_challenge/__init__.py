@@ -2,10 +2,11 @@
 
 data/         corpora, manifests, audio, splits and onsets
 prepare/      `prepare`
-local/        `run` and `check`
+local/        `run`, `sweep`, `check` and `pack`
 codabench/    `bundle`, `publish`, `submit` and `fetch`
 doctor/       `doctor`
-results/      run folders, `rescore`, `compare` and `rank`
+rescoring/    `rescore`
+results/      run folders, `compare` and `rank`
 """
 
 from pathlib import Path

@@ -23,6 +23,7 @@ _STAGES = {
     "setup": "Setup",
     "trial": "Trial on the public clip",
     "pass2": "Pass 2, streaming in real time",
+    "quick": "Streaming with no waiting",
     "pass1": "Pass 1, batch",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -80,8 +81,11 @@ class Display:
         print(plain(text), file=sys.stderr)
 
     def stage(self, stage: str, done: int = 0, total: int = 0) -> None:
-        if stage != self._stage and not self._bars:
-            self.say(_STAGES.get(stage, stage) + (f": {total - done:,} utterances" if total else ""))
+        if stage != self._stage and not self._bars and (done < total or not total):
+            self.say(
+                _STAGES.get(stage, stage)
+                + (f": {total - done:,} utterance{'s' * (total - done != 1)}" if total else "")
+            )
         self._draw(stage, done, total)
 
     def count(self, label: str, done: int, total: int, unit: str = "") -> None:
@@ -136,22 +140,40 @@ def print_result(document: Metrics, out: Path) -> None:
         for rate in settings_of(document).traits.rates:
             rows.append([f"{rate.upper()} %", *(number(split[rate]) for split in splits.values())])
             rows.append(["  95% interval", *(span(figure(split, f"{rate}_interval"), 1) for split in splits.values())])
-        for key, label, digits in (
-            ("latency_ms", "Latency ms", 1),
-            ("ttft_stable_ms", "  TTFT-stable P50", 1),
-            ("ttlt_ms", "  TTLT P50", 1),
-            ("real_time_factor", "Real-time factor", 3),
-        ):
-            if all(key in split for split in splits.values()):
-                rows.append([label, *(number(figure(split, key), digits) for split in splits.values())])
-                if key == "latency_ms" and document["run"]["disturbed"]:
-                    rows[-1][0] += " (disturbed)"
+        rows += _latency_rows(document)
+        if all("real_time_factor" in split for split in splits.values()):
+            rows.append(["Real-time factor", *(number(split["real_time_factor"], 3) for split in splits.values())])
         print_table(["", *splits], rows)
     for notice in document["notices"]:
         print(one_line(f"Note: {notice}"))
-    print(f"Verdict: {document['verdict']}")
+    if splits and (advice := list(splits.values())[-1].get("advice")):
+        print(advice)
+    print(f"Verdict: {document['verdict']}{' (an estimate)' if document['run']['estimate'] else ''}")
     print_reasons(document)
     print(plain(f"Report: {out / 'report.html'}"))
+
+
+def _latency_rows(document: Metrics) -> list[list[str]]:
+    def row(label: str, *keys: str) -> list[list[str]]:
+        """None at all, if no split has that figure."""
+        values: list[Any] = list(document["splits"].values())
+        for key in keys:
+            values = [each.get(key) if each else None for each in values]
+        cells = [span((each[0], each[1]), 0) if isinstance(each, tuple | list) else number(each, 1) for each in values]
+        return [[label, *cells]] if any(each is not None for each in values) else []
+
+    run = document["run"]
+    marks = " (estimate)" * run["estimate"] + " (disturbed)" * run["disturbed"]
+    rows = row(f"Latency ms{marks}", "latency_ms") + row("  95% interval", "latency_ms_interval")
+    for key, name in ("ttft_stable", "TTFT-stable"), ("ttlt", "TTLT"):
+        rows += row(f"  {name} P50" if rows else f"{name} P50 ms{marks}", f"{key}_ms")
+        for part, label in ("waiting", "waiting for audio"), ("computing", "computing"), ("backlog", "backlog"):
+            rows += row(f"    {label}", "parts_ms", key, part)
+    return (
+        rows
+        + row("Compute for a chunk, P50 ms", "chunk_compute_ms", "p50")
+        + row("  P99 ms", "chunk_compute_ms", "p99")
+    )
 
 
 def print_reasons(document: Metrics) -> None:

@@ -207,7 +207,7 @@ def cli(*arguments, status=None, within=()):
     else:
         done = forked.run(list(map(str, arguments)), timeout=400)
     done.text = done.stdout + done.stderr
-    assert "fault in asr-challenge" not in done.text and "asr_challenge/cli.py" not in done.text, done.text
+    assert "fault in asr-challenge" not in done.text and "asr_challenge/cli/" not in done.text, done.text
     assert status is None or done.returncode == status, done.text
     return done
 

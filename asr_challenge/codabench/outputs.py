@@ -57,7 +57,8 @@ def _explain_failure(outputs: Outputs, kind: Kind, folder: Path, say: Say) -> No
     """Codabench keeps no scoring output of a failed run. Its ingestion output may be files that it shipped itself."""
     shown = read_result_page(outputs.detailed_result, say)
     stage = re.match(r"Stage: (\w+)", shown.lines[0]) if shown.lines else None
-    message = "\n".join(shown.lines[1:]) if stage else "The worker left no result. See the logs on Codabench."
+    causes = [line for line in shown.lines[1:] if not line.startswith("What to do:")]
+    message = "\n".join(causes) if stage else "The worker left no result. See the logs on Codabench."
     failure = NotScored(
         "failed" if shown.verdict == "failed" else "organizer_error", stage[1] if stage else "worker", message
     )

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from asr_scoring.interface import InputError, first_few, label_key, number
 
-from .. import archives, packing
+from .. import packing
 from ..display import Display, one_line, plain, print_table
 from . import entering
 from .api.addresses import Address
@@ -53,12 +53,7 @@ def submit(request: Request) -> str:
 
 
 def _zipped(request: Request, folder: Path) -> Path:
-    path = request.submission
-    if not path.is_file() or path.suffix.lower() == ".txt":
-        packed = packing.choose_files(path, request.allowed_secrets)
-        if packed.left_out:
-            print(one_line(f"Left out: {', '.join(packed.left_out)}."))
-        path = archives.write_zip(folder / "submission.zip", packed.files)
+    path = packing.as_zip(request.submission, folder, request.allowed_secrets)
     try:
         with zipfile.ZipFile(path) as archive:
             names = [Path(name.replace("\\", "/")) for name in archive.namelist()]

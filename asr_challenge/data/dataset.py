@@ -4,7 +4,7 @@ import csv
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from asr_scoring.interface import (
 from ..problems import Problems
 from . import audio
 from .audio import Segment
+from .selection import STREAMED_WITHOUT_ONSETS, Selection, in_fair_order
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 _PREPARE = "`asr-challenge prepare` makes one from a corpus."
@@ -45,6 +46,11 @@ class Split:
     onsets: dict[str, float]
     seconds: dict[str, float]
     wordless: list[Utterance]
+    without_onsets: list[str] = field(default_factory=list)  # A local run streams these too, for their TTLT.
+
+    @property
+    def streamed(self) -> dict[str, float | None]:
+        return {**self.onsets, **dict.fromkeys(self.without_onsets)}
 
     def audio(self, utterance: Utterance) -> Path:
         return self.folder / utterance.audio.replace("\\", "/")
@@ -56,17 +62,22 @@ class Needs(NamedTuple):
     settings: Settings
     audio: bool
     onsets: bool
+    may_lack_onsets: bool = False
+    selection: Selection = Selection()
 
 
 def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, track: Tracker) -> list[Split]:
-    splits = []
+    splits: list[Split] = []
     with noting_assumptions() as notices:
         if not (folder / "manifest").is_dir():
             problems.add(f"{folder} is not a data folder: it has no folder named manifest. " + _PREPARE)
             return []
         for name in names:
             with problems.noting():
-                splits.append(_read_split(folder, name, needs, problems, track))
+                splits += filter(None, [_read_split(folder, name, needs, problems, track)])
+    found = {id_ for split in splits for id_ in split.manifest.utterances}
+    if (missing := [id_ for id_ in needs.selection.ids if id_ not in found]) and not problems.lines:
+        problems.add(f"--ids: there is no {first_few(missing)} in {' or '.join(names)}. --splits chooses others.")
     problems.warnings += map(str, notices)
     return splits
 
@@ -74,6 +85,12 @@ def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, t
 def split_names(folder: Path) -> list[str]:
     stems = {to_nfc(path.stem) for path in (folder / "manifest").glob("[!.]*") if path.suffix.lower() in _SUFFIXES}
     return sorted(stem for stem in stems if not stem.lower().endswith("_streaming"))
+
+
+def default_splits(folder: Path, of_the_phase: list[str]) -> list[str]:
+    """A participant's data folder often has one split, under a name of its own such as Dev."""
+    own = split_names(folder)
+    return own if len(own) == 1 and own[0].lower() not in map(str.lower, of_the_phase) else of_the_phase
 
 
 def has_streaming_manifest(folder: Path, split: str) -> bool:
@@ -97,11 +114,27 @@ def find_manifest(folder: Path, name: str) -> Path:
     raise InputError(f"{folder / 'manifest'} has no {name}.csv. {advice}")
 
 
-def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split:
+def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split | None:
+    """None if the selection has none of its utterances."""
     manifest = read_manifest(find_manifest(folder, name), needs.settings.groups, problems.of_kind(f"bad ids in {name}"))
-    split = Split(name, folder, manifest, {}, {}, [])
     with problems.noting():
         problems.warnings += map(str, check_references(manifest, needs.settings))
+    onsets, report = {}, problems.of_kind(f"bad streaming rows of {name}")
+    if needs.onsets and (has_streaming_manifest(folder, name) or not needs.may_lack_onsets):
+        with problems.noting():
+            onsets = read_onsets(find_manifest(folder, f"{name}_streaming"), manifest, report)
+    if needs.selection:
+        chosen = needs.selection.choose(manifest, onsets)
+        manifest = replace(
+            manifest, utterances={id_: each for id_, each in manifest.utterances.items() if id_ in chosen}
+        )
+        onsets = {id_: onset for id_, onset in onsets.items() if id_ in chosen}
+        if not manifest.utterances:
+            return None
+    split = Split(name, folder, manifest, onsets, {}, [])
+    if needs.onsets and needs.may_lack_onsets and (needs.selection.ids or not onsets):
+        others = (each for each in manifest.utterances.values() if each.id not in onsets)
+        split.without_onsets.extend(in_fair_order(others)[:STREAMED_WITHOUT_ONSETS])
     for utterance in track(_recording_by_recording(split), f"Checking {name}"):
         with problems.noting(f"rows of {name} with bad markup"):
             if not any(references_of(utterance, manifest, needs.settings.text)):
@@ -113,14 +146,10 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
                 split.seconds[utterance.id] = audio.seconds(split.audio(utterance), segment_of(utterance))
     if len(split.wordless) == len(manifest.utterances):
         problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
-    if needs.onsets:
-        path, report = find_manifest(folder, f"{name}_streaming"), problems.of_kind(f"bad streaming rows of {name}")
-        split.onsets.update(read_onsets(path, manifest, report))
-        for id_, onset in split.onsets.items():
-            if id_ in split.seconds and onset >= split.seconds[id_]:
-                report(
-                    f"{path}, id {quoted(id_)}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s."
-                )
+    for id_, onset in onsets.items():
+        if id_ in split.seconds and onset >= split.seconds[id_]:
+            where = f"{find_manifest(folder, f'{name}_streaming')}, id {quoted(id_)}"
+            report(f"{where}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s.")
     return split
 
 
@@ -161,8 +190,9 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
             contents.update(pcm)
         clips[utterance.id] = path, samples
     copies = unnamed.rename(unnamed.with_name(contents.hexdigest()[:32])).relative_to(folder)
+    streamed = split.streamed
     # An absolute path stays as it is.
-    listed = [(id_, (copies / clips[id_][0]).as_posix(), clips[id_][1], int(id_ in split.onsets)) for id_ in numbers]
+    listed = [(id_, (copies / clips[id_][0]).as_posix(), clips[id_][1], int(id_ in streamed)) for id_ in numbers]
     return manifest_digest([write_manifest(folder, split.name, CLIP_COLUMNS, listed)])
 
 
@@ -176,8 +206,8 @@ def write_references(split: Split, settings: Settings, folder: Path) -> str:
         texts = references_of(each, split.manifest, settings.text) if normalized else [each.text or ""]
         rows.append((each.id, each.speaker, *each.groups, *texts))
     paths = [write_manifest(folder, split.name, header, rows)]
-    if split.onsets:
-        paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.onsets.items()))
+    if split.streamed:
+        paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.streamed.items()))
     return manifest_digest(paths)
 
 

@@ -1,18 +1,22 @@
-"""`asr-challenge check`: four clips through every stage, and what they imply at SAPC2's scale."""
+"""`asr-challenge check` and `pack`: four clips through every stage, and what they imply at SAPC2's scale."""
 
+import os
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asr_ingestion.interface import MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
+from asr_ingestion.interface import LOG, MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
 from asr_scoring.interface import RULES, InputError, Record, SplitFigures, read_table
 
+from .. import archives, packing
 from ..competition import Competition, Options
 from ..data import audio, dataset
-from ..display import Display, plain, print_reasons, print_table
+from ..display import Display, one_line, plain, print_reasons, print_table
 from ..problems import Problems
-from ..results import known_references
+from ..results import known_references, output_folder
 from .environments import cache
 from .rehearsal import Rehearsal
 
@@ -42,36 +46,73 @@ def project(options: Options, use: ResourceUse, real_time_factor: float, setup_s
     return Projection(workers, setup_s + pass2_s + pass1_s, workers * use.memory_mb)
 
 
-def check_submission(submission: Path, competition: Competition, data: Path, python: Path | None) -> bool:
-    """Prints the findings, and says whether the submission should be accepted."""
-    options = competition.options
+@dataclass(frozen=True)
+class Request:
+    submission: Path
+    competition: Competition
+    data: Path
+    python: Path | None
+    allowed_secrets: Sequence[str]
+    show_output: bool
+
+
+def check_submission(request: Request, keep_as: Path | None = None) -> bool:
+    """Checks the zip that would be uploaded. `keep_as` is where that zip goes, if it is ready."""
+    if keep_as and os.path.lexists(keep_as) and not archives.is_ours(keep_as):
+        raise InputError(
+            f"{keep_as} was not written by asr-challenge, so it will not be replaced. Choose another --out."
+        )
     cache().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=cache()) as temporary, Display() as display:
-        out = Path(temporary, "out")
+    with TemporaryDirectory(dir=cache()) as temporary:
+        zipped = packing.as_zip(request.submission, Path(temporary), request.allowed_secrets)
+        passed = _check_zip(zipped, request, Path(temporary))
+        if passed and keep_as:
+            keep_as.parent.mkdir(parents=True, exist_ok=True)
+            with output_folder.staging(keep_as.parent, f".{keep_as.name}.new") as staged:
+                Path(shutil.copyfile(zipped, staged / "zip")).replace(keep_as)
+    print("Ready to submit." if passed else "Not ready to submit.")
+    if passed and keep_as:
+        print(plain(f"Upload {keep_as} ({keep_as.stat().st_size / 2**20:,.1f} MB)."))
+    return passed
+
+
+def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
+    """Prints the findings, and says whether the submission should be accepted."""
+    competition, options, out = request.competition, request.competition.options, temporary / "out"
+    with Display() as display:
         if not options.traits.runs_code:
-            rehearsal = Rehearsal(submission, options, out)
-            splits = rehearsal.read_data(data, competition.phase_splits[-1], display)
+            rehearsal = Rehearsal(zipped, options, out)
+            splits = rehearsal.read_data(request.data, competition.phase_splits[-1], display)
         else:
             rules = options.rules.model_copy(update=_WITHOUT_REFERENCES)
+            on_one_worker, hidden = options.model_copy(update={"workers": 1, "rules": rules}), [request.data.resolve()]
             rehearsal = Rehearsal(
-                submission, options.model_copy(update={"workers": 1, "rules": rules}), out, python, [data.resolve()]
+                zipped, on_one_worker, out, request.python, hidden, like_a_worker=request.submission.resolve()
             )
-            _write_clips(_source(data, competition, display), Path(temporary, "data"))
-            splits = rehearsal.read_data(Path(temporary, "data"), [SPLIT], display)
-        document, record, _ = rehearsal.run(splits, display)
-        mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
-    passed: bool = document["verdict"] == "accepted"
+            _write_clips(_source(request.data, competition, display), temporary / "data")
+            splits = rehearsal.read_data(temporary / "data", [SPLIT], display)
+        document, record, _, from_outside = rehearsal.run(splits, display)
+    if request.show_output and (out / LOG).exists():
+        printed = (out / LOG).read_text(encoding="utf-8", errors="replace").rstrip()
+        print(plain(f"What the submission printed:\n{printed}\n" if printed else "The submission printed nothing."))
+    mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
+    passed: bool = document["verdict"] == "accepted" and not from_outside
     if not document["splits"]:
         print_reasons(document)
+        if request.python and "ModuleNotFoundError" in document["reasons"][0]["message"]:
+            print("A worker has only numpy and torch of --python's packages. List the others in requirements.txt.")
     elif record:
         passed &= _show(options, document["splits"][SPLIT], record, agree=not mismatches)
     for row in mismatches:
         print(plain(f"Pass 1: {row.cells['pass1']}\nPass 2: {row.cells['pass2']}"))
     if mismatches:
         print("Clear all state in reset(), and let neither randomness nor the time affect the text.")
+    if from_outside:
+        print("It uses files of this computer's, which a worker will not have:")
+        print("\n".join(one_line(f"- {path}") for path in from_outside[:10]))
+        print("Put them in the submission and find them relative to __file__, or download them in setup.sh.")
     for notice in document["notices"]:
         print(plain(f"Note: {notice}"))
-    print("Ready to submit." if passed else "Not ready to submit.")
     return passed
 
 
@@ -126,8 +167,8 @@ def _show(options: Options, figures: SplitFigures, record: Record, agree: bool) 
             ("Waits for speech", "early_first_word" not in broken, "each clip starts with half a second of silence"),
             (
                 "Sends partials",
-                figures["updates"] > figures["streaming_utterances"],
-                f"{figures['updates']:,} changes of text, the finals included",
+                figures["partials"] > 0,
+                f"{figures['partials']:,} with text in them",
             ),
             ("Keeps up with real time", factor < 1, f"real-time factor {factor:.3f}; {late}"),
         ]

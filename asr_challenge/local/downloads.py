@@ -3,7 +3,7 @@
 Models that the user has already, in the folders that HF_HOME and the like name, are linked into them.
 """
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
 
 MODEL_CACHES = ("huggingface", "torch", "whisper")
@@ -19,14 +19,14 @@ _VARIABLES = {
 _LINKED = {"HF_HOME": ("hub", "token"), "HF_HUB_CACHE": ("",), "TORCH_HOME": ("hub",)}
 
 
-def prepare(folder: Path, seen_at: Path) -> dict[str, str]:
+def prepare(folder: Path, seen_at: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """Returns the variables that must point at these caches, as the run sees them, instead of at the user's."""
     for name in CACHES:
         (folder / name).mkdir(parents=True, exist_ok=True)
-    given = [variable for variable in _VARIABLES if os.environ.get(variable)]
+    given = [variable for variable in _VARIABLES if variables.get(variable)]
     for variable in given:
         for part in _LINKED.get(variable, ()):
-            _link(Path(os.environ[variable]).expanduser().resolve() / part, folder / _VARIABLES[variable] / part)
+            _link(Path(variables[variable]).expanduser().resolve() / part, folder / _VARIABLES[variable] / part)
     return {variable: str(seen_at / _VARIABLES[variable]) for variable in given}
 
 

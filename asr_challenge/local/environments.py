@@ -27,6 +27,7 @@ from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError
 
 from ..results.output_folder import digest
+from .like_a_worker import link_the_images_packages
 from .workers_torch import WorkersTorch
 
 _INSTALLED_FROM = (".sh", ".txt", ".whl", ".tar.gz", ".tgz")
@@ -97,8 +98,13 @@ def short_hash(value: object) -> str:
 
 
 @contextmanager
-def environment(submission: Path, python: Path | None, torch_version: str | None, fresh: bool) -> Iterator[Environment]:
-    """A folder keeps its layer while it is being edited. A zip with other contents is another submission."""
+def environment(
+    submission: Path, python: Path | None, torch_version: str | None, fresh: bool, like_a_worker: bool = False
+) -> Iterator[Environment]:
+    """A folder keeps its layer while it is being edited. A zip with other contents is another submission.
+
+    `like_a_worker` hides those of `python`'s packages that the workers' image lacks.
+    """
     base_python = Path(os.path.abspath(which(python) or python)) if python else _base()
     base = _describe(base_python)
     packages, torch = list(base.packages), None
@@ -107,7 +113,10 @@ def environment(submission: Path, python: Path | None, torch_version: str | None
         torch = WorkersTorch(folder, torch_version)
         torch.prepare()
         packages.append(str(torch.packages))
-    with _free_layer(short_hash((submission, base.prefix))) as layer:
+    with _free_layer(short_hash((submission, base.prefix, like_a_worker))) as layer:
+        if like_a_worker and python:
+            link_the_images_packages(base.packages, layer / "image")
+            packages[: len(base.packages)] = [str(layer / "image")]
         owner = "a folder" if submission.is_dir() else digest(submission)
         if fresh or not _holds(layer / "owner", owner):
             for name in "stamp", "downloads":

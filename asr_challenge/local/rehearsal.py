@@ -2,8 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,13 +16,17 @@ from asr_scoring.interface import (
     NotScored,
     Record,
     Result,
+    RunFacts,
     ScoringJob,
     score_submission,
     write_result,
 )
 
+from .. import packing
 from ..competition import Options
 from ..data import dataset
+from ..data.listening import recordings_of
+from ..data.selection import Selection
 from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job
@@ -29,7 +34,8 @@ from ..results import known_references, output_folder
 from ..results.run_folder import RAW_FILES, RESULT_FILES, names_for, publish_run
 from . import without_docker
 from .environments import short_hash
-from .submitted_text import named_variables
+from .submitted_text import LIBRARY_PREFIXES, mentions, named_variables
+from .variables import for_the_record
 from .work_folder import Work, working_in
 
 if TYPE_CHECKING:
@@ -40,13 +46,14 @@ class Finished(NamedTuple):
     metrics: Metrics
     record: Record | None  # The ingestion program's; None if it did not run.
     folder: Path
+    from_outside: list[Path]  # Only of a run that is like a worker's: files of this computer that it used.
 
 
-def origin_of(submission: Path, data: Path, splits: list[str], options: Options, python: Path | None) -> str:
+def origin_of(submission: Path, data: Path, splits: list[str], options: Options, *flags: object) -> str:
     """The same for a command that is given again, and different for any other."""
     variables = named_variables(submission.resolve()) if submission.exists() else {}
     settings = options.model_dump(exclude={"workers"})
-    return short_hash((submission.resolve(), data.resolve(), splits, settings, python, variables))
+    return short_hash((submission.resolve(), data.resolve(), splits, settings, flags, variables))
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,14 @@ class Rehearsal:
     image: str | None = None
     fresh: bool = False
     origin: str = ""  # Tells this run's work from another's, in a default folder.
+    quick: bool = False
+    selection: Selection = field(default_factory=Selection)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # For a sweep, whose runs share one setup. Setup may store its own path, so they share their work folder too.
+    work_in: Path | None = None
+    setup_copy: Path | None = None
+    # For a zip that must run with nothing of this computer's: the folder or zip that the user named.
+    like_a_worker: Path | None = None
 
     def __post_init__(self) -> None:
         if not self.submission.exists():
@@ -66,18 +81,29 @@ class Rehearsal:
         if self.submission.resolve() == self.out.resolve():
             raise InputError("--out must not be the submission's own folder.")
 
-    def read_data(self, folder: Path, names: list[str], display: Display) -> list[dataset.Split]:
+    @cached_property
+    def digest(self) -> str:
+        return packing.digest_of(self.submission)
+
+    def read_data(
+        self, folder: Path, names: list[str], display: Display, record_failure: bool = True
+    ) -> list[dataset.Split]:
+        for name in self.variables:
+            if not mentions(self.submission.resolve(), name) and not name.startswith(LIBRARY_PREFIXES):
+                display.say(f"Note: the submission's code does not name {name}, so setting it may change nothing.")
         runs_code = self.options.traits.runs_code
         written = RESULT_FILES + RAW_FILES if runs_code else RESULT_FILES
         output_folder.require_replaceable(self.out, names_for(written, names))
         problems, settings = Problems(), self.options.scoring
-        needs = dataset.Needs(settings, audio=runs_code, onsets=settings.traits.streams)
+        needs = dataset.Needs(
+            settings, runs_code, settings.traits.streams, may_lack_onsets=True, selection=self.selection
+        )
         splits = dataset.read(folder, names, needs, problems, display.track)
         known_references.note_references(folder / "manifest")
         try:
             problems.refuse()
         except InputError as error:
-            if not (self.out / "metrics.json").exists():  # Bad data costs no earlier result.
+            if record_failure and not (self.out / "metrics.json").exists():  # Bad data costs no earlier result.
                 with output_folder.locked(self.out), output_folder.staging(self.out) as staged:
                     failure = NotScored("organizer_error", "data", "The data cannot be used.", str(error))
                     write_result(Result(settings, failure=failure), staged, local=True)
@@ -94,15 +120,17 @@ class Rehearsal:
 
             docker = InDocker(self.image, self.options)
         known_references.note_results(self.out)
-        with working_in(self.out, self.origin) as work:
+        with working_in(self.work_in or self.out, self.origin) as work:
+            from_outside: list[Path] = []
             try:
-                record = self._ingest(splits, docker, work, display)
+                record = self._ingest(splits, docker, work, display, from_outside)
                 failure = None
             except RunFailure as refusal:
                 record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
             with output_folder.staging(work.folder) as staged:
                 if failure:
-                    document = write_result(Result(self.options.scoring, failure=failure), staged, local=True)
+                    result = Result(self.options.scoring, failure=failure, facts=self._facts)
+                    document = write_result(result, staged, local=True)
                 elif docker:
                     document = docker.score(work, staged)
                 else:
@@ -110,30 +138,51 @@ class Rehearsal:
                 for name in names_for(RAW_FILES, [split.name for split in splits]) if record else ():
                     if (work.res / name).exists():
                         shutil.copyfile(work.res / name, staged / name)
-                finished = Finished(document, record, publish_run(staged, self.out))
+                finished = Finished(document, record, publish_run(staged, self.out), from_outside)
         if work.containers.exists():
             display.say(
                 f"A container left files that only root can delete. Run `sudo rm -r {quote(str(work.folder))}`."
             )
         return finished
 
+    @property
+    def _facts(self) -> RunFacts:
+        facts = RunFacts(submission=self.digest, variables=for_the_record(self.variables))
+        facts["estimate"] = self.quick and self.options.traits.streams
+        return {**facts, "sample": str(self.selection)} if self.selection else facts
+
     def _ingest(
-        self, splits: list[dataset.Split], docker: "InDocker | None", work: Work, display: Display
+        self,
+        splits: list[dataset.Split],
+        docker: "InDocker | None",
+        work: Work,
+        display: Display,
+        from_outside: list[Path],
     ) -> Record | None:
         references = {split.name: dataset.write_references(split, self.options.scoring, work.ref) for split in splits}
-        scoring_job = ScoringJob(settings=self.options.scoring, splits=list(references), digests=references, local=True)
+        scoring_job = ScoringJob(
+            settings=self.options.scoring,
+            splits=list(references),
+            digests=references,
+            local=True,
+            facts=dict(self._facts),
+            recordings=recordings_of(splits, self.out),
+        )
         (work.ref / "settings.json").write_text(scoring_job.model_dump_json(), encoding="utf-8")
         if not self.options.traits.runs_code:
             self._hand_over(work)
             return None
         inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(docker)) for each in splits}
         submission = self.submission.resolve()
+        job = ingestion_job(self.options, inputs, "docker")
+        job = replace(job, quick=self._facts["estimate"], variables=dict(self.variables))
         if docker:
-            docker.ingest(ingestion_job(self.options, inputs, "docker"), submission, splits, work, display)
+            docker.ingest(job, submission, splits, work, display)
         else:
-            without_docker.ingest(
-                self.options, inputs, submission, self.python, splits, self.hidden, work, display, self.fresh
+            here = without_docker.Here(
+                self.python, self.options.torch, self.hidden, self.fresh, self.setup_copy, self.like_a_worker
             )
+            from_outside += without_docker.ingest(job, submission, splits, work, here, display)
         record: Record | None = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else None
         return record
 

@@ -12,7 +12,7 @@ from pathlib import Path
 _TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini")
 _MAX_TEXT_BYTES = 2**20
 # Read by libraries, so a submission need not name them.
-_LIBRARY_PREFIXES = ("OMP_", "MKL_", "OPENBLAS_", "CUDA_", "HF_", "TORCH", "TRANSFORMERS_", "ORT_", "PYTHONPATH", "LD_")
+LIBRARY_PREFIXES = ("OMP_", "MKL_", "OPENBLAS_", "CUDA_", "HF_", "TORCH", "TRANSFORMERS_", "ORT_", "PYTHONPATH", "LD_")
 # These differ from one terminal to the next, or the run sets them itself.
 _IRRELEVANT = {"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR"}
 
@@ -20,7 +20,7 @@ _IRRELEVANT = {"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR"}
 def named_variables(submission: Path) -> dict[str, str]:
     """A word such as MODEL_ stands for every variable that starts with it."""
     words = {word for text in _texts(submission) for word in re.findall(r"\w+", text)}
-    prefixes = (*_LIBRARY_PREFIXES, *(word.upper() for word in words if word.endswith("_") and word.strip("_")))
+    prefixes = (*LIBRARY_PREFIXES, *(word.upper() for word in words if word.endswith("_") and word.strip("_")))
     names = sorted(name for name in os.environ.keys() - _IRRELEVANT if name in words or name.startswith(prefixes))
     return {name: os.environ[name] for name in names}
 

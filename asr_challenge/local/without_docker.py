@@ -5,19 +5,20 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, UsersComputer, remove
+from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, OUTSIDE_FILES, RECORD, Job, UsersComputer, remove
 from asr_scoring.interface import SCORING_PACKAGE, InputError
 
 from .. import COMMAND_PACKAGE, TOKEN_VARIABLE, assets
-from ..competition import Options
 from ..data.dataset import Split
 from ..display import Display
-from ..programs import ingestion_job, job_json
+from ..programs import job_json
 from ..results import known_references
 from . import downloads, resuming
 from .environments import Environment, cache, environment
+from .like_a_worker import files_from_outside, without_the_users_variables
 from .submitted_text import mentions
 from .work_folder import Work
 from .workers_torch import WANTED_VARIABLE
@@ -26,35 +27,40 @@ _WARNING_S = 5
 _HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
 
 
-def ingest(
-    options: Options,
-    digests: dict[str, str],
-    submission: Path,
-    python: Path | None,
-    splits: list[Split],
-    hidden: Sequence[Path],
-    work: Work,
-    display: Display,
-    fresh: bool,
-) -> None:
+@dataclass(frozen=True)
+class Here:
+    """How a run uses this computer. See Rehearsal for each."""
+
+    python: Path | None
+    torch: str
+    hidden: Sequence[Path]
+    fresh: bool
+    setup_copy: Path | None
+    like_a_worker: Path | None
+
+
+def ingest(job: Job, submission: Path, splits: list[Split], work: Work, here: Here, display: Display) -> list[Path]:
+    """For a run that is like a worker's, it returns the files of this computer that the submission used."""
     display.stage("environment")
-    torch: str | None = options.torch
-    may_use_torch = mentions(submission, "torch")
+    torch: str | None = here.torch
+    may_use_torch, fresh = mentions(submission, "torch"), here.fresh
     while True:
-        with environment(submission, python, torch, fresh) as made:
-            computer = _computer(made, submission, splits, hidden, work)
-            job = ingestion_job(options, digests, computer)
+        with environment(here.like_a_worker or submission, here.python, torch, fresh, bool(here.like_a_worker)) as made:
+            computer = _computer(made, submission, splits, work, here)
+            job = replace(job, place=computer)
             if message := resuming.begin(job, computer, submission, splits, work, fresh):
                 display.say(message)
             if (work.res / RECORD).exists():  # Only scoring is left.
-                return
+                return []
             (work.input_data / "settings.json").write_bytes(job_json(job))
             try:
-                _supervise(made, computer, submission, work, display)
+                _supervise(made, computer, submission, work, bool(here.like_a_worker), display)
             except _TorchWanted:
+                if here.setup_copy:
+                    remove(here.setup_copy)
                 remove(work.res)
                 display.say(
-                    f"The submission imports torch. Installing the workers' torch {options.torch}, and starting again. "
+                    f"The submission imports torch. Installing the workers' torch {here.torch}, and starting again. "
                     "This happens once, and can take several minutes and gigabytes."
                 )
                 try:
@@ -64,23 +70,28 @@ def ingest(
                     torch = None
                 may_use_torch = True
                 continue
-            if may_use_torch and made.torch and made.torch.installed_version not in (None, options.torch):
+            if may_use_torch and made.torch and made.torch.installed_version not in (None, here.torch):
                 display.say(
-                    f"torch {options.torch}, which the workers have, has no build for this Python, so this run had "
+                    f"torch {here.torch}, which the workers have, has no build for this Python, so this run had "
                     f"{made.torch.installed_version}. --docker runs with the workers' own."
                 )
-            return
+            pythons = (cache(), work.folder, *map(Path, made.base))
+            return files_from_outside(work.res / OUTSIDE_FILES, submission, pythons) if here.like_a_worker else []
 
 
 class _TorchWanted(Exception):
     """The submission has imported the stand-in for torch."""
 
 
-def _supervise(made: Environment, computer: UsersComputer, submission: Path, work: Work, display: Display) -> None:
+def _supervise(
+    made: Environment, computer: UsersComputer, submission: Path, work: Work, like_a_worker: bool, display: Display
+) -> None:
     home, torch_flag = Path(computer.workspace, "home"), Path(computer.workspace, "wants_torch")
-    variables = {**os.environ, **downloads.prepare(made.downloads, seen_at=home / ".cache")}
+    variables = without_the_users_variables(os.environ, submission) if like_a_worker else dict(os.environ)
+    variables |= downloads.prepare(made.downloads, home / ".cache", variables)
     variables.pop(TOKEN_VARIABLE, None)  # The submission may be a stranger's.
-    if not made.base_python.is_relative_to(cache()):  # The programs of --python are to be found, as its packages are.
+    # The programs of --python are to be found, as its packages are.
+    if not made.base_python.is_relative_to(cache()) and not like_a_worker:
         variables["PATH"] = os.pathsep.join((str(made.base_python.parent), os.environ.get("PATH", os.defpath)))
     has_stand_in = bool(made.torch and not made.torch.is_installed)
     if has_stand_in:
@@ -123,12 +134,10 @@ def _supervise(made: Environment, computer: UsersComputer, submission: Path, wor
         raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
 
 
-def _computer(
-    made: Environment, submission: Path, splits: list[Split], also_hidden: Sequence[Path], work: Work
-) -> UsersComputer:
+def _computer(made: Environment, submission: Path, splits: list[Split], work: Work, here: Here) -> UsersComputer:
     audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
     manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
-    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *also_hidden}
+    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *here.hidden}
     hidden |= known_references.find()
     protected = {
         sys.prefix,
@@ -143,6 +152,8 @@ def _computer(
     }
     caches = {f".cache/{name}": made.downloads / name for name in downloads.CACHES}
     settings = {name: Path.home() / name for name in _HOME_SETTINGS if (Path.home() / name).exists()}
+    if here.like_a_worker:
+        settings.pop(".netrc", None)
     settings[f".local/{made.user_site}/{made.path_file.name}"] = made.path_file
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return UsersComputer(
@@ -155,5 +166,6 @@ def _computer(
         import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
         home_links={name: str(path) for name, path in (caches | settings).items()},
         model_caches=[f".cache/{name}" for name in downloads.MODEL_CACHES],
+        setup_copy=str(here.setup_copy) if here.setup_copy else None,
         warning_s=_WARNING_S if sys.stdin and sys.stdin.isatty() else 0,
     )

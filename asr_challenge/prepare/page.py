@@ -1,7 +1,5 @@
 """prepare.html. It plays the clips from the data folder, so it holds no audio and loads nothing from the network."""
 
-import base64
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,14 +41,11 @@ def write(folder: Path, out: Path, summary: Summary, paths: Mapping[Path, Path])
         split.name: [_draw(clip, split.subset.onsets[clip.entry.id], paths[clip.path], out) for clip in split.streamed]
         for split in summary.splits
     }
-    script = (_TEMPLATES / "listen.js").read_text(encoding="utf-8")
     write_page(
         folder / PAGE,
         _TEMPLATES / PAGE,
         summary=summary,
         drawn={name: sorted(clips, key=lambda each: not each.doubt) for name, clips in drawn.items()},
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 

@@ -48,7 +48,7 @@ def _standings(runs: Sequence[StoredRun], documents: Mapping[str, Metrics]) -> d
     for run in (run for run in runs if run.name in documents):
         document, provenance = documents[run.name], read_provenance(run.folder)
         entries[run.name] = entry = entry_of(run.name, document, provenance)
-        if entry.scored and entry.eligible and not entry.disturbed and not entry.set_aside:
+        if entry.scored and entry.eligible and not entry.disturbed and not entry.estimate and not entry.set_aside:
             rivals[entry.kind, tuple(document["splits"])].append(entry)
     places = {place.entry.system: place for group in rivals.values() for place in in_order_of_rank(group)}
     standings = {}

@@ -90,7 +90,7 @@ def _prepare(runs: Sequence[StoredRun], data: Path, display: Display) -> dict[st
             if (key := key_of(run, split)) not in ready:
                 manifest = read_manifest(dataset.find_manifest(data, split), run.settings.groups)
                 ready[key] = ReadySplit(prepare_references(manifest, run.settings, display.track), {})
-            if run.partials(split) and not ready[key].onsets:
+            if run.partials(split) and run.had_onsets(split) and not ready[key].onsets:
                 streaming = dataset.find_manifest(data, f"{split}_streaming")
                 ready[key].onsets.update(read_onsets(streaming, ready[key].references.manifest))
     for notice in dict.fromkeys(map(str, notices)):

@@ -65,7 +65,13 @@ class Rescorer:
         with noting_assumptions() as notices:
             read = [self._read(run, split) for split in run.splits]
         evaluations = [evaluate(each, run.settings, ready=self._ready(run, each.name).references) for each in read]
-        result = Result(run.settings, evaluations, notices=notices, record=run.record())
+        result = Result(
+            run.settings,
+            evaluations,
+            notices=notices,
+            record=run.record(),
+            facts=run.earlier["run"] if run.earlier else {},
+        )
         return write_result(result, staged, local=True, pages=self.pages)
 
     def _ready(self, run: StoredRun, split: str) -> ReadySplit:
@@ -77,6 +83,9 @@ class Rescorer:
         hypotheses = read_hypotheses(run.splits[split], manifest)
         if not (partials := run.partials(split)):
             return Transcripts(split, manifest, hypotheses)
+        if not run.had_onsets(split):
+            streams = read_partials(partials, dict.fromkeys(manifest.utterances))
+            return Transcripts(split, manifest, hypotheses, dict.fromkeys(streams), streams)
         streams = read_partials(partials, ready.onsets)
         if missing := [id_ for id_ in ready.onsets if id_ not in streams]:
             raise InputError(

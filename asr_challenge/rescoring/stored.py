@@ -26,6 +26,9 @@ class StoredRun:
         path = self.splits[split].with_name(self.splits[split].name.replace(_PREDICTIONS, ".partial_results.json"))
         return path if self.settings.traits.streams and path.is_file() else None
 
+    def had_onsets(self, split: str) -> bool:
+        return not self.earlier or "latency_ms" in self.earlier["splits"].get(split, ["latency_ms"])
+
     def record(self) -> Record | None:
         """The ingestion program's. A local run keeps only what its metrics.json says of it."""
         if not self.earlier:
@@ -60,6 +63,8 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
     name = to_nfc(folder.resolve().name)
     if earlier and not earlier["splits"]:  # Whatever predictions a failed run has, it may have shipped them itself.
         return StoredRun(folder, name, earlier, settings, {})
+    if earlier and (sample := earlier["run"].get("sample")):
+        raise InputError(f"{folder} was run with {sample}, so it lacks most of the data's utterances. Run it again.")
     held = {to_nfc(path.name.removesuffix(_PREDICTIONS)): path for path in sorted(folder.glob(f"[!.]*{_PREDICTIONS}"))}
     if earlier and not settings.traits.runs_code and (folder / TRANSCRIPTS).is_file():
         held = dict.fromkeys(earlier["splits"], folder / TRANSCRIPTS)
@@ -70,6 +75,6 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
     run = StoredRun(folder, name, earlier, settings, {split: held[split] for split in in_order})
     for split, figures in earlier["splits"].items() if earlier else ():
         # Scoring the rest alone could accept an entry that was rejected for what is missing.
-        if split not in held or ("latency_ms" in figures and not run.partials(split)):
+        if split not in held or ("ttlt_ms" in figures and not run.partials(split)):
             raise InputError(f"{folder} has lost some of its files for {split}, on which it was scored. Restore them.")
     return run

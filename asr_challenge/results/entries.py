@@ -59,11 +59,21 @@ def read(paths: Sequence[Path], teams: Path | None, primary: Rate | None = None)
                 entries.append(runs[path])
         entries = with_users_from_names(_join_outputs(entries), notes)
         entries = join_teams(entries, read_teams(teams) if teams else {}, notes)
-    entries = _with_one_primary(entries, primary)
+    entries = _with_one_primary(_by_accuracy_if_none_was_timed(entries, notes), primary)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
     return _in_order(entries, notes), notes + list(map(str, notices))
+
+
+def _by_accuracy_if_none_was_timed(entries: list[Entry], notes: list[str]) -> list[Entry]:
+    """`score` takes predictions for Track 2's unless it is told otherwise."""
+    scored = [entry for entry in entries if entry.cer is not None]
+    if not any(entry.kind.streams for entry in scored) or any(e.latency_ms is not None or not e.folder for e in scored):
+        return entries
+    notes.append("No run has a latency, so all were ranked by accuracy alone.")
+    batch = next(kind for kind in KINDS.values() if kind.runs_code and not kind.streams)
+    return [replace(entry, kind=batch.ranked_by(entry.kind.rates[0])) for entry in entries]
 
 
 def _with_one_primary(entries: list[Entry], primary: Rate | None) -> list[Entry]:
@@ -105,6 +115,8 @@ def _join_outputs(entries: list[Entry]) -> list[Entry]:
                 disturbed=run.disturbed,
                 gap=run.gap,
                 folder=run.folder,
+                groups=run.groups,
+                estimate=run.estimate,
                 organization=run.organization,
                 set_aside=run.set_aside,
             )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted, to_nfc
 
@@ -18,6 +19,13 @@ MEASURES = ("cer", "wer", "latency_ms")
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
 RATE_OF_SILENCE = 100  # A system must do better than one that says nothing.
+
+
+class GroupRates(NamedTuple):
+    column: str
+    label: str
+    cer: float | None
+    wer: float | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Entry:
     disturbed: bool = False
     gap: Gap | None = None  # None if no streaming audit came with it.
     admitted: bool = False
+    estimate: bool = False
+    groups: tuple[GroupRates, ...] = ()
     folder: Path | None = None  # If it came with a run folder.
     organization: str = ""  # The team for which it was entered on Codabench.
     set_aside: str = ""  # Why `fetch` found that it does not compete.
@@ -153,8 +163,10 @@ def rank(
 def _why_left_out(entry: Entry, max_cer: float | None) -> str:
     if entry.set_aside:
         return entry.set_aside
+    if entry.estimate:
+        return "An estimate from a quick run"
     if not entry.scored:
-        return "Not scored"
+        return "Without latency" if entry.cer is not None and entry.folder else "Not scored"
     if not entry.eligible:
         return "Rejected"
     if entry.disturbed:

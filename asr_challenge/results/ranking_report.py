@@ -7,8 +7,9 @@ from pathlib import Path
 from asr_scoring.interface import InputError, Kind, first_few, number, read_table, write_page, write_table
 
 from ..display import one_line, print_table
-from . import TEMPLATES, known_references, pareto_chart
+from . import TEMPLATES, charts, known_references
 from .output_folder import Destination
+from .paper_table import write_paper_table
 from .ranking import Entry, RankedEntry, Ranking
 
 MISMATCHES = "mismatches.csv"
@@ -44,18 +45,22 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     if unaudited := [entry.system for entry in winners if entry.kind.streams and not entry.gap]:
         notes = [*notes, _UNAUDITED.format(first_few(unaudited))]
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
-    layout = {"measures": _measures, "chart": pareto_chart.lay_out(ranking), "frame": pareto_chart}
+    drawn = {kind: charts.chart_of(kind, listed, _label) for kind, listed in ranking.places.items()}
+    layout = {"measures": _measures, "charts": {kind: charts.for_a_page(chart) for kind, chart in drawn.items()}}
     destination = Destination(out, default=Path("runs/ranking"))
     mismatches = _mismatches(
         [*(entry for entry, _ in ranking.left_out + ranking.held), *(each.entry for each in places)]
     )
-    with destination.writing(outdated=[MISMATCHES]) as staged:
+    with destination.writing(outdated=[MISMATCHES, "ranking.svg", "ranking.pdf"]) as staged:
         if mismatches:
             write_table(staged / MISMATCHES, ("team", "system", "split", "id", "pass1", "pass2"), mismatches)
         prizes = [(team, share, ranking.currency, _systems(ranking, team)) for team, share in ranking.shares.items()]
         write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems"), prizes)
         write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
+        write_paper_table(ranking, staged)
+        if drawn:
+            charts.write_for_a_paper(list(drawn.values()), staged, "ranking")
     for kind, listed in ranking.places.items():
         header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
         print_table(header, map(_shown_row, listed), left=(0, 1, 2))
@@ -80,6 +85,10 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     if ranking.held:
         lines.append("This ranking is provisional. Read each held system's code, then add --admit or --exclude for it.")
     print("\n".join(map(one_line, [*lines, f"Page: {destination.folder / 'ranking.html'}"])))
+
+
+def _label(entry: Entry) -> str:
+    return entry.system if entry.system.startswith(entry.team) else f"{entry.system} ({entry.team})"
 
 
 def _systems(ranking: Ranking, team: str) -> str:

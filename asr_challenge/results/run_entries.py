@@ -11,7 +11,7 @@ from asr_scoring.interface import InputError, Metrics, figure, first_few, settin
 
 from .holds import Gap
 from .provenance import Provenance, read_provenance
-from .ranking import MEASURES, Entry
+from .ranking import MEASURES, Entry, GroupRates
 from .run_folder import read_metrics, require_same_rates
 
 
@@ -60,6 +60,12 @@ def entry_of(name: str, document: Metrics, provenance: Provenance | None) -> Ent
         wer_interval=tuple(wer_interval) if wer_interval else None,
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
         disturbed=document["run"].get("disturbed", False),
+        estimate=document["run"].get("estimate", False),
+        groups=tuple(
+            GroupRates(column, label, each["cer"], each["wer"])
+            for column in settings_of(document).groups
+            for label, each in (_ranked_figure(document, f"by_{column}") or {}).items()
+        ),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
     )
     if not provenance:

@@ -125,7 +125,10 @@ def _run(job: Job, input_data: Path, submission: Path, output: Path, worker_data
             at_exit.callback(cleanup.remove, workspace)
             at_exit.callback(snapshot.discard, output)
         if not journal.has("trial", public_clip()):
-            create_workspace(workspace, submission, job, hidden)
+            if job.users_computer and (after_setup := snapshot.of_setup(job.users_computer)) and after_setup.exists():
+                after_setup.restore()
+            else:
+                create_workspace(workspace, submission, job, hidden)
         confinement = Confinement(job, hidden, workspace, bool(machine.gpus), in_container)
         record["confined"] = confinement.active
         record["notices"] += ({"message": limit} for limit in confinement.limits)

@@ -9,7 +9,7 @@ from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
 from .sandbox.cleanup import remove
-from .sandbox.outside_files import OUTSIDE_FILES, first_changed, stamp
+from .sandbox.outside_files import OUTSIDE_FILES, first_changed, opened_files, stamp
 from .submission import submitted_files, unpack
 from .untrusted.host import SAMPLE_RATE
 
@@ -31,6 +31,7 @@ __all__ = [
     "RunFailure",
     "UsersComputer",
     "first_changed",
+    "opened_files",
     "remove",
     "stamp",
     "submitted_files",

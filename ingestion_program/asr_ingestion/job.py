@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ class UsersComputer:
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
     model_caches: list[str]  # Those of the links that the passes get a copy of, to write in.
+    setup_copy: str | None = None  # Where the state after setup is kept, for runs that share one setup.
     warning_s: float = 0  # How long someone at the terminal gets to stop a run that cannot be confined.
 
 
@@ -46,6 +47,8 @@ class Job:
     not_before: str | None = None
     not_after: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
+    quick: bool = False  # One pass with no waiting, from which latency is estimated.
+    variables: dict[str, str] = field(default_factory=dict)  # For the model, and not for setup.
     place: Place = "codabench"
     format: int = 2
 

@@ -96,18 +96,30 @@ class RuleOutcome(TypedDict):
     message: str
 
 
+class LatencyParts(TypedDict):
+    waiting: float
+    computing: float
+    backlog: float
+
+
 class Streaming(TypedDict, total=False):
-    """A split has these only if it was streamed."""
+    """A split has these only if it was streamed. Latency and TTFT also need onsets."""
 
     latency_ms: float
+    latency_ms_interval: Interval | None
     ttft_ms: float
     ttft_stable_ms: float
     ttlt_ms: float
     ttlt_model_ms: float
     distributions_ms: dict[str, Distribution]
     streaming_utterances: int
+    partials: int
     updates: int
     revisions: int
+    # These need the time at which the model finished each chunk, which SAPC2's own records lack.
+    parts_ms: dict[str, LatencyParts]
+    chunk_compute_ms: dict[str, float]
+    advice: str
 
 
 class SplitFigures(Accuracy, Streaming):
@@ -156,6 +168,11 @@ class RunFacts(TypedDict, total=False):
     confined: bool
     retakes: int
     disturbed: bool
+    estimate: bool  # It was a quick run.
+    # Of a local run.
+    submission: str  # A digest of its files.
+    variables: dict[str, str]  # Those of --set.
+    sample: str  # The option by which it ran on only part of the data.
 
 
 class Metrics(TypedDict):

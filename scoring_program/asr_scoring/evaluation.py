@@ -1,6 +1,5 @@
 """Scores one split: from references, hypotheses and streams to per-utterance results."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 
 from .errors import InputError, Notice
 from .measures import latency, rules
-from .measures.accuracy import Comparison, compare, cut_runaway_output, word_edits
+from .measures.accuracy import Comparison, compare, cut_runaway_output
 from .measures.intervals import Array, rate_terms, rates
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
@@ -35,7 +34,7 @@ class Transcripts:
     name: str
     manifest: Manifest
     hypotheses: Mapping[str, str]
-    onsets: Mapping[str, float] = field(default_factory=dict)
+    onsets: Mapping[str, float | None] = field(default_factory=dict)  # Of the streamed ones. None if unknown.
     streams: Mapping[str, Stream] = field(default_factory=dict)
 
 
@@ -61,13 +60,9 @@ class Evaluation:
         """Substitutions, deletions and insertions of words before capping, against the references that counted."""
         return [sum(column) for column in zip(*(row.comparison.edits for row in self.rows), strict=True)]
 
-    def confusions(self) -> Counter[tuple[str, str]]:
-        """How often each word that was said was heard as each other word."""
-        pairs = []
-        for comparison in (row.comparison for row in self.rows if row.comparison.edits[0]):
-            said, heard = comparison.reference.split(), comparison.hypothesis.split()
-            pairs += [(said[i], heard[j]) for kind, i, j in word_edits(said, heard) if kind == "replace"]
-        return Counter(pairs)
+    def evidence(self, is_ranked: bool) -> rules.Evidence:
+        cer, _ = self.rates()
+        return rules.Evidence(self.split.name, is_ranked, len(self.rows), cer, self.streamed, self.settings.text)
 
     def rates(self) -> tuple[float, float]:
         """CER and WER, in percent."""
@@ -109,6 +104,7 @@ def _streamed(split: Transcripts, row: Scored, references: References, normalize
     speech_start, stream = split.onsets[name], split.streams.get(name)
     return rules.Streamed(
         name,
+        row.utterance.speaker,
         speech_start,
         references.without_disfluency,
         pass1=row.hypothesis,

@@ -2,12 +2,12 @@
 
 from . import SCORING_PACKAGE
 from .api import evaluate_files, noting_assumptions
-from .documents import METRICS_FORMAT, Metrics, Record, SplitFigures, figure
+from .documents import METRICS_FORMAT, Metrics, Record, RunFacts, SplitFigures, figure
 from .errors import InputError, Report, first_few, quoted
 from .evaluation import Transcripts, evaluate
 from .kinds import DEFAULT_KIND, KINDS, Kind, Rate
 from .measures.accuracy import Counts
-from .measures.intervals import Array, Difference, number_units, paired, rate_terms
+from .measures.intervals import Array, Difference, holm, number_units, paired, paired_latency, rate_terms
 from .measures.rules import RULES, Rules
 from .program import ScoringJob, manifest_digest, score_submission
 from .reading import columns
@@ -33,9 +33,10 @@ from .reference_set import ReferenceSet, Tracker, prepare_references
 from .references import check_references, given_references, references_of
 from .report.breakdowns import group, label_key
 from .report.outputs import OUTPUT_FILES, write_result
-from .report.pages import number, span, write_page
+from .report.pages import clip, number, span, write_page
+from .report.private import align
 from .report.spreadsheets import write_table
-from .result import NotScored, Result
+from .result import NotScored, Recordings, Result
 from .settings import Settings, settings_of
 from .strict import Strict
 from .text.normalizer import to_nfc
@@ -51,12 +52,13 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "ReferenceSet", "Transcripts", "evaluate", "prepare_references", "read_hypotheses", "read_partials",
     # Its results.
     "METRICS_FORMAT", "OUTPUT_FILES", "Array", "Counts", "Difference", "Metrics", "Record", "SplitFigures", "figure",
-    "group", "label_key", "number_units", "paired", "rate_terms",
+    "group", "label_key", "number_units", "paired", "rate_terms", "Recordings", "RunFacts", "align", "holm",
+    "paired_latency",
     # Reading users' files.
     "check_references", "given_references", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance",
     "find_header", "missing_column", "missing_header", "noting_assumptions", "parse_json", "parse_number",
     "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows", "to_nfc",
     "column_name", "columns", "first_cell", "ids_of", "split_lines",
     # Writing for users.
-    "InputError", "Report", "first_few", "number", "quoted", "span", "write_page", "write_table",
+    "InputError", "Report", "clip", "first_few", "number", "quoted", "span", "write_page", "write_table",
 ]  # fmt: skip

@@ -12,20 +12,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 from .api import noting_assumptions
-from .documents import RECORD, Metrics, Record
+from .documents import RECORD, Metrics, Record, RunFacts
 from .errors import InputError
 from .evaluation import Evaluation, Transcripts, evaluate
 from .handover import UNFINISHED, Handover
-from .reading.manifests import to_manifest, to_onsets
+from .reading.columns import ONSET
+from .reading.manifests import to_manifest
 from .reading.own_files import read_own_predictions, read_own_rows
 from .reading.partials import to_streams
 from .reading.predictions import read_predictions
 from .reference_set import Tracker, untracked
 from .report.outputs import write_result
-from .result import NotScored, Result
+from .result import NotScored, Recordings, Result
 from .settings import Settings
 from .strict import Strict
 
@@ -43,6 +44,8 @@ class ScoringJob(Strict):
     not_before: datetime | None = None
     not_after: datetime | None = None
     local: bool = False
+    facts: dict[str, Any] = {}  # noqa: RUF012  For the `run` of metrics.json. pydantic copies a default.
+    recordings: Recordings | None = None
 
 
 def score_submission(
@@ -68,9 +71,11 @@ def score_submission(
         with noting_assumptions() as notices:
             evaluations = [_evaluate(name, job, references, handover, track) for name in job.splits]
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
-            return write_result(Result(job.settings, evaluations, None, notices, record), out, job.local)
+            result = Result(job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings)
+            return write_result(result, out, job.local)
     except NotScored as failure:
-        return write_result(Result(job.settings, failure=failure, record=record), out, job.local)
+        result = Result(job.settings, failure=failure, record=record, facts=cast(RunFacts, job.facts))
+        return write_result(result, out, job.local)
 
 
 @contextmanager
@@ -110,14 +115,18 @@ def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, 
         if manifest_digest(paths) != job.digests[name]:
             raise InputError(f"{paths[0]} differs from the one that was bundled. Copy worker_data again.")
         manifest = to_manifest(paths[0], read_own_rows(paths[0]), job.settings.groups)
-        onsets = to_onsets(paths[1], read_own_rows(paths[1]), manifest) if kind.streams else {}
+        # A local run may stream utterances whose onsets are not known.
+        rows = read_own_rows(paths[1]) if kind.streams else {}
+        onsets = {id_: float(row.cells[ONSET]) if row.cells[ONSET] else None for id_, row in rows.items()}
     # Where no code is run, the test list is public and the file is the participant's own, so its faults may be shown.
     with _blame("failed", "predictions", "The submission's output cannot be scored.", publish=not kind.runs_code):
         if kind.runs_code:
             res = handover.ingestion_output(job.splits)
             hypotheses = read_own_predictions(res / f"{name}.predict.csv")
             partials = res / f"{name}.partial_results.json"
-            streams = to_streams(partials, json.loads(partials.read_bytes()), onsets) if kind.streams else {}
+            if job.facts.get("estimate") and not partials.exists():  # The model could not be timed.
+                onsets = {}
+            streams = to_streams(partials, json.loads(partials.read_bytes()), onsets) if onsets else {}
         else:
             hypotheses, streams = read_predictions(handover.transcripts(), manifest, by_line=True), {}
     with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):

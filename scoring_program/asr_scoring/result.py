@@ -1,13 +1,14 @@
 """A whole run, before it is written down: its evaluations, or the reason that it has none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from .documents import Record
+from .documents import Record, RunFacts
 from .errors import Notice
 from .evaluation import Evaluation
 from .settings import Settings
+from .strict import Strict
 
 
 @dataclass
@@ -21,6 +22,13 @@ class NotScored(Exception):
     publish_detail: bool = False
 
 
+class Recordings(Strict):
+    """Where a local report can play each utterance from."""
+
+    bases: list[str]  # The data folder's URLs, in the order in which to try them.
+    clips: dict[str, dict[str, tuple[str, float, float]]]  # By split and id: its URL, start, and end or 0.
+
+
 @dataclass(frozen=True)
 class Result:
     """A whole run. `record` is the ingestion program's, where there was one."""
@@ -30,3 +38,10 @@ class Result:
     failure: NotScored | None = None
     notices: Sequence[Notice] = ()
     record: Record | None = None
+    facts: RunFacts = field(default_factory=RunFacts)  # What the command knows of a local run.
+    recordings: Recordings | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        streams = (stream for each in self.evaluations for stream in each.split.streams.values())
+        return self.facts.get("estimate", False) or any(stream.estimate for stream in streams)

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 OUTSIDE_FILES = "outside_files.jsonl"
+_END_OF_SETUP = ("", "")
 # No model is kept in these, and they change by themselves.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/")
 _COMPILED_MODULE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")
@@ -33,6 +34,19 @@ def stamp(path: str | Path) -> str:
 
 def first_changed(record: Path) -> str | None:
     return next((path for path, stamped in _read(record) if stamp(path) != stamped), None)
+
+
+def note_end_of_setup(record: Path) -> None:
+    if record.exists():
+        with record.open("ab") as file:
+            file.write(json.dumps(_END_OF_SETUP).encode() + b"\n")
+
+
+def opened_files(record: Path) -> list[tuple[str, bool]]:
+    """Each path, and whether it was setup that first opened it."""
+    lines = _read(record)
+    end = lines.index(_END_OF_SETUP) if _END_OF_SETUP in lines else len(lines)
+    return [(path, number < end) for number, (path, _) in enumerate(lines) if path]
 
 
 def _read(record: Path) -> list[tuple[str, str]]:

@@ -26,6 +26,7 @@ class Reply(NamedTuple):
     kind: bytes
     text: str
     time: float
+    chunks_done: int = 0  # For a partial that is kept. Replies that are read together have one time, but an order.
 
 
 class Process:
@@ -172,7 +173,7 @@ class ModelProcess(Process):
                 del self._unparsed[:end]
 
     def _receive(self, kind: bytes, text: str, now: float) -> None:
-        if kind in (host.READY, host.PARTIAL, host.FINAL):
+        if kind in (host.READY, host.PARTIAL, host.DONE, host.FINAL):
             self.replies.append(Reply(kind, text[: host.MAX_TEXT], now))
         elif kind == host.NOT_TEXT:
             self.fault = Fault("gave a result that is not a string", _name(text))

@@ -14,8 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..failures import RunFailure
+from ..job import UsersComputer
 from ..machine import procfs
 from . import cleanup
+from .private_view import PrivateView
 from .traces import walk, write_out
 
 SAVED = "saved"
@@ -101,6 +103,17 @@ class Snapshot:
                     os.chmod(copy, status.st_mode & 0o1777)
                 os.utime(copy, ns=(status.st_mtime_ns, status.st_mtime_ns), follow_symlinks=False)
         return copied_bytes
+
+
+def of_setup(computer: UsersComputer) -> Snapshot | None:
+    """The copy that spares later runs their setup, if one is wanted."""
+    if not computer.setup_copy:
+        return None
+    Path(computer.setup_copy).mkdir(exist_ok=True)
+    folders = [Path(computer.workspace), *PrivateView(Path(computer.private_view), (), ()).replacements.values()]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    return Snapshot(folders, Path(computer.setup_copy))
 
 
 def discard(output: Path) -> None:

@@ -14,6 +14,7 @@ from .supervisor import Supervisor, hung
 STEP_S = 0.1
 MAX_PARTIALS = 2000
 MAX_PARTIAL_CHARACTERS = 500_000
+FLOODED = Fault(f"flooded the callback with over {2 * MAX_PARTIALS:,} partials, or too much text, for one utterance")
 _OPENING_WORDS = 8  # Scoring passes over fillers, so the first word that counts may not be the very first.
 _LONGEST_WAIT_S = 0.02  # A stall within one wait cannot be seen, so waits are short.
 
@@ -53,15 +54,15 @@ def take(supervisor: Supervisor, model: ModelProcess, clip: Clip) -> Take:
     model.send(host.RESET)
     if not supervisor.expect(model, host.READY, timeout_s):
         return Take(None, "")
-    _load_report(supervisor, model, timeout_s)  # What happened before the audio does not matter.
+    load_report(supervisor, model, timeout_s)  # What happened before the audio does not matter.
     stalls = StallWatch(supervisor.share)
     record = _stream(supervisor, model, clip, pcm, stalls)
     if record is None and model.fault != hung(timeout_s):
         return Take(None, "")  # A busy machine can make a model late, but does not excuse a crash.
-    return Take(record, STALLED if stalls.stalled() else _load_report(supervisor, model, timeout_s))
+    return Take(record, STALLED if stalls.stalled() else load_report(supervisor, model, timeout_s))
 
 
-def _load_report(supervisor: Supervisor, model: ModelProcess, timeout_s: float) -> str:
+def load_report(supervisor: Supervisor, model: ModelProcess, timeout_s: float) -> str:
     model.ask_about_load()
     until = time.monotonic() + timeout_s
     while model.load_report is None and model.exit_code is None and time.monotonic() < until:
@@ -70,26 +71,32 @@ def _load_report(supervisor: Supervisor, model: ModelProcess, timeout_s: float) 
     return model.load_report or ""
 
 
+def frames_of(pcm: bytes) -> list[tuple[bytes, bytes]]:
+    chunks = [(host.CHUNK, pcm[at : at + host.CHUNK_BYTES]) for at in range(0, len(pcm), host.CHUNK_BYTES)]
+    return [*chunks, (host.END, b"")]
+
+
 def _stream(supervisor: Supervisor, model: ModelProcess, clip: Clip, pcm: bytes, stalls: StallWatch) -> Entry | None:
     timeout_s = supervisor.job.timeout_s(clip.seconds)
-    sends = [(host.CHUNK, pcm[at : at + host.CHUNK_BYTES]) for at in range(0, len(pcm), host.CHUNK_BYTES)]
-    sends.append((host.END, b""))
+    sends = frames_of(pcm)
+    chunk_ends: list[float] = []
     model.replies.clear()
     partials, sent, start = Partials(), 0, time.monotonic()
     end_of_input = start + (len(sends) - 1) * STEP_S
     while True:
         while model.replies:
             reply = model.replies.popleft()
-            if reply.kind == host.FINAL and sent == len(sends):
-                return _record(clip, partials, reply, start, end_of_input)
+            if reply.kind == host.FINAL and sent == len(sends) == len(chunk_ends) + 1:
+                return record_of(clip, partials, reply, start, chunk_ends)
+            if reply.kind == host.DONE and len(chunk_ends) < min(sent, len(sends) - 1):
+                chunk_ends.append(reply.time)
+                continue
             if reply.kind != host.PARTIAL:
                 model.fault = BROKE_PROTOCOL
                 return None
-            partials.add(reply)
+            partials.add(reply._replace(chunks_done=len(chunk_ends)))
             if partials.fullness > 2:
-                model.fault = Fault(
-                    f"flooded the callback with over {2 * MAX_PARTIALS:,} partials, or too much text, for one utterance"
-                )
+                model.fault = FLOODED
                 return None
         if model.fault:
             return None
@@ -103,12 +110,16 @@ def _stream(supervisor: Supervisor, model: ModelProcess, clip: Clip, pcm: bytes,
             model.fault = hung(timeout_s)
 
 
-def _record(clip: Clip, partials: Partials, final: Reply, start: float, end_of_input: float) -> Entry:
-    events = [{"event": "partial_callback", "time": each.time, "text": each.text} for each in partials.kept]
+def record_of(clip: Clip, partials: Partials, final: Reply, start: float, chunk_ends: list[float]) -> Entry:
+    events = [
+        {"event": "partial_callback", "time": each.time, "text": each.text, "chunks_done": each.chunks_done}
+        for each in partials.kept
+    ]
     timing = {
         "audio_send_start_time": start,
         "audio_end_oracle_time": start + clip.seconds,
-        "input_finished_time": end_of_input,
+        "input_finished_time": start + len(chunk_ends) * STEP_S,
+        "chunk_done_times": chunk_ends,
         "final_visible_time": final.time,
         **({"first_partial_time": partials.kept[0].time} if partials.kept else {}),
     }

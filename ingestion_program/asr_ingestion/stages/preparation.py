@@ -10,7 +10,7 @@ from ..machine import procfs
 from ..machine.capacity import ResourceUse
 from ..machine.meters import ProcMeter, PsMeter
 from ..record import Record
-from ..sandbox import workspace
+from ..sandbox import snapshot, workspace
 from ..sandbox.process import ModelProcess
 from ..untrusted import host
 from . import ports
@@ -22,7 +22,17 @@ _APT_WAS_SKIPPED = (
 )
 
 
-def set_up(supervisor: Supervisor, record: Record) -> None:
+def set_up_once(supervisor: Supervisor, record: Record) -> None:
+    """The points of a sweep each start from a copy of what the first one's setup left."""
+    computer = supervisor.job.users_computer
+    copy = snapshot.of_setup(computer) if computer else None
+    if not copy or not copy.exists():
+        _set_up(supervisor, record)
+        if copy:
+            copy.save()
+
+
+def _set_up(supervisor: Supervisor, record: Record) -> None:
     install = [supervisor.job.python, "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "-r"]
     supervisor.progress.begin("setup")
     with supervisor.stage("setup"):

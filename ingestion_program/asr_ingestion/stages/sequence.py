@@ -1,12 +1,16 @@
 """Takes a submission through its stages, and writes each split's results."""
 
+from itertools import pairwise
+
 from ..clips import Clip
 from ..journal import Journal
 from ..machine.capacity import ResourceUse
 from ..record import Record, RecordedModel, RecordedNotice, RecordedSplit
+from ..sandbox import outside_files
 from ..sandbox.traces import Traces
-from . import preparation, streaming
+from . import estimate, preparation, streaming
 from .batch import Batch
+from .clock import STEP_S
 from .supervisor import Supervisor
 
 MAX_FAULTS_SHOWN = 5
@@ -19,7 +23,8 @@ _FIXED_PORT = (
 def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
     job = supervisor.job
     if not journal.has("trial", supervisor.public_clip):
-        preparation.set_up(supervisor, record)
+        preparation.set_up_once(supervisor, record)
+        outside_files.note_end_of_setup(journal.folder / outside_files.OUTSIDE_FILES)
         use, ports = preparation.try_out(supervisor)
         journal.add("trial", supervisor.public_clip, {"use": use, "ports": ports})
     supervisor.confinement.end_preparation()
@@ -28,8 +33,16 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
     use = ResourceUse(*trial["use"])
     record["workers"] = workers = min(job.workers or supervisor.machine.workers(use), len(clips))
     if job.streams:
-        record["retakes"] = streaming.run(supervisor, journal, traces, clips)
-        if record["retakes"]:
+        try:
+            record["retakes"] = streaming.run(supervisor, journal, traces, clips)
+        except estimate.CannotBeTimed as cause:
+            message = (
+                f"This quick run has no latency, since the model cannot be timed so: {cause}. Run it in real time."
+            )
+            record["notices"].append({"message": message})
+        if job.quick:
+            _count_for_pass1_too(journal, clips)
+        if record.get("retakes"):
             message = f"The machine was busy for part of Pass 2. Retakes: {record['retakes']:,}."
             record["notices"].append({"message": message})
     batch = Batch(supervisor, journal, clips)
@@ -48,6 +61,16 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
     record["splits"] = {
         split: _write_split(journal, split, [clip for clip in clips if clip.split == split]) for split in job.splits
     }
+
+
+def _count_for_pass1_too(journal: Journal, clips: list[Clip]) -> None:
+    """A quick run hears each clip only once."""
+    for clip in clips:
+        if journal.has("pass2", clip) and not journal.has("pass1", clip):
+            streamed = journal.result("pass2", clip)
+            ends = [0, *streamed["timing"]["chunk_done_times"], streamed["timing"]["final_visible_time"]]
+            seconds = sum(end - max(number * STEP_S, before) for number, (before, end) in enumerate(pairwise(ends)))
+            journal.add("pass1", clip, {"text": streamed["events"][-1]["text"], "seconds": seconds})
 
 
 def _write_split(journal: Journal, split: str, clips: list[Clip]) -> RecordedSplit:

@@ -16,7 +16,7 @@ from ..journal import Journal
 from ..machine import usage
 from ..sandbox.snapshot import Snapshot, discard
 from ..sandbox.traces import Traces
-from . import clock, ports, preparation
+from . import clock, estimate, ports, preparation
 from .supervisor import Supervisor
 
 MAX_BAD_ROUNDS = 3  # A round is bad if it leaves more than half of its utterances to do.
@@ -26,17 +26,17 @@ _QUIET_CHECK_S = 0.5
 
 
 def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip]) -> int:
-    """Returns the number of takes that were thrown away."""
+    """Returns the number of takes that were thrown away. A quick run raises CannotBeTimed if its model cannot be."""
     streamed = [clip for clip in clips if clip.streamed]
     pending = [clip for clip in streamed if not journal.has("pass2", clip)]
-    supervisor.progress.begin("pass2", len(streamed) - len(pending), len(streamed))
+    supervisor.progress.begin("quick" if supervisor.job.quick else "pass2", len(streamed) - len(pending), len(streamed))
     snapshot = Snapshot(supervisor.confinement.own_folders, journal.folder)
     if snapshot.exists():  # The run was interrupted in this pass.
         _copy(supervisor, journal, snapshot.restore)
     elif pending:
         _require_room(snapshot.size(), journal.folder)
         _copy(supervisor, journal, snapshot.save)
-    retakes = bad_rounds = 0
+    retakes, bad_rounds = 0, MAX_BAD_ROUNDS - 1 if supervisor.job.quick else 0
     while pending:
         traces.look_at_kernel_files()
         traces.erase(page_cache=False)  # An earlier round has heard these. A cold cache would cost the model latency.
@@ -52,7 +52,8 @@ def run(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Cl
             raise OrganizerError("pass2", message)
         if left:
             supervisor.progress.say(f"Pass 2 was disturbed: {causes[-1]}. Utterances still to stream: {len(left):,}.")
-            _wait_for_quiet(supervisor, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
+            if not supervisor.job.quick:
+                _wait_for_quiet(supervisor, journal, min(MAX_WAIT_FOR_QUIET_S, sum(clip.seconds for clip in left)))
         pending = left
     discard(journal.folder)
     traces.erase(page_cache=True)
@@ -81,9 +82,11 @@ def _round(supervisor: Supervisor, journal: Journal, clips: list[Clip], keep_dis
     with supervisor.stage("pass2"):
         model = preparation.load(supervisor)
         preparation.warm_up(supervisor, model)
+        if supervisor.job.quick:
+            estimate.require_work_within_calls(supervisor, model)
         for clip in random.SystemRandom().sample(clips, len(clips)):
             started = time.monotonic()
-            record, disturbance = clock.take(supervisor, model, clip)
+            record, disturbance = (estimate.take if supervisor.job.quick else clock.take)(supervisor, model, clip)
             if disturbance and not keep_disturbed:
                 journal.forgive(time.monotonic() - started)
                 causes.append(disturbance)

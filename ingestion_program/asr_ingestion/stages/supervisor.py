@@ -181,9 +181,10 @@ class Supervisor:
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
         in_pass = self._stage in _PASSES
         record = self._journal.folder / OUTSIDE_FILES
+        variables = environment(self.workspace, self.job, scratch, gpu, offline=in_pass)
         return warden.Launch(
             command=command,
-            environment=environment(self.workspace, self.job, scratch, gpu, offline=in_pass),
+            environment=variables if self._stage == "setup" else variables | self.job.variables,
             folder=self.folder,
             scratch=Path(scratch),
             confine=partial(self.confinement.enter, self._stage, Path(scratch)),

@@ -25,7 +25,7 @@ STREAMING_METHODS = ["set_partial_callback", "reset", "accept_chunk", "input_fin
 
 HEADER = struct.Struct("<cI")  # A frame's kind and the length of its payload.
 RESET, CHUNK, END, WHOLE = b"R", b"C", b"E", b"W"  # To the model.
-READY, PARTIAL, FINAL, ERROR, NOT_TEXT = b"r", b"p", b"f", b"x", b"t"  # From it.
+READY, PARTIAL, DONE, FINAL, ERROR, NOT_TEXT = b"r", b"p", b"d", b"f", b"x", b"t"  # From it.
 
 
 def frame(kind: bytes, payload: bytes = b"") -> bytes:
@@ -76,6 +76,7 @@ def serve_streaming(model: Any, channel: Channel) -> None:
             channel.send(READY)
         elif kind == CHUNK:
             accept(pcm)
+            channel.send(DONE)
         else:
             if kind == WHOLE:
                 model.reset()

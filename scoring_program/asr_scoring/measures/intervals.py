@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 RESAMPLES = 2000
 SEED = 0
 MAX_UNITS = 2000
+_MAX_WEIGHTS = 2_000_000  # Resamples times streamed utterances.
 MIN_UNITS_TO_COMPARE = 4  # With fewer, their gains are too often alike by chance.
 MIN_UNITS_WITH_EQUAL_GAINS = 6  # With fewer, even a gain for every one has a chance of over 5%.
 
@@ -24,7 +25,10 @@ Units = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Difference:
-    """B's rate minus A's, in percentage points. Too few speakers give neither an interval nor a p-value."""
+    """B's rate minus A's, in percentage points or milliseconds.
+
+    Too few speakers give neither an interval nor a p-value.
+    """
 
     a: float
     b: float
@@ -76,6 +80,49 @@ def paired(a: Array, b: Array, units: Units) -> list[Difference | None]:
         None if rate_a is None or rate_b is None else _difference(rate_a, rate_b, column, count)
         for rate_a, rate_b, column in zip(rates(a), rates(b), (on_b - on_a).T, strict=True)
     ]
+
+
+def latency_interval(times: Array, units: Units) -> tuple[float, float] | None:
+    """`times` has each utterance's TTFT-stable and TTLT, with NaN for one that does not count."""
+    resampled, count = _resample_latency(times, units)
+    if count < 2:
+        return None
+    margin, latency = _t_critical(count - 1) * _standard_error(resampled, count), _latency(times)
+    return latency - margin, latency + margin
+
+
+def paired_latency(a: Array, b: Array, units: Units) -> Difference:
+    """The draws depend on the units alone, so they are the same for both systems."""
+    (on_a, count), (on_b, _) = _resample_latency(a, units), _resample_latency(b, units)
+    return _difference(_latency(a), _latency(b), on_b - on_a, count)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected so that the chance of any false finding among them is no more than that of one alone."""
+    corrected, highest = list(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        corrected[index] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[index]))
+    return corrected
+
+
+def _latency(times: Array) -> float:
+    return float(np.nanmedian(times, axis=0).mean())
+
+
+def _resample_latency(times: Array, units: Units) -> tuple[Array, int]:
+    """A resample weighs each utterance by how often its speaker was drawn."""
+    numbers, unit_of_row = np.unique(units, return_inverse=True)
+    count, resamples = len(numbers), min(RESAMPLES, max(200, _MAX_WEIGHTS // len(times)))
+    draws = np.random.default_rng(SEED).integers(count, size=(resamples, count))
+    drawn = np.bincount((draws + count * np.arange(resamples)[:, None]).ravel(), minlength=resamples * count)
+    latencies = np.zeros(resamples)
+    for column in times.T:
+        in_order = np.argsort(column)[: np.isfinite(column).sum()]
+        running = drawn.reshape(resamples, count)[:, unit_of_row[in_order]].cumsum(axis=1)
+        half = running[:, -1:] / 2
+        middle = column[in_order][(running >= half).argmax(axis=1)] + column[in_order][(running > half).argmax(axis=1)]
+        latencies += np.where(half[:, 0] > 0, middle / 4, np.nan)
+    return latencies, count
 
 
 def _difference(a: float, b: float, resampled: Array, count: int) -> Difference:

@@ -1,7 +1,7 @@
 """The rejection rules. A rule is a setting in `Rules`, a function that checks it, and a row of RULES."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple
@@ -63,7 +63,8 @@ class Streamed:
     """A row of the streaming manifest and what both passes made of it. Texts are normalized; None is absent."""
 
     id: str
-    speech_start: float
+    speaker: str
+    speech_start: float | None
     reference: str
     pass1: str | None
     pass2: str | None
@@ -93,6 +94,7 @@ class Finding(NamedTuple):
     counted: int | None
     of: int
     message: str
+    offenders: Sequence[str] = ()  # The ids of the utterances that count against the system.
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class Rule:
     check: Callable[[Evidence, Any], Finding | None]  # Given the setting. None if there is nothing to judge.
     bound: Literal["at least", "at most"]
     description: str  # For participants. {} stands for the setting.
+    counts: str  # What its figure is a count or a measure of.
+    fault: str = ""  # What is wrong with one of its offenders.
     needs_streaming: bool = True
     needs_references: bool = False
     has_exempt_splits: bool = False
@@ -109,59 +113,75 @@ class Rule:
 
 def apply(rules: Rules, evidence: Evidence) -> list[RuleOutcome]:
     """The outcome of each rule that is on and covers this split."""
-    outcomes = []
+    return [
+        RuleOutcome(
+            rule=rule.name,
+            count=found.counted,
+            of=found.of,
+            value=float(found.value),
+            bound=rule.bound,
+            threshold=float(found.threshold),
+            passed=found.value >= found.threshold if rule.bound == "at least" else found.value <= found.threshold,
+            message=found.message,
+        )
+        for rule, found in _findings(rules, evidence)
+    ]
+
+
+def offenders(rules: Rules, evidence: Evidence) -> dict[str, set[str]]:
+    """For the private report: each rule's, whether or not they are enough to break it."""
+    return {rule.name: set(found.offenders) for rule, found in _findings(rules, evidence)}
+
+
+def _findings(rules: Rules, evidence: Evidence) -> Iterator[tuple[Rule, Finding]]:
     for rule, setting in rules.switched_on(streaming=bool(evidence.streamed)):
         exempt = rule.has_exempt_splits and rules.exempts(evidence.split)
         if not exempt and (found := rule.check(evidence, setting)):
-            outcome = RuleOutcome(
-                rule=rule.name,
-                count=found.counted,
-                of=found.of,
-                value=float(found.value),
-                bound=rule.bound,
-                threshold=float(found.threshold),
-                passed=found.value >= found.threshold if rule.bound == "at least" else found.value <= found.threshold,
-                message=found.message,
-            )
-            outcomes.append(outcome)
-    return outcomes
+            yield rule, found
 
 
 def _unstable_first_word(evidence: Evidence, least: str) -> Finding | None:
-    matches = []
+    matches = {}
     for row in evidence.streamed:
         heard, said = counted_words(row.pass2 or "", evidence.normalizer), lower_ascii(row.reference).split()
         if heard and said:
-            matches.append(heard[0].startswith(said[0]) or said[0].startswith(heard[0]))
+            matches[row.id] = heard[0].startswith(said[0]) or said[0].startswith(heard[0])
     if not matches:
         return None
-    count, of = sum(matches), len(matches)
+    count, of = sum(matches.values()), len(matches)
+    wrong = [id_ for id_, is_right in matches.items() if not is_right]
     message = (
         f"The final's first word matches the reference's on {count} of {of} streaming utterances; "
         f"at least {float(Fraction(least)):.1%} must. Do not hold on to a guessed first word."
     )
-    return Finding(Fraction(100 * count, of), 100 * Fraction(least), count, of, message)
+    return Finding(Fraction(100 * count, of), 100 * Fraction(least), count, of, message, wrong)
 
 
-def _early_first_word(evidence: Evidence, most: str) -> Finding:
+def _early_first_word(evidence: Evidence, most: str) -> Finding | None:
+    rows = [row for row in evidence.streamed if row.speech_start is not None]
     # To the microsecond, so that rounding in a sum of times cannot make a word at the onset early.
-    count = sum(round(row.latency.ttft_stable, 6) < 0 for row in evidence.streamed if row.latency)
-    of = len(evidence.streamed)
+    early = [row.id for row in rows if row.latency and round(row.latency.ttft_stable or 0, 6) < 0]
+    count, of = len(early), len(rows)
+    if not of:
+        return None
     message = (
         f"The first word was settled before speech began on {count} of {of} streaming utterances; "
         f"at most {float(Fraction(most)):.1%} may be. Send blank partials until speech is heard."
     )
-    return Finding(Fraction(100 * count, of), 100 * Fraction(most), count, of, message)
+    return Finding(Fraction(100 * count, of), 100 * Fraction(most), count, of, message, early)
 
 
-def _inconsistent_passes(evidence: Evidence, _: bool) -> Finding:
-    count, of = sum(not row.consistent for row in evidence.streamed), len(evidence.streamed)
+def _inconsistent_passes(evidence: Evidence, _: bool) -> Finding | None:
+    if any(row.stream and row.stream.estimate for row in evidence.streamed):
+        return None  # A quick run has only one pass.
+    differing = [row.id for row in evidence.streamed if not row.consistent]
+    count, of = len(differing), len(evidence.streamed)
     message = (
         f"The batch pass (Pass 1) and the streaming pass (Pass 2) gave different texts, or one gave none, on {count} "
         f"of {of} streaming utterances. They must always agree. Clear all state in reset(), and let neither "
         "randomness nor the time affect the text."
     )
-    return Finding(Fraction(100 * count, of), Fraction(0), count, of, message)
+    return Finding(Fraction(100 * count, of), Fraction(0), count, of, message, differing)
 
 
 def _max_cer(evidence: Evidence, most: float) -> Finding | None:
@@ -178,6 +198,8 @@ RULES = (
         "at least",
         "on at least {} of the streamed utterances, the first word of your final must match that of the reference. "
         "Two words match if one starts with the other.",
+        counts="Streamed utterances whose final starts with the right word",
+        fault="The first word is wrong",
         needs_references=True,
         has_exempt_splits=True,
     ),
@@ -187,6 +209,8 @@ RULES = (
         "at most",
         "do not guess the first word before speech begins. TTFT-stable may be negative on at most {} of the streamed "
         "utterances.",
+        counts="Streamed utterances whose first word settled before speech began",
+        fault="The first word came before speech",
         has_exempt_splits=True,
     ),
     Rule(
@@ -195,9 +219,17 @@ RULES = (
         "at most",
         "each streamed utterance must get the same normalized text in the batch pass and in the streaming pass. The "
         "organizers may waive a mismatch that they judge to be numerical noise, and then say so in the ranking.",
+        counts="Streamed utterances whose text differs between the batch pass and the streaming pass",
+        fault="The two passes differ",
         may_be_waived=True,
     ),
     Rule(
-        "max_cer", _max_cer, "at most", "the CER must be {:g}% or less.", needs_streaming=False, needs_references=True
+        "max_cer",
+        _max_cer,
+        "at most",
+        "the CER must be {:g}% or less.",
+        counts="The CER",
+        needs_streaming=False,
+        needs_references=True,
     ),
 )

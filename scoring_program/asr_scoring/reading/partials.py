@@ -1,6 +1,6 @@
 """Reads <split>.partial_results.json."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ MAX_SPAN_S = 1e6
 class Event(NamedTuple):
     time: float
     text: str
+    chunks_done: int | None = None  # How many the model had finished with. None for the final.
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,20 @@ class Stream:
     final_time: float
     input_finished: float | None = None
     disturbed: bool = False  # Something other than the model slowed it.
+    estimate: bool = False  # A quick run worked out its times.
+    chunk_ends: Sequence[float] = ()  # When the model had finished with each chunk.
 
     @property
     def final(self) -> str:
         return self.events[-1].text
 
 
-def read_partials(path: Path, onsets: Mapping[str, float]) -> dict[str, Stream]:
+def read_partials(path: Path, onsets: Mapping[str, float | None]) -> dict[str, Stream]:
     """The records of the streaming manifest's ids."""
     return to_streams(path, parse_json(path, read_text(path)), onsets)
 
 
-def to_streams(path: Path, records: Any, onsets: Mapping[str, float]) -> dict[str, Stream]:
+def to_streams(path: Path, records: Any, onsets: Mapping[str, float | None]) -> dict[str, Stream]:
     if not isinstance(records, dict):
         raise InputError(f"{path} must hold one JSON object, with a record for each id.")
     if records.keys().isdisjoint(onsets):
@@ -49,7 +52,9 @@ def to_streams(path: Path, records: Any, onsets: Mapping[str, float]) -> dict[st
             f"and the manifest {first_few(onsets)}. Is it for another split?"
         )
     return {
-        name: _stream(f"{path}, id {quoted(name)}", records[name], onsets[name]) for name in onsets if name in records
+        name: _stream(f"{path}, id {quoted(name)}", records[name], onsets[name] or 0)
+        for name in onsets
+        if name in records
     }
 
 
@@ -66,9 +71,21 @@ def _stream(where: str, record: Any, speech_start: float) -> Stream:
         final_time=_time(where, timing, "final_visible_time"),
         input_finished=_time(where, timing, "input_finished_time") if "input_finished_time" in timing else None,
         disturbed=record.get("disturbed") is True,
+        estimate=record.get("estimate") is True,
+        chunk_ends=_chunk_ends(where, timing),
     )
     _check_times(where, stream, speech_start)
     return stream
+
+
+def _chunk_ends(where: str, timing: dict[str, Any]) -> list[float]:
+    times = timing.get("chunk_done_times", [])
+    start, end = timing["audio_send_start_time"], timing["final_visible_time"]
+    if not isinstance(times, list) or not all(type(time) in (int, float) for time in times):
+        raise InputError(f"{where}: 'chunk_done_times' must be a list of times.")
+    if times and not all(earlier <= later for earlier, later in pairwise([float(start), *times, float(end)])):
+        raise InputError(f"{where}: time runs backwards in 'chunk_done_times'.")
+    return times
 
 
 def _check_times(where: str, stream: Stream, speech_start: float) -> None:
@@ -94,7 +111,9 @@ def _event(where: str, event: Any, last: bool) -> Event:
     text = _field(where, event, "text")
     if not isinstance(text, str | None):
         raise InputError(f"{where}: 'text' is {quoted(text)}, not a string.")
-    return Event(_time(where, event, "time"), check_length(where, text or "").encode("utf-8", "replace").decode())
+    if (done := event.get("chunks_done")) is not None and (type(done) is not int or done < 0):
+        raise InputError(f"{where}: 'chunks_done' is {quoted(done)}, not a count.")
+    return Event(_time(where, event, "time"), check_length(where, text or "").encode("utf-8", "replace").decode(), done)
 
 
 def _time(where: str, holder: Any, key: str) -> float:

@@ -15,7 +15,7 @@ from ..text.normalizer import to_nfc
 
 MIN_SPEAKERS = 3
 MIN_UTTERANCES = 20
-OTHERS = "All others"
+OTHERS, NO_LABEL = "All others", "Not given"
 _LENGTHS = {
     3: "Up to 3 words",
     9: "4 to 9 words",
@@ -39,7 +39,7 @@ def group(labels: Iterable[str]) -> Groups:
     names: dict[str, str] = {}
     groups: Groups = defaultdict(list)
     for label in sorted(exact):
-        groups[names.setdefault(label_key(label), label or "Not given")] += exact[label]
+        groups[names.setdefault(label_key(label), label or NO_LABEL)] += exact[label]
     return groups
 
 

@@ -10,6 +10,14 @@ def all_notices(result: Result) -> list[Notice]:
     """Ingestion's own are shown for a failed run too, since they may hold the cause."""
     of_the_run = [Notice(**notice) for notice in result.record["notices"]] if result.record else []
     of_the_splits = [notice for each in result.evaluations for notice in _notices(each, result.record)]
+    if result.is_estimate and any(each.streamed for each in result.evaluations):
+        message = (
+            "This was a quick run, so its latency is an estimate and can win no prize. With only one pass, it cannot "
+            "tell whether two passes agree."
+        )
+        of_the_run.insert(0, Notice(message))
+    if sample := result.facts.get("sample"):
+        of_the_run.insert(0, Notice("This run had only part of the data.", f"It was given {sample}."))
     return [*result.notices, *of_the_run, *of_the_splits]
 
 
@@ -34,10 +42,16 @@ def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
             "so this latency is not the model's own and can win no prize. Run it again on an idle machine."
         )
         notices.append(Notice(message))
-    if evaluation.settings.traits.streams and not evaluation.streamed:
+    if evaluation.settings.traits.streams and not evaluation.streamed and not record:
         notices.append(
             Notice(f"{split.name}: only accuracy was scored. Latency and the streaming rules need --partials.")
         )
+    if evaluation.streamed and all(row.speech_start is None for row in evaluation.streamed):
+        message = (
+            f"{split.name}: the speech onsets are not known, so there is TTLT but no TTFT and no latency. "
+            "`asr-challenge prepare DATA --out DATA` finds them."
+        )
+        notices.append(Notice(message))
     if record:
         notices += [Notice(**notice) for notice in record["splits"][split.name]["notices"]]
     return notices

@@ -12,6 +12,7 @@ import json
 from pathlib import Path
 
 from ..documents import Metrics
+from ..measures.rules import RULES
 from ..result import Result
 from . import private
 from .metrics import metrics, scores
@@ -36,6 +37,7 @@ def write_result(result: Result, out: Path, local: bool, pages: bool = True) -> 
         "kind": result.settings.traits,
         "group_columns": result.settings.groups,
         "failure": result.failure,
+        "rule_counts": {rule.name: rule.counts for rule in RULES},
         "notices": all_notices(result),
     }
     out.mkdir(parents=True, exist_ok=True)
@@ -47,8 +49,9 @@ def write_result(result: Result, out: Path, local: bool, pages: bool = True) -> 
         if local:
             private.write_utterances(evaluation, out)
     if local and pages:
-        figures = {each.split.name: private.private_figures(each) for each in result.evaluations}
-        write_page(out / "report.html", TEMPLATES / "report.html", **page, private=figures, limits=private)
+        write_page(
+            out / "report.html", TEMPLATES / "report.html", **page, **private.report_values(result, result.is_estimate)
+        )
     _write_json(out / "metrics.json", document)
     if result.evaluations:
         _write_json(out / "scores.json", scores(document))

@@ -1,5 +1,7 @@
-"""Renders single-file pages. Every value is escaped, and a page may load and run nothing."""
+"""Renders single-file pages. Every value is escaped, and a page may run only its own script and load nothing."""
 
+import hashlib
+from base64 import b64encode
 from functools import cache
 from pathlib import Path
 
@@ -24,15 +26,26 @@ def clip(text: str, limit: int = 80, keep_end: bool = False) -> str:
 
 @cache
 def _environment(folder: Path) -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader([folder, TEMPLATES])
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([folder, TEMPLATES]),
+        loader=loader,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, span=span, clip=clip)
+
+    def source_of(name: str) -> str:
+        return loader.get_source(environment, name)[0]
+
+    environment.globals.update(source_of=source_of, digest_of=_digest)
     return environment
+
+
+def _digest(script: str) -> str:
+    """As a Content-Security-Policy names it."""
+    return b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def write_page(path: Path, template: Path, **values: object) -> None:

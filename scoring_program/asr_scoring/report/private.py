@@ -1,30 +1,27 @@
-"""All that quotes test text or names a speaker: two CSV files, and what report.html adds, which is bounded in size."""
+"""What quotes test text or names a speaker: two CSV files, and report.html's tables. explorer.py has its utterances."""
 
-import heapq
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from ..evaluation import Evaluation, Scored
-from ..measures import latency
+from ..evaluation import Evaluation
+from ..measures import rules
 from ..measures.accuracy import Counts
 from ..measures.intervals import rates
-from ..measures.rules import Streamed
-from ..reading.partials import Stream
-from . import breakdowns
+from ..measures.latency import Parts
+from ..result import Result
+from . import breakdowns, explorer
 from .spreadsheets import write_table
 
-MAX_WORST = 50
-MAX_ALIGNED_WORDS = 250
-MAX_CONFUSIONS = 25
+MAX_CONFUSIONS = 50
 MAX_SPEAKERS = 1000
-MAX_MISMATCHES = 200
-MAX_TIMELINES = 200
-MAX_TIMELINE_EVENTS = 24
+LATENCY_COLUMNS = (
+    *("ttft_ms", "ttft_stable_ms", "ttlt_ms"),
+    *(f"{measure}_{part}_ms" for measure in ("ttft_stable", "ttlt") for part in Parts._fields),
+    "estimate",
+)
 
 
 class Word(NamedTuple):
@@ -32,23 +29,6 @@ class Word(NamedTuple):
 
     kind: str
     text: str
-
-
-class Mark(NamedTuple):
-    """A change of the visible text, in seconds from the start of the audio."""
-
-    time: float
-    text: str
-    kind: str
-
-
-@dataclass(frozen=True)
-class Timeline:
-    row: Streamed
-    marks: list[Mark]
-    left_out: int
-    audio_end: float
-    end: float
 
 
 def align(said: str, heard: str) -> Iterator[Word]:
@@ -62,28 +42,28 @@ def align(said: str, heard: str) -> Iterator[Word]:
         yield from (Word("both", word) for word in reference[block.a : i])
 
 
-def private_figures(evaluation: Evaluation) -> dict[str, Any]:
-    wrong = [row for row in evaluation.rows if row.comparison.counts.char_errors]
-    worst = heapq.nlargest(MAX_WORST, wrong, key=lambda row: row.comparison.counts.char_errors)
-    mismatches = [row for row in evaluation.streamed if not row.consistent]
-    speakers = _speakers(evaluation)
+def report_values(result: Result, estimate: bool) -> dict[str, Any]:
+    """What report.html's template needs beyond the public page's."""
+    tables, listed = {}, {}
+    for evaluation in result.evaluations:
+        name, speakers = evaluation.split.name, _speakers(evaluation)
+        offenders = rules.offenders(evaluation.settings.rules, evaluation.evidence(is_ranked=False))
+        listed[name] = explorer.list_utterances(evaluation, result, offenders)
+        tables[name] = {
+            "groups": {
+                column: {label: breakdowns.figures(evaluation, rows) for label, rows in found.items()}
+                for column, found in breakdowns.by_columns(evaluation).items()
+            },
+            "speakers": speakers[:MAX_SPEAKERS],
+            "speaker_count": len(speakers),
+            "confusions": listed[name].confusions.most_common(MAX_CONFUSIONS),
+            "offenders": offenders,
+        }
     return {
-        "groups": {
-            column: {label: breakdowns.figures(evaluation, rows) for label, rows in found.items()}
-            for column, found in breakdowns.by_columns(evaluation).items()
-        },
-        "speakers": speakers[:MAX_SPEAKERS],
-        "speaker_count": len(speakers),
-        "worst": [(row, _shown_alignment(row)) for row in worst],
-        "confusions": evaluation.confusions().most_common(MAX_CONFUSIONS),
-        "mismatches": mismatches[:MAX_MISMATCHES],
-        "mismatch_count": len(mismatches),
-        "timelines": [_timeline(row, row.stream) for row in evaluation.streamed[:MAX_TIMELINES] if row.stream],
+        "private": tables,
+        "utterances": explorer.pack(result, listed, estimate),
+        "rule_faults": explorer.RULE_FAULTS,
     }
-
-
-def _shown_alignment(row: Scored) -> list[Word]:
-    return list(islice(align(row.comparison.reference, row.comparison.hypothesis), MAX_ALIGNED_WORDS + 1))
 
 
 def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
@@ -93,24 +73,6 @@ def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
         labels = evaluation.rows[rows[0]].utterance.groups
         speakers.append({"speaker": speaker, "groups": labels, "utterances": len(rows), "cer": cer, "wer": wer})
     return sorted(speakers, key=lambda figures: -(figures["cer"] or 0))
-
-
-def _timeline(row: Streamed, stream: Stream) -> Timeline:
-    marks, shown = [], ""
-    for event in latency.changes(stream):
-        if event is not stream.events[-1]:
-            marks.append(
-                Mark(event.time - stream.start, event.text, "revises" if latency.revises(shown, event.text) else "adds")
-            )
-        shown = event.text
-    final = Mark(stream.events[-1].time - stream.start, stream.final, "final")
-    audio_end = stream.audio_end - stream.start
-    # The first changes decide TTFT-stable, so they are all kept; the later ones are thinned evenly.
-    half = MAX_TIMELINE_EVENTS // 2
-    kept = marks[:half] + marks[half :: len(marks[half:]) // (half + 1) + 1]
-    return Timeline(
-        row, [*kept, final], len(marks) - len(kept), audio_end, max(audio_end, final.time, row.speech_start, 0.1)
-    )
 
 
 def write_mismatches(evaluation: Evaluation, out: Path) -> None:
@@ -124,9 +86,32 @@ def write_mismatches(evaluation: Evaluation, out: Path) -> None:
 
 
 def write_utterances(evaluation: Evaluation, out: Path) -> None:
-    header = ("id", *Counts._fields, "speaker", *evaluation.settings.groups, "reference", "hypothesis")
+    times = _latency_cells(evaluation)
+    columns, blank = (LATENCY_COLUMNS, ("",) * len(LATENCY_COLUMNS)) if times else ((), ())
+    header = ("id", *Counts._fields, "speaker", *evaluation.settings.groups, "reference", "hypothesis", *columns)
     rows = (
-        (utterance.id, *compared.counts, utterance.speaker, *utterance.groups, compared.reference, compared.hypothesis)
-        for utterance, _, _, compared in evaluation.rows
+        (
+            each.id,
+            *compared.counts,
+            each.speaker,
+            *each.groups,
+            compared.reference,
+            compared.hypothesis,
+            *times.get(each.id, blank),
+        )
+        for each, _, _, compared in evaluation.rows
     )
     write_table(out / f"{evaluation.split.name}.utterances.csv", header, rows)
+
+
+def _latency_cells(evaluation: Evaluation) -> Mapping[str, list[object]]:
+    cells: dict[str, list[object]] = {}
+    for row in evaluation.streamed:
+        if row.stream and (measured := row.latency):
+            parts = [each or (None,) * len(Parts._fields) for each in (measured.ttft_stable_parts, measured.ttlt_parts)]
+            seconds = (measured.ttft, measured.ttft_stable, measured.ttlt, *parts[0], *parts[1])
+            cells[row.id] = [
+                *("" if each is None else round(1000 * each, 4) for each in seconds),
+                int(row.stream.estimate),
+            ]
+    return cells

@@ -329,6 +329,7 @@ def test_check_finds_passes_that_disagree(data, tmp_path):
     assert (
         " NO " in findings["Passes agree"] and " NO " in findings["Waits for speech"] and " yes " in findings["Loads"]
     )
+    assert " yes " in findings["Sends partials"]  # Its only partial is its final.
     assert "of 15,000 s" in findings["Fits the time limit"] and "24 vCPUs" in done.stdout
 
 

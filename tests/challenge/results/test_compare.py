@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import make_transcripts
 from asr_scoring.measures import intervals
 from conftest import cli, competition_file, read_csv, read_json, write_csv
+from streams import record
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +103,53 @@ def test_any_columns_can_be_groups(tmp_path):
     assert "severity: mild" in cli("compare", "run", "run", status=0).stdout
     mine = competition_file(tmp_path, "track1", groups=["text"])
     assert "cannot be broken down" in cli("score", "both.csv", "both.csv", "--competition", mine, status=2).stderr
+
+
+def timed_run(name, first_word_s, wrong, seed=0):
+    """Twelve speakers, with four streamed utterances each."""
+    chance, ids = np.random.default_rng(seed), [f"u{n}" for n in range(48)]
+    write_csv(Path("dev.csv"), [("id", "speaker", "text"), *((id_, n % 12, "turn on") for n, id_ in enumerate(ids))])
+    write_csv(Path("onsets.csv"), [("id", "mfa_speech_start"), *((id_, 1) for id_ in ids)])
+    texts = {id_: "turn off" if n < wrong else "turn on" for n, id_ in enumerate(ids)}
+    write_csv(Path("predict.csv"), [("id", "raw_hypos"), *texts.items()])
+    records = {id_: record([(1 + first_word_s + chance.uniform(0, 0.1), "turn"), (3, texts[id_])]) for id_ in ids}
+    Path("partials.json").write_text(json.dumps(records))
+    streams = ["--partials", "partials.json", "--streaming-manifest", "onsets.csv"]
+    cli("score", "dev.csv", "predict.csv", *streams, "--out", name, status=0)
+
+
+def test_latency_is_tested_too_and_many_runs_are_corrected_for():
+    for seed, (name, first_word_s, wrong) in enumerate([("base", 0.4, 20), ("slow", 0.9, 0), ("best", 0.1, 0)]):
+        timed_run(name, first_word_s, wrong, seed)
+    assert "It is a trade. B is better in CER on dev" in cli("compare", "base", "slow", status=0).stdout
+    assert "B is better on both" in cli("compare", "base", "best", "--out", "two", status=0).stdout
+    two = read_json(Path("two/compare.json"))["splits"]["dev"]
+    assert two["overall"]["latency_ms"]["b"] == pytest.approx(read_json(Path("best/scores.json"))["latency_ms"])
+    assert sorted(two["changes"]["better_ids"]) == sorted(f"u{n}" for n in range(20)) and two["changes"]["worse"] == 0
+
+    said = cli("compare", "base", "slow", "best", "--out", "all", status=0).stdout
+    assert "Not clearly beaten by another run: C. The p-values are corrected for 3 comparisons." in said
+    corrected = read_json(Path("all/compare.json"))["pairs"][1]["splits"]["dev"]["overall"]["cer"]
+    assert corrected["p"] == pytest.approx(3 * two["overall"]["cer"]["p"])
+
+
+def test_holms_method():
+    assert intervals.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+@pytest.mark.parametrize("speakers", [6, 40])
+def test_latencys_interval_covers_the_truth(speakers):
+    """TTFT-stable and TTLT are symmetric about 500 and 100 ms, so the true latency is 300."""
+    rng, trials, covered = np.random.default_rng(1), 300, 0
+    for _ in range(trials):
+        speaker = np.repeat(np.arange(speakers), 100 // speakers)
+        times = rng.normal([500, 100], [80, 10], (speakers, 2))[speaker] + rng.normal(0, [120, 20], (len(speaker), 2))
+        low, high = intervals.latency_interval(times, speaker)
+        covered += low <= 300 <= high
+    print("coverage", speakers, covered / trials)
+    assert covered / trials == pytest.approx(0.95, abs=0.04)
+
+
+def test_runs_without_partials_are_ranked_by_accuracy(runs):
+    said = cli("rank", runs / "base", runs / "better", status=0).stdout
+    assert "ranked by accuracy alone" in said and read_csv(Path("runs/ranking/prizes.csv"))[0]["team"] == "better"

@@ -58,7 +58,7 @@ def test_a_page_loads_nothing_keeps_text_as_text_and_is_accessible(pages, browse
         assert page.evaluate("document.activeElement.parentElement.open")
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert requests == [(pages / name).as_uri()]
-    assert page.locator("img, script").count() == 0 and "<img src=" in page.inner_text("main")
+    assert page.locator("img").count() == 0 and page.title() != "1" and "<img src=" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator("svg:not([aria-label])").count() == 0
     results = Axe().run(page)

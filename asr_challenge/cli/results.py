@@ -1,0 +1,147 @@
+"""The commands that work on text and results."""
+
+import gc
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import (
+    EXIT_STATUS,
+    Language,
+    Named,
+    Out,
+    Yes,
+)
+
+
+def score(
+    manifest: Annotated[Path, typer.Argument(help="References: a table, Kaldi text, .trn, NeMo JSON Lines or lines.")],
+    predictions: Annotated[Path, typer.Argument(help="In any of those formats. It may be the same file.")],
+    name: Named = "track2",
+    language: Language = None,
+    normalizer: Annotated[
+        str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="F", help="csv, kaldi, trn, nemo or lines, if a file does not show which.")
+    ] = None,
+    partials: Annotated[Path | None, typer.Option(metavar="JSON", help="Pass 2's partial_results.json.")] = None,
+    streaming_manifest: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids and speech onsets.")] = None,
+    out: Out = None,
+) -> None:
+    """Score predictions that you already have."""
+    # Scoring makes no reference cycles and no matrix products, so the collector and BLAS's threads only cost time.
+    gc.disable()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+    from asr_scoring.interface import evaluate_files, write_result
+
+    from .. import competition, display
+    from ..results import known_references, run_folder
+    from ..results.output_folder import Destination
+
+    settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
+    streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
+    if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
+        raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
+    destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
+    with display.Display() as shown:
+        result = evaluate_files(manifest, predictions, streaming, settings, shown.track, format)
+        with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
+            document = write_result(result, staged, local=True)
+    known_references.note_results(destination.folder)
+    known_references.note_references(manifest)
+    gc.freeze()  # Or Python would go through it all once more on the way out.
+    display.print_result(document, destination.folder)
+    raise typer.Exit(EXIT_STATUS[document["verdict"]])
+
+
+def rescore(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders, or a folder of them.")],
+    data: Annotated[Path, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. It needs no audio.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="It gets a new folder for each run.")],
+    name: Annotated[
+        str | None, typer.Option("--competition", metavar="C", help="Default: the settings that each run had.")
+    ] = None,
+    pages: Annotated[bool, typer.Option("--pages", help="Also write each run's two HTML pages.")] = False,
+    to: Annotated[
+        str | None, typer.Option(metavar="COMPETITION_URL", help="Write the new scores to this leaderboard.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Score stored runs again, and list what changed. Exit status 2 if some could not be scored."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The work is shared among processes.
+
+    from .. import competition, display
+    from ..rescoring import changes, command
+    from ..results.run_folder import CHANGES
+
+    chosen, board = competition.load(name) if name else None, None
+    if to:
+        from ..codabench.api.addresses import parse_competition
+        from ..codabench.board import BoardWriter
+
+        board = BoardWriter(parse_competition(to))
+    with display.Display() as shown:
+        rescored = command.rescore(runs, data, chosen, out, pages, shown)
+    changes.print_changes(rescored.changes)
+    print(display.plain(f"Runs written to {out}: {len(rescored.folders):,}. The changes are in {out / CHANGES}."))
+    for problem in rescored.problems:
+        print(display.one_line(f"Error: {problem}"), file=sys.stderr)
+    if rescored.problems:
+        raise typer.Exit(2)
+    raise typer.Exit(1 if board and not board.write(rescored.folders, yes) else 0)
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(help="Two or more folders from run or score, on the same data.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write compare.json and compare.html.")] = None,
+) -> None:
+    """Say which differences in accuracy and latency are more than chance."""
+    from ..results import comparison, comparison_report
+
+    document = comparison.compare(runs)
+    comparison_report.show(document)
+    if out:
+        print(f"Page: {comparison_report.write(document, out)}")
+
+
+def rank(
+    results: Annotated[
+        list[Path], typer.Argument(help="Run folders or a folder of them, Codabench exports, or tables.")
+    ],
+    teams: Annotated[Path | None, typer.Option(metavar="CSV", help="A table of user,team.")] = None,
+    waive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SYSTEM", help="Overlook this system's mismatch between passes. Repeatable."),
+    ] = None,
+    admit: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Let this held or late system compete. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Leave this system out. Repeatable.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--competition", metavar="C", help="Take its `primary`, `rules.max_cer` and `prize`."),
+    ] = None,
+    prize: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, or 10000.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
+    from .. import competition
+    from ..results import entries, ranking, ranking_report
+
+    options = competition.load(name).options if name else None
+    found, notes = entries.read(results, teams, options.primary if options else None)
+    max_cer = options.rules.max_cer if options else None
+    amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "10000"))
+    ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
+    ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
+    raise typer.Exit(1 if ranked.held else 0)

@@ -1,0 +1,77 @@
+"""The commands that talk to a Codabench server."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import EXIT_STATUS, AllowSecret, Data, Named, PublicData, Yes
+
+
+def publish(
+    name: Named = "track2",
+    data: Data = None,
+    server: Annotated[str | None, typer.Option(metavar="URL", help="Default: https://www.codabench.org.")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="COMPETITION_URL", help="The competition to update, if it is not found.")
+    ] = None,
+    new: Annotated[bool, typer.Option("--new", help="Make another competition, under this file's new title.")] = False,
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change on the server.")] = False,
+    draft: Annotated[bool, typer.Option("--draft", help="Keep it private, or take it down.")] = False,
+    accept_exposed_queue: Annotated[
+        bool, typer.Option("--accept-exposed-queue", help="Publish even if visitors can see the queue's password.")
+    ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, max=1e8, metavar="SECONDS", help="How long to wait for the starting kit's run.")
+    ] = 600,
+    public_data: PublicData = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the workers' files go.")] = Path("dist"),
+) -> None:
+    """Put a competition on Codabench, or update it there. Exit status 1 if something needs your attention."""
+    from .. import assets
+    from ..codabench.api.addresses import PUBLIC_SERVER, parse_competition, parse_server
+    from ..codabench.publishing import command
+
+    address = parse_competition(to) if to else None
+    server = parse_server(server) if server else address.server if address else PUBLIC_SERVER
+    if address and (new or address.server != server):
+        raise typer.BadParameter("--to goes with neither --new nor another --server.")
+    data = data or assets.DEMO_DATA
+    request = command.Request(
+        name, data, public_data, out, server, address, new, yes, dry_run, draft, accept_exposed_queue, wait
+    )
+    raise typer.Exit(0 if command.publish(request) else 1)
+
+
+def submit(
+    submission: Annotated[Path, typer.Argument(help="A folder, a zip, or a text file of transcripts.")],
+    to: Annotated[str, typer.Option(metavar="COMPETITION_URL", help="The competition's address.")],
+    team: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: your organization on Codabench, if you have one.")
+    ] = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Submit for no organization.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Send it even if you have submitted the same files.")] = False,
+    wait: Annotated[bool, typer.Option(help="Whether to wait for the verdict.")] = True,
+    allow_secret: AllowSecret = None,
+) -> None:
+    """Upload a submission, wait for its verdict, and put it on the leaderboard."""
+    from ..codabench import submit as command
+    from ..codabench.api.addresses import parse_competition
+
+    request = command.Request(submission, parse_competition(to), "" if alone else team, again, wait, allow_secret or [])
+    raise typer.Exit(EXIT_STATUS.get(command.submit(request), 0))
+
+
+def fetch(
+    url: Annotated[str, typer.Argument(metavar="COMPETITION_URL", help="The address of a competition of yours.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="It gets a run folder for each submission.")],
+) -> None:
+    """Download every submission's outputs. Exit status 1 if some are still to come."""
+    from .. import display
+    from ..codabench import fetch as command
+    from ..codabench.api.addresses import parse_competition
+
+    fetched = command.fetch(parse_competition(url), out)
+    print("\n".join(map(display.one_line, fetched.lines)))
+    raise typer.Exit(1 if fetched.problems or fetched.unfinished else 0)

@@ -1,0 +1,74 @@
+"""`asr-challenge sweep`: one submission over a grid of settings, with one setup.
+
+<out>/<settings>-<digest>/    a run folder for each point; the digest covers all that could change its result
+<out>/sweep.csv, sweep.html   the table and the chart
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from asr_ingestion.interface import remove, stamp
+from asr_scoring.interface import InputError, __version__
+
+from ..data.dataset import Split
+from ..display import Display
+from ..results import known_references, output_folder
+from ..results.run_folder import read_metrics
+from ..results.sweep_report import OUTPUTS, Point
+from .environments import short_hash
+from .rehearsal import Rehearsal
+from .submitted_text import named_paths, named_variables
+from .variables import for_the_record
+
+_SETUP = ".asr-challenge-setup"
+
+
+def sweep(
+    base: Rehearsal, grid: Sequence[dict[str, str]], data: Path, names: list[str], display: Display
+) -> list[Point]:
+    """`base.out` is the sweep's folder."""
+    out = base.out.resolve()
+    output_folder.require_replaceable(out, OUTPUTS)
+    splits = replace(base, variables=grid[0]).read_data(data, names, display, record_failure=False)
+    shared, points = _all_that_is_shared(base, splits), []
+    known_references.note_results_within(out)
+    with output_folder.locked(out / _SETUP):
+        remove(out / _SETUP / "copy")
+        try:
+            for number, variables in enumerate(grid, 1):
+                shown = for_the_record(variables)
+                label = " ".join(f"{name}={value}" for name, value in shown.items())
+                name = re.sub(r"[^A-Za-z0-9=.+-]+", "_", label)[:80]
+                files = [stamp(value) for value in variables.values()]
+                folder = base.out / f"{name}-{short_hash((shared, sorted(variables.items()), files))[:6]}"
+                if (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]:
+                    display.say(f"Point {number} of {len(grid)}, {label}: done before.")
+                    document = read_metrics(folder)
+                else:
+                    display.say(f"Point {number} of {len(grid)}, {label}")
+                    point = replace(
+                        base, out=folder, variables=variables, work_in=out, setup_copy=out / _SETUP / "copy"
+                    )
+                    document, _, folder, _ = point.run(splits, display)
+                if not document["splits"] and (reason := document["reasons"][0])["stage"] in ("submission", "setup"):
+                    raise InputError(f"No point can be run. {reason['message']}")
+                points.append(Point(shown, document, folder))
+        finally:
+            remove(out / _SETUP / "copy")
+            with suppress(OSError):
+                (out / _SETUP).rmdir()
+    return points
+
+
+def _all_that_is_shared(base: Rehearsal, splits: Sequence[Split]) -> str:
+    data = [
+        (split.name, split.streamed, [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()])
+        for split in splits
+    ]
+    submission = base.submission.resolve()
+    outside = named_variables(submission), [stamp(path) for path in named_paths(submission) if path.is_file()]
+    settings = base.options.model_dump(exclude={"workers", *base.options.PAGE_TEXTS}), base.quick, base.python
+    return short_hash((__version__, base.digest, outside, settings, data))

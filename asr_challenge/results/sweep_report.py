@@ -1,0 +1,102 @@
+"""Shows a sweep: on the terminal, in sweep.csv and in sweep.html."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from asr_scoring.interface import Kind, Metrics, number, write_page, write_table
+
+from ..display import one_line, print_table
+from . import TEMPLATES, charts
+from .output_folder import Destination
+from .ranking import Entry, in_order_of_rank
+from .run_entries import entry_of
+
+OUTPUTS = ("sweep.csv", "sweep.html")
+_HEADINGS = {
+    "cer": "CER %",
+    "wer": "WER %",
+    "latency_ms": "Latency ms",
+    "ttft_stable_ms": "TTFT-stable ms",
+    "ttlt_ms": "TTLT ms",
+    "real_time_factor": "Real-time factor",
+}
+
+
+class Point(NamedTuple):
+    variables: dict[str, str]
+    metrics: Metrics
+    folder: Path
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.variables.items())
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        """Those of the last split."""
+        last: dict[str, object] = dict(list(self.metrics["splits"].values())[-1]) if self.metrics["splits"] else {}
+        return {key: value if isinstance(value := last.get(key), float) else None for key in _HEADINGS}
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.metrics["run"].get("estimate", False)
+
+
+def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
+    entries = [entry_of(point.label, point.metrics, None) for point in points]
+    competing = [entry for entry in entries if entry.scored and entry.eligible and not entry.disturbed]
+    places = in_order_of_rank(competing) if competing else []
+    best = {place.entry.system for place in places if place.winner}
+    results = [_result(entry, point, entry.system in best, kind) for entry, point in zip(entries, points, strict=True)]
+    keys = [key for key in _HEADINGS if any(point.figures[key] is not None for point in points)]
+    shown = [[number(point.figures[key], 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
+    notes = _notes(points, entries, kind)
+    chart = charts.chart_of(kind, places, lambda entry: entry.system) if places else None
+    with Destination(out, out).writing() as staged:
+        header = [*points[0].variables, *_HEADINGS, "verdict", "frontier", "estimate", "folder"]
+        rows = []
+        for each in points:
+            outcome = each.metrics["verdict"], int(each.label in best), int(each.is_estimate), each.folder.name
+            rows.append([*each.variables.values(), *each.figures.values(), *outcome])
+        write_table(staged / "sweep.csv", header, rows)
+        table = list(zip(points, results, shown, strict=True))
+        page = {
+            "table": table,
+            "headings": [_HEADINGS[key] for key in keys],
+            "notes": notes,
+            "kind": kind,
+            "best": best,
+        }
+        write_page(staged / "sweep.html", TEMPLATES / "sweep.html", chart=charts.for_a_page(chart), **page)
+    names = list(points[0].variables)
+    print_table(
+        [*names, *(_HEADINGS[key] for key in keys), "Result"],
+        ([*point.variables.values(), *cells, result] for point, result, cells in table),
+        left=(*range(len(names)), len(names) + len(keys)),
+    )
+    print("\n".join(map(one_line, [*(f"Note: {note}" for note in notes), f"Chart: {out / 'sweep.html'}"])))
+
+
+def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
+    if is_best:
+        return "on the frontier" if kind.streams else "the best"
+    if not point.metrics["splits"]:
+        return f"failed at stage {point.metrics['reasons'][0]['stage']}"
+    if entry.broken_rules:
+        return f"rejected: {', '.join(dict.fromkeys(entry.broken_rules))}"
+    return "disturbed" if entry.disturbed else "" if entry.scored else "no latency"
+
+
+def _notes(points: Sequence[Point], entries: Sequence[Entry], kind: Kind) -> list[str]:
+    notes = []
+    if any(point.is_estimate for point in points):
+        notes.append(
+            "These latencies are estimates from quick runs. Confirm your choice with `asr-challenge run --set`."
+        )
+    for point, entry in zip(points, entries, strict=True):
+        if not point.metrics["splits"]:
+            notes.append(f"{point.label}: {point.metrics['reasons'][0]['message'].splitlines()[0]} See {point.folder}.")
+        elif kind.streams and not entry.scored:
+            notes += (notice for notice in point.metrics["notices"] if "no latency" in notice)
+    return list(dict.fromkeys(notes))

@@ -1,0 +1,141 @@
+"""The data behind report.html's list of utterances, which explorer.js reads: JSON, gzipped, in base64.
+
+A row is [id, speaker, the four counts, reference, hypothesis, edits, note].
+- `edits` is such as "r0d3i5": a word replaced, deleted or inserted, each with its place in the reference.
+- `note` has a letter for each thing that the counts need said about them. See `_note`.
+"""
+
+import gzip
+import json
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from ..evaluation import Evaluation, Scored
+from ..measures import latency
+from ..measures.accuracy import word_edits
+from ..measures.rules import RULES, Streamed
+from ..reading.partials import Stream
+from ..result import Result
+from . import breakdowns
+from .pages import clip
+
+MAX_MARKS = 60  # Changes of one utterance's partials.
+MAX_PARTIAL_LENGTH = 90
+RULE_FAULTS = {rule.name: rule.fault for rule in RULES if rule.fault}
+
+
+class Listed(NamedTuple):
+    """One split."""
+
+    data: dict[str, Any]
+    confusions: Counter[tuple[str, str]]  # How often each word that was said was heard as each other word.
+
+
+def pack(result: Result, splits: Mapping[str, Listed], estimate: bool) -> str:
+    data = {
+        "splits": [each.data for each in reversed(list(splits.values()))],
+        "columns": result.settings.groups,
+        "no_label": breakdowns.NO_LABEL,
+        "rate": result.settings.primary,
+        "faults": RULE_FAULTS,
+        "estimate": estimate,
+        "bases": result.recordings.bases if result.recordings else [],
+    }
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+    return b64encode(gzip.compress(text.encode("utf-8", "replace"), compresslevel=1, mtime=0)).decode()
+
+
+def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[str, Collection[str]]) -> Listed:
+    name, rows, streams = evaluation.split.name, [], {}
+    confusions: list[tuple[str, str]] = []
+    streamed = {row.id: row for row in evaluation.streamed}
+    for number, row in enumerate(evaluation.rows):
+        utterance, compared = row.utterance, row.comparison
+        edits = _edits(compared.reference, compared.hypothesis, confusions) if any(compared.edits) else ""
+        texts = (compared.reference, compared.hypothesis, edits, _note(row))
+        rows.append((utterance.id, utterance.speaker, *compared.counts, *texts))
+        if utterance.id in streamed:
+            faults = [rule for rule, ids in offenders.items() if utterance.id in ids]
+            streams[number] = _stream(streamed[utterance.id], faults)
+    clips = result.recordings.clips.get(name, {}) if result.recordings else {}
+    audio = [clips.get(row.utterance.id) for row in evaluation.rows] if clips else []
+    groups = [_labels(found, len(rows)) for found in breakdowns.by_columns(evaluation).values()]
+    return Listed(
+        {"name": name, "rows": rows, "groups": groups, "streams": streams, "audio": audio}, Counter(confusions)
+    )
+
+
+def _edits(reference: str, hypothesis: str, confusions: list[tuple[str, str]]) -> str:
+    said, heard = reference.split(), hypothesis.split()
+    edits = word_edits(said, heard)
+    confusions += [(said[i], heard[j]) for kind, i, j in edits if kind == "replace"]
+    return "".join([f"{kind[0]}{i}" for kind, i, _ in edits])
+
+
+def _note(row: Scored) -> str:
+    """The prediction is missing; the references tie, or that with or without disfluencies counts; errors are capped."""
+    compared, note = row.comparison, "m" if row.hypothesis is None else ""
+    if row.references[0] != row.references[1]:
+        is_tied = compared.tied or any(count % 1 for count in compared.counts)
+        note += "t" if is_tied else "w" if compared.with_disfluency else "o"
+    return note + "c" if sum(compared.edits) > compared.counts.word_errors and not compared.tied else note
+
+
+def _labels(groups: breakdowns.Groups, size: int) -> dict[str, Any]:
+    label_of = [0] * size
+    for number, rows in enumerate(groups.values()):
+        for row in rows:
+            label_of[row] = number
+    return {"labels": list(groups) or [breakdowns.NO_LABEL], "of": label_of}
+
+
+def _stream(row: Streamed, faults: list[str]) -> dict[str, Any]:
+    """Latencies are in milliseconds, and the other times in seconds from the start of the audio."""
+    shown: dict[str, Any] = {
+        "faults": faults,
+        "onset": row.speech_start,
+        "marks": [],
+        "ttft_stable": None,
+        "ttlt": None,
+    }
+    if not row.consistent:
+        shown["passes"] = row.pass1, row.pass2
+        if row.pass1 and row.pass2:
+            shown["difference"] = {
+                "reference": row.pass1,
+                "hypothesis": row.pass2,
+                "edits": _edits(row.pass1, row.pass2, []),
+            }
+    if row.stream and row.latency:
+        for key in "ttft_stable", "ttlt":
+            seconds, parts = getattr(row.latency, key), getattr(row.latency, f"{key}_parts")
+            shown[key] = None if seconds is None else round(1000 * seconds, 1)
+            shown[f"{key}_parts"] = [round(1000 * part, 1) for part in parts] if parts else None
+        shown["marks"], shown["left_out"] = _marks(row.stream)
+        shown["audio_end"] = round(row.stream.audio_end - row.stream.start, 3)
+    return shown
+
+
+def _marks(stream: Stream) -> tuple[list[tuple[float, str, str]], int]:
+    """Each change of the visible text, and how many are left out."""
+    marks, shown = [], ""
+    for event in latency.changes(stream):
+        if event is not stream.events[-1]:
+            marks.append((event, "revises" if latency.revises(shown, event.text) else "adds"))
+        shown = event.text
+    # The first changes decide TTFT-stable, so they are all kept; the later ones are thinned evenly.
+    half = MAX_MARKS // 2
+    kept = marks[:half] + marks[half :: len(marks[half:]) // (half + 1) + 1]
+    listed = [
+        (round(event.time - stream.start, 3), _both_ends(event.text), kind)
+        for event, kind in [*kept, (stream.events[-1], "final")]
+    ]
+    return listed, len(marks) - len(kept)
+
+
+def _both_ends(text: str) -> str:
+    """The first word decides latency, and the last words are what changed."""
+    start = MAX_PARTIAL_LENGTH // 3
+    return text[:start] + clip(text[start:], MAX_PARTIAL_LENGTH - start, keep_end=True)

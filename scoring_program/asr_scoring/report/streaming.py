@@ -1,0 +1,94 @@
+"""A split's latency figures: the medians and their spread, where the time goes, and what to work on."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ..documents import Distribution, LatencyParts, Streaming
+from ..errors import InputError
+from ..measures import latency
+from ..measures.intervals import latency_interval, number_units
+from ..measures.latency import Parts
+from ..measures.rules import Streamed
+
+LATENCY_BINS_MS = (0, 50, 100, 200, 400, 800, 1600, 3200)
+_ADVICE = {
+    "waiting": "the model waits for more audio before its first word settles, so shorten its look-ahead or its step",
+    "first": "the call that gives the first word takes that long, so make each step cheaper",
+    "last": "input_finished() takes that long, so do more of its work while the audio is still coming",
+    "backlog": "chunks queue behind earlier calls, so make the model faster than real time in every stretch",
+}
+
+
+def streaming_figures(split: str, streamed: Sequence[Streamed]) -> Streaming:
+    """Where no onset is known there is no TTFT, and so no latency."""
+    timed = [row for row in streamed if row.latency]
+    measured = [row.latency for row in timed if row.latency]
+    on_time = [each for each in measured if each.ttlt >= 0]
+    if not on_time:
+        raise InputError(f"{split}: every final is stamped before the end of its audio. Was it sent in real time?")
+    seconds = {
+        "ttft": [each.ttft for each in measured if each.ttft is not None],
+        "ttft_stable": [each.ttft_stable for each in measured if each.ttft_stable is not None],
+        "ttlt": [each.ttlt for each in on_time],
+        "ttlt_model": [each.ttlt_model for each in on_time if each.ttlt_model is not None],
+    }
+    spread = {name: _distribution(values) for name, values in seconds.items() if values}
+    streams = [row.stream for row in streamed if row.stream]
+    updates = [latency.changes(stream) for stream in streams]
+    figures: Streaming = {}
+    if "ttft" in spread:
+        figures["latency_ms"] = (spread["ttft_stable"]["p50"] + spread["ttlt"]["p50"]) / 2
+        pairs = np.array([(each.ttft_stable, each.ttlt if each.ttlt >= 0 else None) for each in measured], np.float64)
+        figures["latency_ms_interval"] = latency_interval(
+            1000 * pairs, number_units([(row.id, row.speaker) for row in timed])
+        )
+        figures["ttft_ms"], figures["ttft_stable_ms"] = spread["ttft"]["p50"], spread["ttft_stable"]["p50"]
+    figures["ttlt_ms"], figures["distributions_ms"] = spread["ttlt"]["p50"], spread
+    figures["streaming_utterances"] = len(streamed)
+    figures["partials"] = sum(bool(event.text.strip()) for stream in streams for event in stream.events[:-1])
+    figures["updates"] = sum(map(len, updates))
+    figures["revisions"] = sum(latency.revises(a.text, b.text) for events in updates for a, b in pairwise(events))
+    if "ttlt_model" in spread:
+        figures["ttlt_model_ms"] = spread["ttlt_model"]["p50"]
+    if all(stream.chunk_ends for stream in streams):
+        p50, p99 = np.percentile([each for stream in streams for each in latency.chunk_seconds(stream)], [50, 99])
+        figures["chunk_compute_ms"] = {"p50": 1000 * float(p50), "p99": 1000 * float(p99)}
+        parts = {
+            "ttft_stable": [each.ttft_stable_parts for each in measured if each.ttft_stable_parts],
+            "ttlt": [each.ttlt_parts for each in on_time if each.ttlt_parts],
+        }
+        figures["parts_ms"] = {name: _parts_of_the_median(each) for name, each in parts.items() if each}
+        figures["advice"] = _advice(figures["parts_ms"])
+    return figures
+
+
+def _distribution(seconds: list[float]) -> Distribution:
+    milliseconds = 1000 * np.array(seconds)
+    p50, p90, p95 = np.percentile(milliseconds, [50, 90, 95]).tolist()
+    histogram = np.bincount(np.digitize(milliseconds, LATENCY_BINS_MS), minlength=len(LATENCY_BINS_MS) + 1)
+    return {"p50": p50, "p90": p90, "p95": p95, "bin_edges": LATENCY_BINS_MS, "histogram": histogram.tolist()}
+
+
+def _parts_of_the_median(parts: list[Parts]) -> LatencyParts:
+    """Those of the middle utterance, or the mean of the middle two. The parts' own medians would not add up."""
+    in_order = sorted(parts, key=sum)
+    waiting, computing, backlog = 500 * np.add(in_order[(len(parts) - 1) // 2], in_order[len(parts) // 2])
+    return {"waiting": float(waiting), "computing": float(computing), "backlog": float(backlog)}
+
+
+def _advice(parts: dict[str, LatencyParts]) -> str:
+    """TTLT's waiting only fills the last chunk up to 100 ms, which no model can change."""
+    first, last = parts.get("ttft_stable"), parts["ttlt"]
+    candidates = [(last["computing"], "TTLT", "computing", "last"), (last["backlog"], "TTLT", "backlog", "backlog")]
+    if first:
+        candidates += [
+            (first["waiting"], "TTFT-stable", "waiting", "waiting"),
+            (first["computing"], "TTFT-stable", "computing", "first"),
+            (first["backlog"], "TTFT-stable", "backlog", "backlog"),
+        ]
+    milliseconds, measure, part, advice = max(candidates)
+    if milliseconds < 5:
+        return "Next to none of the latency is the model's doing, so work on accuracy."
+    return f"Work on {measure}'s {milliseconds:,.0f} ms of {part}: {_ADVICE[advice]}."

@@ -1,0 +1,143 @@
+"""`sweep`, and `pack` and `check`, which see a submission as a worker would."""
+
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from asr_challenge import packing
+from asr_scoring import InputError
+from conftest import cli, needs_confinement, read_csv, read_json, submission
+
+TUNABLE = """
+import os, time
+from pathlib import Path
+from listener import Listener
+
+print("set up at", Path("stamp").read_text())
+assert not Path("left behind").exists() or Path("left behind").read_text() == os.environ["CARE"]
+Path("left behind").write_text(os.environ["CARE"])
+
+class Model(Listener):
+    def answer(self, word):
+        time.sleep({"much": 0.2, "none": 0, "wasted": 0.4}[os.environ["CARE"]])
+        return word if os.environ["CARE"] == "much" else word + " x"
+"""
+
+
+@pytest.mark.long
+def test_a_sweep_sets_up_once_marks_the_frontier_and_skips_what_it_has(tmp_path, data):
+    folder = submission(tmp_path, model=TUNABLE)
+    (folder / "setup.sh").write_text("date +%N > stamp")
+    arguments = [
+        "sweep",
+        folder,
+        "--data",
+        data,
+        "--python",
+        sys.executable,
+        "--limit",
+        2,
+        "--splits",
+        "test2",
+        "--out",
+        "out",
+    ]
+
+    said = cli(*arguments, "--set", "CARE=much,none,wasted", status=0).text
+
+    rows = read_csv(Path("out/sweep.csv"))
+    assert [(row["CARE"], row["frontier"], row["estimate"]) for row in rows] == [
+        ("much", "1", "1"),
+        ("none", "1", "1"),
+        ("wasted", "0", "1"),
+    ]
+    assert len({Path("out", row["folder"], "submission.log").read_text().splitlines()[0] for row in rows}) == 1
+    assert "estimates" in said and "CARE=much" in Path("out/sweep.html").read_text()
+    assert sorted(path.name for path in Path("out").glob(".*")) == [".asr-challenge-files.json"]
+
+    assert cli(*arguments, "--set", "CARE=none,much", status=0).text.count("done before") == 2
+    (folder / "weights.bin").write_text("changed")
+    assert "done before" not in cli(*arguments, "--set", "CARE=none", status=0).text
+    assert len(list(Path("out").glob("CARE=none-*"))) == 2
+
+
+def test_a_point_that_fails_does_not_stop_the_others(tmp_path, data):
+    model = "import os\nfrom listener import Listener as Model\nint(os.environ['SIZE'])"
+    arguments = ["--competition", "track1", "--data", data, "--python", sys.executable, "--set", "SIZE=../x,1"]
+    said = cli("sweep", submission(tmp_path, model=model), *arguments, status=1).text
+    assert "failed at stage trial" in said and "the best" in said
+
+
+def test_pack_leaves_out_what_is_local_and_its_zip_is_the_same_submission(tmp_path, data):
+    folder = submission(tmp_path, model="from listener import Listener as Model\nprint('Loading my weights')")
+    for name in (
+        ".venv/pyvenv.cfg",
+        "env/conda-meta/history",
+        ".git/config",
+        "runs/a/.asr-challenge-files.json",
+        "lib/a.py",
+    ):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
+    (folder / "same.py").symlink_to("lib/a.py")
+    data.rename(folder / "data")
+    track1 = ["--competition", "track1", "--python", sys.executable]
+
+    said = cli("pack", folder, *track1, "--show-output", "--out", folder / "mine.zip", status=0).text
+
+    assert zipfile.ZipFile(folder / "mine.zip").namelist() == ["lib/a.py", "listener.py", "model.py", "same.py"]
+    assert "Loading my weights" in said and "data (a data folder)" in said
+    cli("run", folder, *track1, "--data", folder / "data", "--out", "out", status=0)
+    assert read_json(Path("out/metrics.json"))["run"]["submission"] == packing.digest_of(folder / "mine.zip")
+    assert "not written by asr-challenge" in cli("pack", folder, *track1, "--out", folder / "model.py", status=2).text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".env", "A=1"),
+        ("setup.sh", "export HF=" + "hf_" + "aB3" * 12),
+        ("setup.sh", "git clone https://me:" + "hunter22@example.org/model"),
+        ("id_ed25519", "-----BEGIN OPENSSH " + "PRIVATE KEY-----"),
+        ("config.yaml", "wandb_api_key: " + "0123abcd" * 5),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_secret_is_refused_and_not_shown(tmp_path, name, text, encoding):
+    folder = submission(tmp_path)
+    (folder / name).write_text(text, encoding=encoding)
+    with pytest.raises(InputError, match=f"--allow-secret {name}") as refusal:
+        packing.choose_files(folder)
+    assert text[-8:] not in str(refusal.value) and name in packing.choose_files(folder, [name]).files
+
+
+def test_what_only_resembles_a_secret_is_packed(tmp_path):
+    folder = submission(tmp_path, model='hf_hub_download(token=os.environ["HF_TOKEN"], revision="' + "ab12" * 10 + '")')
+    (folder / "setup.sh").write_text("git clone https://me:${TOKEN}@example.org/a; curl http://example.org:8080/@me")
+    (folder / "vocab.json").write_text('{"unk_token": "<unk>", "secret": 1204}')
+    assert len(packing.choose_files(folder).files) == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("import yaml", "No module named 'yaml'"),
+        pytest.param("open({weights!r}).read()", "weights.bin", marks=needs_confinement),
+        ("import os; os.environ['MY_WEIGHTS']", "KeyError"),
+    ],
+)
+def test_what_only_this_computer_has_is_not_ready(tmp_path, monkeypatch, line, cause):
+    weights = tmp_path / "weights.bin"
+    weights.write_text("weights")
+    monkeypatch.setenv("MY_WEIGHTS", "here")
+    folder = submission(tmp_path, model=f"from listener import Listener as Model\n{line.format(weights=str(weights))}")
+    said = cli("pack", folder, "--competition", "track1", "--python", sys.executable, status=1).text
+    assert cause in said and "Not ready to submit." in said and not Path("dist").exists()
+
+
+def test_a_link_that_leads_outside_is_refused(tmp_path):
+    folder = submission(tmp_path)
+    (folder / "weights").symlink_to(tmp_path / "cwd")
+    assert "a worker will not have" in cli("check", folder, status=2).text
