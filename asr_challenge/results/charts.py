@@ -6,12 +6,14 @@ point on the frontier, so those lines pass no other point, however many there ar
 
 import io
 import json
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING, NamedTuple
 
 from asr_scoring.interface import Kind, clip, number
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 _BLUE, _GREY, _INK = "#14569e", "#6b7686", "#1b2430"
 _POINTS_AN_INCH = 72
 _ABOVE, _BELOW, _RIGHT = 10, 44, 52  # Margins, in points.
-_WIDE_RANGE = 12  # Past this ratio of largest to smallest, an axis is logarithmic.
+_WIDE_RANGE = 5  # Past this ratio of largest to smallest, an axis is logarithmic.
 
 
 class Size(NamedTuple):
@@ -35,15 +37,16 @@ class Size(NamedTuple):
     width: int
     least_height: int
     names_width: int
+    gutter: int  # The part of that in which the lines fan out.
     font: int
 
     @property
     def characters(self) -> int:
         """How many of a name's fit on a line."""
-        return int((self.names_width - 22) / (0.62 * self.font))
+        return int((self.names_width - self.gutter - 4) / (0.62 * self.font))
 
 
-WIDE, NARROW = Size(800, 380, 220, 12), Size(340, 300, 132, 12)
+WIDE, NARROW = Size(800, 380, 270, 70, 12), Size(340, 300, 144, 30, 12)
 
 
 class Mark(NamedTuple):
@@ -161,9 +164,11 @@ def _plot(axes: "Axes", chart: Chart, ticks: int) -> None:
         is_rank = axis is axes.xaxis and not chart.has_frontier
         if not is_rank and min(values) > 0 and max(values) > _WIDE_RANGE * min(values):
             set_scale("log")
-            axis.set_major_locator(
-                LogLocator(subs=(1, 2, 5) if most > 4 and max(values) < 1000 * min(values) else (1,))
+            decades = math.log10(max(values) / min(values))
+            steps = next(
+                (each for each in ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3)) if len(each) * decades <= most + 1), (1,)
             )
+            axis.set_major_locator(LogLocator(subs=steps))
             axis.set_minor_locator(NullLocator())
         else:
             axis.set_major_locator(MaxNLocator(most, integer=is_rank, min_n_ticks=1, steps=[1, 2, 5, 10]))
@@ -192,10 +197,11 @@ def _plot(axes: "Axes", chart: Chart, ticks: int) -> None:
 
 def _names(chart: Chart, size: Size) -> list[tuple[str, Mark]]:
     """From the bottom up, with long ones broken into lines."""
-    from textwrap import wrap
-
     winners = sorted((mark for mark in chart.marks if mark.is_winner), key=lambda mark: (mark.y, -mark.x))
-    return [("\n".join(wrap(mark.name, size.characters, max_lines=3, placeholder="…")), mark) for mark in winners]
+    return [
+        ("\n".join(wrap(mark.name, size.characters, break_on_hyphens=False, max_lines=3, placeholder="…")), mark)
+        for mark in winners
+    ]
 
 
 def _height(name: str, size: Size) -> float:
@@ -215,8 +221,15 @@ def _name_the_winners(axes: "Axes", named: list[tuple[str, Mark]], size: Size, b
         ceiling = levels[index] - half
     for (name, mark), level in zip(named, levels, strict=True):
         x, y = axes.transData.transform((mark.x, mark.y))
-        path = axes.transData.inverted().transform([(size.names_width - 18, level), (size.names_width, y), (x, y)])
-        axes.plot(*path.T, color=_BLUE, linewidth=0.6, linestyle=":", clip_on=False, scalex=False, scaley=False)
+        path = axes.transData.inverted().transform(
+            [(size.names_width - size.gutter, level), (size.names_width, y), (x, y)]
+        )
+        axes.plot(*path.T, color=_BLUE, linewidth=0.6, alpha=0.5, clip_on=False, scalex=False, scaley=False)
         axes.annotate(
-            name, (size.names_width - 21, level), xycoords="figure points", ha="right", va="center", color=_INK
+            name,
+            (size.names_width - size.gutter - 3, level),
+            xycoords="figure points",
+            ha="right",
+            va="center",
+            color=_INK,
         )

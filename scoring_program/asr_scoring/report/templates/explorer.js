@@ -1,6 +1,6 @@
 // The report's list of utterances. explorer.py describes the data. The filters live in the address, after its #.
 const PAGE_SIZE = 25;
-const SHORT = { cer: 20, wer: 4 }; // Added to a reference's length when it is judged how bad an utterance is.
+const SHORT = { cer: 20, wer: 4 }; // A shorter reference counts as this long when it is judged how bad an utterance is.
 const [REPLACE, DELETE, INSERT] = ["r", "d", "i"];
 
 const form = document.querySelector("form");
@@ -53,7 +53,7 @@ function alignment(row) {
 
 function ordered(by) {
   const badness = (row) =>
-    data.rate === "cer" ? row.charErrors / (row.chars + SHORT.cer) : row.wordErrors / (row.words + SHORT.wer);
+    data.rate === "cer" ? row.charErrors / Math.max(row.chars, SHORT.cer) : row.wordErrors / Math.max(row.words, SHORT.wer);
   const highest = {
     "": badness, cer: (row) => row.cer, wer: (row) => row.wer, errors: (row) => row.charErrors,
     ttft: (row) => row.stream?.ttft_stable ?? -1e12, ttlt: (row) => row.stream?.ttlt ?? -1e12,
@@ -128,8 +128,8 @@ function utterance(row) {
   return make("li", {},
     make("p", {}, make("b", {}, make("bdi", {}, row.id)), ` in ${row.split}`, row.speaker && [", by ", link("speaker", row.speaker)], labels),
     make("p", { className: "soft" }, counts(row)),
-    make("p", { className: "words", dir: "auto" }, words(row)),
     !row.hypothesis && make("p", {}, make("i", {}, row.note.includes("m") ? "No prediction was given." : "The output was empty.")),
+    make("p", { className: "words", dir: "auto" }, words(row)),
     row.stream && streaming(row.stream),
     row.audio && listening(row),
   );
