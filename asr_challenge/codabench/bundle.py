@@ -31,7 +31,7 @@ from .folder_names import check_folder_names
 from .pages import collect_pages
 from .starting_kit import starting_kit
 
-_MARKER = "written-by-asr-challenge"
+MARKER = "written-by-asr-challenge"
 _MAX_WARNINGS = 20
 _GRACE_HOURS = 7 * 24
 
@@ -116,7 +116,7 @@ def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
     if worker_data and (present := _inventory(worker_data)):
         try:
-            written = json.loads((worker_data / _MARKER).read_bytes())["files"]
+            written = json.loads((worker_data / MARKER).read_bytes())["files"]
         except (OSError, ValueError, KeyError, TypeError):
             written = {}
         if any(written.get(name) != mark for name, mark in present.items()):
@@ -126,9 +126,7 @@ def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
 
 def _inventory(worker_data: Path) -> dict[str, str]:
     """Each file's digest. For audio, of which there may be many gigabytes, its size."""
-    files = [
-        path for path in worker_data.rglob("*") if path.is_file() and path.name != _MARKER and not is_clutter(path)
-    ]
+    files = [path for path in worker_data.rglob("*") if path.is_file() and path.name != MARKER and not is_clutter(path)]
     return {
         path.relative_to(worker_data).as_posix(): (
             f"{path.stat().st_size} bytes" if path.suffix == ".wav" else output_folder.digest(path)
@@ -307,7 +305,7 @@ class _Bundle:
         folder.mkdir()
         for part in ("input", "reference") if self.competition.options.traits.runs_code else ("reference",):
             (self.scratch / part).rename(folder / part)
-        (folder / _MARKER).write_bytes(json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode())
+        (folder / MARKER).write_bytes(json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode())
 
     def install(self, worker_data: Path) -> None:
         worker_data.parent.mkdir(exist_ok=True)

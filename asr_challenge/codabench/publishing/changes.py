@@ -17,7 +17,7 @@ from ..api import replies, storage
 from ..api.connection import Connection
 from ..api.replies import Dataset, LiveCompetition, Task
 from ..schema import Phase
-from .wanted import LABEL, Wanted
+from .wanted import DATA_LABEL, LABEL, Wanted
 
 TASK_ZIPS = ("ingestion_program", "input_data", "scoring_program", "reference_data")
 _PHASE_ZIPS = ("starting_kit", "public_data")
@@ -78,6 +78,9 @@ class Changes:
                     what = "is removed" if not each.name else f"becomes the new {each.name}"
                     warning = ", which anyone can download" if each.name and each.kind == "public_data" else ""
                     self.lines.append(f"Phase {phase.name}, {each.kind.replace('_', ' ')} {what}{warning}.")
+        names = [task.reference_data.name or "" for task in self._tasks if task.reference_data]
+        if any(f" {DATA_LABEL}:" in name and self.wanted.data_mark not in name for name in names):
+            self.lines.append("THE WORKERS' DATA CHANGES. Until a worker has the new copy, its runs fail.")
         board, live_board = document.leaderboards[0], live.leaderboards[0]
         for key in "title", "submission_rule":
             self._differs(f"The leaderboard's {key}", getattr(live_board, key), getattr(board, key))
@@ -131,6 +134,9 @@ class Changes:
             "leaderboards": [{**board.model_dump(), "id": live_board.id, "columns": columns}],
         }
         patch_competition(self.connection, live, {**self._settings, **whole})
+        for each in (each for row in rows for each in self._zips(*row) if each.kind == "public_data"):
+            if each.live and not self._is_current(each) and f" {LABEL}:" in (each.live.name or ""):
+                storage.discard(self.connection, each.live.key)  # Whoever has seen its key could still download it.
 
     def _require_the_same_shape(self) -> None:
         """Removing a phase or a column would delete results."""

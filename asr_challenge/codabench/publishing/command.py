@@ -42,7 +42,7 @@ def publish(request: Request) -> bool:
         built = build_bundle(request.competition, request.data, request.public_data, request.out, display)
     _say(*built.about_the_data, *(f"Note: {note}" for note in built.notes))
     with TemporaryDirectory(dir=request.out) as folder:
-        wanted = Wanted.unpack(built.competition, built.bundle, Path(folder))
+        wanted = Wanted.unpack(built, Path(folder))
         return _Publisher(request, connection, user, built, wanted).run()
 
 

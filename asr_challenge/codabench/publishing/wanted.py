@@ -10,9 +10,10 @@ import yaml
 
 from ...competition import Competition
 from ...results.output_folder import digest
+from ..bundle import MARKER, Built
 from ..schema import Document, Phase, Task
 
-LABEL = "sha256"
+LABEL, DATA_LABEL = "sha256", "worker-data"
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,14 @@ class Wanted:
     competition: Competition
     bundle: Path
     folder: Path
+    data_mark: str  # Names the workers' data. Empty if they need none.
 
     @classmethod
-    def unpack(cls, competition: Competition, bundle: Path, folder: Path) -> "Wanted":
-        with zipfile.ZipFile(bundle) as archive:
+    def unpack(cls, built: Built, folder: Path) -> "Wanted":
+        with zipfile.ZipFile(built.bundle) as archive:
             archive.extractall(folder)
-        return cls(competition, bundle, folder)
+        mark = f" {DATA_LABEL}:{digest(built.worker_data / MARKER)[:8]}" if built.worker_data else ""
+        return cls(built.competition, built.bundle, folder, mark)
 
     @cached_property
     def document(self) -> Document:
@@ -39,7 +42,8 @@ class Wanted:
 
     def label(self, name: str) -> str:
         """How the name of a dataset with these contents starts. Codabench tells nothing else about them."""
-        return f"{name} {LABEL}:{digest(self.folder / name)[:16]}"
+        is_references = any(name == task.reference_data for task in self.document.tasks)
+        return f"{name} {LABEL}:{digest(self.folder / name)[:16]}{self.data_mark if is_references else ''}"
 
     @property
     def is_closed(self) -> bool:

@@ -118,6 +118,15 @@ def test_private_audio_is_uploaded_only_on_request_and_can_be_withdrawn(challeng
     assert b"secretid0" in site.contents(challenge.live["phases"][0]["public_data"])
     challenge.publish("--yes")
     assert not challenge.live["phases"][0]["public_data"]
+    assert "public_data" not in [each["type"] for each in site.datasets.values()]
+
+
+def test_a_corrected_reference_must_be_copied_to_the_workers(challenge):
+    challenge.publish()
+    assert "DATA CHANGES" not in challenge.publish(averaging="pooled")
+    manifest = challenge.data / "manifest/test1.csv"
+    manifest.write_text(manifest.read_text().replace("zebra", "horse"))
+    assert all("DATA CHANGES" in challenge.publish("--dry-run") for _ in range(2))
 
 
 def test_training_data_that_was_added_on_the_site_stays(challenge):
