@@ -37,6 +37,8 @@ bench: .venv/.installed-test
 	$(BIN)/python benchmarks/scoring_speed.py
 	$(BIN)/python benchmarks/rescoring_speed.py
 	$(BIN)/python benchmarks/harness_cost.py
+	$(BIN)/python benchmarks/quick_runs.py $(if $(DATA),"$$DATA")
+	$(BIN)/python benchmarks/report_speed.py
 	$(BIN)/python benchmarks/audit_simulation.py
 	$(BIN)/python benchmarks/onset_accuracy.py
 	$(BIN)/python benchmarks/prepare_speed.py

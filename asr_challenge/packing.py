@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 import zipfile
-from collections.abc import Collection
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
@@ -50,6 +52,7 @@ class Packed:
 def as_zip(submission: Path, scratch: Path, allowed_secrets: Collection[str]) -> Path:
     """A zip is taken as it is. Of anything else one is made in `scratch`, and what that leaves out is printed."""
     if submission.is_file() and submission.suffix.lower() != ".txt":
+        _refuse_secrets(_starts_of_members(submission), allowed_secrets, Problems())
         return submission
     packed = choose_files(submission, allowed_secrets)
     if packed.left_out:
@@ -67,18 +70,31 @@ def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> Pac
     _gather(root, "", (root,), packed)
     for name, target in packed.links.items():
         problems.add(f"{name} is a link to {target}, which a worker will not have. Put a copy in its place.", "links")
-    allowed = {Path(name).as_posix() for name in allowed_secrets}
-    for name, path in packed.files.items():
-        if name not in allowed and (found := _secret_in(name, path)):
+    if not packed.files:
+        problems.add(f"{submission} holds no file to submit.")
+    starts = ((name, _start_of(path, _MAX_SEARCHED_BYTES)) for name, path in packed.files.items())
+    _refuse_secrets(starts, allowed_secrets, problems)
+    return packed
+
+
+def _starts_of_members(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Whatever takes the zip next says what is wrong with a damaged one."""
+    with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                yield member.filename, file.read(_MAX_SEARCHED_BYTES)
+
+
+def _refuse_secrets(starts: Iterable[tuple[str, bytes]], allowed_names: Collection[str], problems: Problems) -> None:
+    allowed = {Path(name).as_posix() for name in allowed_names}
+    for name, start in starts:
+        if name not in allowed and (found := _secret_in(name, start)):
             problems.add(
                 f"{found}. The organizers can read all that you upload. Remove it, or if the model needs it, add "
                 f"--allow-secret {name}",
                 "secrets",
             )
-    if not packed.files:
-        problems.add(f"{submission} holds no file to submit.")
     problems.refuse()
-    return packed
 
 
 def digest_of(submission: Path) -> str:
@@ -128,17 +144,15 @@ def _why_left_out(path: Path) -> str:
     return ""
 
 
-def _start_of(path: Path) -> bytes:
+def _start_of(path: Path, size: int = 1000) -> bytes:
     with path.open("rb") as file:
-        return file.read(1000)
+        return file.read(size)
 
 
-def _secret_in(name: str, path: Path) -> str:
+def _secret_in(name: str, start: bytes) -> str:
     """It says where, and never what the secret is."""
-    if _SECRET_NAMES.fullmatch(path.name.lower()):
+    if _SECRET_NAMES.fullmatch(name.rpartition("/")[2].lower()):
         return f"{name} is a file for passwords and tokens"
-    with path.open("rb") as file:
-        start = file.read(_MAX_SEARCHED_BYTES)
     if b"\0\0" in start:  # Weights, in which any pattern might occur by chance. UTF-16 has its zeros one at a time.
         return ""
     text, patterns = start.replace(b"\0", b"").decode("latin-1"), dict(_SECRETS)

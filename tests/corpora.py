@@ -26,7 +26,8 @@ def speech(speakers_a_split=2):
     """Two utterances for each speaker."""
     found = []
     for split in "test1", "test2":
-        for number, row in enumerate(read_csv(assets.DEMO_DATA / f"manifest/{split}.csv")[: 2 * speakers_a_split]):
+        rows = sorted(read_csv(assets.DEMO_DATA / f"manifest/{split}.csv"), key=lambda row: row["speaker"])
+        for number, row in enumerate(rows[: 2 * speakers_a_split]):
             path = assets.DEMO_DATA / row["audio_filepath"]
             found.append(Spoken(row["speaker"], number, split, row["text"], row["etiology"], path))
     return found

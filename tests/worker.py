@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 import zipfile
 from dataclasses import dataclass
@@ -58,6 +59,9 @@ def image():
     (base / "share/folder").mkdir(parents=True)
     (base / "share/file").write_text("part of the image")
     script(Path(folder.name, "asr-challenge/bin/python3"), f'exec {sys.executable} "$@"')
+    time.sleep(
+        1.1
+    )  # Ingestion takes files from the last second for its own run's, and those of a real image are older.
     return folder
 
 

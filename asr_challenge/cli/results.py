@@ -90,9 +90,13 @@ def rescore(
         rescored = command.rescore(runs, data, chosen, out, pages, shown)
     changes.print_changes(rescored.changes)
     print(display.plain(f"Runs written to {out}: {len(rescored.folders):,}. The changes are in {out / CHANGES}."))
+    for note in rescored.notes:
+        print(display.one_line(f"Note: {note}"))
     for problem in rescored.problems:
         print(display.one_line(f"Error: {problem}"), file=sys.stderr)
     if rescored.problems:
+        if board:
+            print("Nothing was written to Codabench, since it would then have scores of both kinds.", file=sys.stderr)
         raise typer.Exit(2)
     raise typer.Exit(1 if board and not board.write(rescored.folders, yes) else 0)
 
@@ -142,6 +146,8 @@ def rank(
     found, notes = entries.read(results, teams, options.primary if options else None)
     max_cer = options.rules.max_cer if options else None
     amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "10000"))
+    if not prize and not options:
+        notes.append("A prize of 10,000 was assumed. Give --prize, or --competition to take it from your file.")
     ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)

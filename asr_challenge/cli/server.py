@@ -29,7 +29,6 @@ def publish(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the workers' files go.")] = Path("dist"),
 ) -> None:
     """Put a competition on Codabench, or update it there. Exit status 1 if something needs your attention."""
-    from .. import assets
     from ..codabench.api.addresses import PUBLIC_SERVER, parse_competition, parse_server
     from ..codabench.publishing import command
 
@@ -37,7 +36,6 @@ def publish(
     server = parse_server(server) if server else address.server if address else PUBLIC_SERVER
     if address and (new or address.server != server):
         raise typer.BadParameter("--to goes with neither --new nor another --server.")
-    data = data or assets.DEMO_DATA
     request = command.Request(
         name, data, public_data, out, server, address, new, yes, dry_run, draft, accept_exposed_queue, wait
     )

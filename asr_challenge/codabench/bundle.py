@@ -41,6 +41,7 @@ class Built:
     competition: Competition
     bundle: Path
     worker_data: Path | None  # None if the data is in the bundle.
+    is_demo: bool
     about_the_data: list[str]
     notes: list[str]
 
@@ -108,7 +109,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         elif has_public_data:
             about.append("The zip holds the test audio, and anyone can download it from Codabench.")
     notes = problems.warnings + _reminders(competition, document)
-    return Built(competition, zips[0], worker_data if folder else None, about, notes)
+    return Built(competition, zips[0], worker_data if folder else None, is_demo, about, notes)
 
 
 def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,7 +12,7 @@ from asr_scoring.interface import InputError, Kind, first_few
 
 from ..display import Display
 from ..results import known_references, output_folder
-from ..results.provenance import Provenance, read_provenance, write_provenance
+from ..results.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
 from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from . import lineage
 from .api import storage
@@ -86,6 +87,7 @@ class _Fetcher:
                 if isinstance(error, NoAnswer) or (isinstance(error, Refused) and error.status == 429):
                     raise
                 self.fetched.problems.append(f"{name} was not fetched. {error}")
+        self._set_aside_the_deleted(listed.keys())
         self._check_migration([*listed.values()])
 
     def _teams(self, phase: Phase) -> dict[int, str]:
@@ -99,13 +101,17 @@ class _Fetcher:
         return teams
 
     def _fetch_one(self, name: str, submission: Submission, phase: Phase, team: str | None) -> None:
-        if submission.status == NOT_STARTED and not self.live.auto_run_submissions and phase.status == "Previous":
-            # It came after the competition was closed. While it waits, Codabench migrates nothing.
+        if submission.status == NOT_STARTED and not self.live.auto_run_submissions and self._is_late(submission, phase):
+            # While it waits, Codabench migrates nothing.
             self.connection.get(f"submissions/{submission.id}/cancel_submission/")
             self.fetched.notes.append(f"{name} came after the deadline and was never run. It has been cancelled.")
             return
         if not submission.is_over:
-            if submission.status != NOT_STARTED or self.live.auto_run_submissions:
+            if (
+                submission.status != NOT_STARTED
+                or not phase.auto_migrate_to_this_phase
+                or self.live.auto_run_submissions
+            ):
                 self.fetched.unfinished.append(name)
             return
         if submission.status == CANCELLED:
@@ -138,6 +144,23 @@ class _Fetcher:
         if belongs_on_the_board and self.live.board_is_by_choice and not submission.on_leaderboard:
             self.connection.post(f"submissions/{submission.id}/submission_leaderboard_connection/", repeatable=True)
             self.fetched.put_on_the_board += 1
+
+    def _is_late(self, submission: Submission, phase: Phase) -> bool:
+        if not phase.end or phase.auto_migrate_to_this_phase or phase.status != "Previous":
+            return False
+        upload = self.connection.read(Outputs, f"submissions/{submission.id}/get_details/").data_file
+        times = submission.created_when, storage.last_written(upload, self.connection.say)
+        return max(filter(None, times)) > phase.end
+
+    def _set_aside_the_deleted(self, listed: Collection[int]) -> None:
+        """Their folders stay, since Codabench no longer has what is in them."""
+        for folder in sorted(path.parent for path in self.out.glob(f"*/{PROVENANCE}")):
+            known = read_provenance(folder)
+            if known and known.competition == self.address.url and known.id not in listed:
+                self.fetched.notes.append(f"{folder.name} has been deleted from Codabench, so it is not ranked.")
+                with output_folder.staging(self.out) as staged:
+                    write_provenance(known.model_copy(update={"set_aside": lineage.DELETED}), staged)
+                    output_folder.publish(staged, folder)
 
     def _check_migration(self, listed: list[tuple[Submission, Phase]]) -> None:
         *earlier, last = self.live.phases

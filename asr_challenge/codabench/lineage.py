@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ..results.provenance import Provenance
+from ..results.provenance import ORGANIZERS_OWN, Provenance
 from .api.replies import FINISHED, LiveCompetition, Phase, Submission
 
 KIT_TEST = "starting-kit-test"  # The start of the file name under which `publish` submits the kit.
 LATE = "Entered after the deadline"
+NOT_ON_THE_BOARD, DELETED = "Not on the leaderboard", "Deleted from Codabench"
 
 
 class Run(NamedTuple):
@@ -34,7 +35,7 @@ def trace(run: Run, earlier: Sequence[Provenance], live: LiveCompetition, url: s
     team = run.team or (original.team if original else None)
     original_id: int | None
     if original and original.original_id and original.original_id != submission.id:
-        original_id, submitted = original.original_id, original.submitted
+        original_id, submitted = original.original_id, max(filter(None, (original.submitted, run.uploaded)))
     else:
         original_id = None if phase.auto_migrate_to_this_phase else submission.id
         submitted = max(filter(None, (submission.created_when, run.uploaded)))
@@ -47,6 +48,7 @@ def trace(run: Run, earlier: Sequence[Provenance], live: LiveCompetition, url: s
         id=submission.id,
         phase=phase.name,
         phase_number=phase.index,
+        is_last_phase=phase == live.phases[-1],
         status=submission.status or "",
         user=submission.owner,
         team=team,
@@ -62,14 +64,28 @@ def trace(run: Run, earlier: Sequence[Provenance], live: LiveCompetition, url: s
 
 def _why_set_aside(run: Run, earlier: Sequence[Provenance], live: LiveCompetition) -> str:
     submission, phase = run.submission, run.phase
-    if submission.owner in live.organizers and submission.filename.startswith(KIT_TEST):
-        return "The organizers' test of the starting kit"
+    if submission.owner in live.organizers:
+        return (
+            "The organizers' test of the starting kit" if submission.filename.startswith(KIT_TEST) else ORGANIZERS_OWN
+        )
     if phase.auto_migrate_to_this_phase:
         # Latency varies a little, so repeated runs would be so many lottery tickets.
         first = next((each for each in earlier if (each.phase_number, each.status) == (phase.index, FINISHED)), None)
-        return f"A repeat of submission {first.id}" if first else ""
+        if first:
+            return f"A repeat of submission {first.id}"
+        # Only the leaderboard's entries migrate, so any other was entered by hand, with an old upload.
+        originals = [each for each in earlier if each.phase_number < phase.index]
+        is_unknown = not run.known or run.known.set_aside
+        if (
+            live.board_is_by_choice
+            and is_unknown
+            and originals
+            and all(each.set_aside == NOT_ON_THE_BOARD for each in originals)
+        ):
+            return "Its original is not on the leaderboard"
+        return ""
     is_chosen = live.board_is_by_choice or live.leaderboards[0].submission_rule == "Force_Last"
     is_eligible = all(score.score for score in submission.scores if score.column_key == "eligible")
     if is_chosen and submission.status == FINISHED and is_eligible and not submission.on_leaderboard:
-        return "Not on the leaderboard"
+        return NOT_ON_THE_BOARD
     return ""

@@ -29,7 +29,7 @@ def download_outputs(outputs: Outputs, status: str | None, kind: Kind, folder: P
     if status != FINISHED:
         _explain_failure(outputs, kind, folder, say)
         return
-    _extract(outputs.scoring_result, lambda name: name if name in _OF_SCORING else _mismatches(name), folder, say)
+    _extract(outputs.scoring_result, lambda name: name if name in _OF_SCORING else _of_a_split(name), folder, say)
     try:
         splits = list(read_metrics(folder)["splits"])
     except InputError:
@@ -39,12 +39,12 @@ def download_outputs(outputs: Outputs, status: str | None, kind: Kind, folder: P
     if kind.runs_code:
         names = {RECORD, LOG, *(f"{s}.{ending}" for s in splits for ending in ("predict.csv", "partial_results.json"))}
         _extract(outputs.prediction_result, lambda name: name if name in names else None, folder, say)
-    else:  # After version 1.25, the text is only in the upload itself.
+    elif not any(folder.glob("*.predict.csv")):  # The scoring program of release 0.1.0 stores none.
         _extract(outputs.data_file, _transcripts, folder, say)
 
 
-def _mismatches(name: str) -> str | None:
-    split = name.removesuffix(".mismatches.csv")
+def _of_a_split(name: str) -> str | None:
+    split = re.sub(r"\.(mismatches|predict)\.csv$", "", name)
     return name if split != name and re.fullmatch(NAME, split) else None
 
 

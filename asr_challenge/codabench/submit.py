@@ -39,6 +39,8 @@ def submit(request: Request) -> str:
         id_ = _enter(request, connection, user, live, path)
     if not request.wait:
         print("Give the same command without --no-wait to get its verdict.")
+        if live.board_is_by_choice:
+            print("That also puts it on the leaderboard. It counts only if it is there by the deadline.")
         return ""
     with Display() as display:
         try:
@@ -78,6 +80,8 @@ def _enter(request: Request, connection: Connection, user: str, live: LiveCompet
     earlier = [each for one in searched for each in entering.entered_as(connection, one, user, file_name)]
     if not request.again and (same := next(filter(entering.still_counts, earlier), None)):
         print(f"You have submitted these files already, as submission {same.id}. --again sends them once more.")
+        if request.team is not None:
+            print("A submission's team cannot be changed. If it is wrong, add --again, or tell the organizers.")
         return same.id
     if not phase:
         raise InputError(_why_closed(live))

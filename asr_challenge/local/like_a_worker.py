@@ -52,7 +52,9 @@ def files_from_outside(record: Path, submission: Path, pythons: Iterable[Path]) 
     """
     named = set(named_paths(submission))
     opened = [Path(path) for path, in_setup in opened_files(record) if not in_setup or _is_within(Path(path), named)]
-    usual = [Path(each).resolve() for each in (*_SYSTEM_FOLDERS, sys.base_prefix, INGESTION_PACKAGE, *pythons)]
+    usual = [
+        each.resolve() for each in (*map(Path, _SYSTEM_FOLDERS), Path(sys.base_prefix), INGESTION_PACKAGE, *pythons)
+    ]
     candidates = opened if record.exists() else named
     return sorted({path for path in candidates if path.is_file() and not _is_within(path.resolve(), usual)})
 

@@ -92,8 +92,7 @@ class Rehearsal:
             if not mentions(self.submission.resolve(), name) and not name.startswith(LIBRARY_PREFIXES):
                 display.say(f"Note: the submission's code does not name {name}, so setting it may change nothing.")
         runs_code = self.options.traits.runs_code
-        written = RESULT_FILES + RAW_FILES if runs_code else RESULT_FILES
-        output_folder.require_replaceable(self.out, names_for(written, names))
+        output_folder.require_replaceable(self.out, names_for(RESULT_FILES + RAW_FILES, names))
         problems, settings = Problems(), self.options.scoring
         needs = dataset.Needs(
             settings, runs_code, settings.traits.streams, may_lack_onsets=True, selection=self.selection

@@ -1,6 +1,6 @@
 """The steps of `rescore`, in order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,7 @@ _WORTH_PROCESSES = 50_000  # Utterances, in all runs together.
 class Rescored:
     folders: list[Path]
     changes: list[Change]
+    notes: list[str]
     problems: list[str]  # One for each run that could not be scored.
 
 
@@ -60,7 +61,17 @@ def rescore(
         with output_folder.staging(out) as staged:
             write_changes(changes, staged / CHANGES)
             output_folder.publish(staged, out)
-    return Rescored([out / name for name in documents], changes, problems)
+    return Rescored([out / name for name in documents], changes, _new_notices(runs, documents), problems)
+
+
+def _new_notices(runs: Sequence[StoredRun], documents: dict[str, Metrics]) -> list[str]:
+    """Each once, with the runs that it is about."""
+    about = defaultdict(list)
+    for run in (each for each in runs if each.name in documents):
+        for notice in documents[run.name]["notices"]:
+            if not run.earlier or notice not in run.earlier["notices"]:
+                about[notice].append(run.name)
+    return [f"{first_few(names)}: {notice}" for notice, names in about.items()]
 
 
 def _read_runs(given: Sequence[Path], competition: Competition | None, out: Path) -> list[StoredRun]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from asr_scoring.interface import (
     InputError,
     Metrics,
+    Notice,
     ReferenceSet,
     Result,
     Transcripts,
@@ -20,7 +21,7 @@ from asr_scoring.interface import (
 )
 
 from ..results import output_folder
-from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES, TRANSCRIPTS
 from .stored import StoredRun
 
 _OWN_FILES = RESULT_FILES + RAW_FILES + FETCHED_FILES
@@ -51,6 +52,7 @@ class Rescorer:
                 document = self._write(run, staged)
                 output_folder.publish(staged, self.out / run.name, outdated=_OWN_FILES)
         except InputError as error:
+            output_folder.withdraw(self.out / run.name)  # Or `rank` would take a result under an earlier rule.
             return str(error)
         finally:
             gc.collect(0)
@@ -65,6 +67,10 @@ class Rescorer:
         with noting_assumptions() as notices:
             read = [self._read(run, split) for split in run.splits]
         evaluations = [evaluate(each, run.settings, ready=self._ready(run, each.name).references) for each in read]
+        if any(path.name == TRANSCRIPTS for path in run.splits.values()):
+            notices.append(
+                Notice("transcripts.txt has no ids, so the manifest's rows must be in the test list's order.")
+            )
         result = Result(
             run.settings,
             evaluations,

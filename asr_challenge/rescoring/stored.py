@@ -66,7 +66,7 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
     if earlier and (sample := earlier["run"].get("sample")):
         raise InputError(f"{folder} was run with {sample}, so it lacks most of the data's utterances. Run it again.")
     held = {to_nfc(path.name.removesuffix(_PREDICTIONS)): path for path in sorted(folder.glob(f"[!.]*{_PREDICTIONS}"))}
-    if earlier and not settings.traits.runs_code and (folder / TRANSCRIPTS).is_file():
+    if earlier and not held and (folder / TRANSCRIPTS).is_file():
         held = dict.fromkeys(earlier["splits"], folder / TRANSCRIPTS)
     if not held:
         raise InputError(f"{folder} holds no <split>{_PREDICTIONS}. Give a folder that `run` or `fetch` wrote.")

@@ -79,7 +79,7 @@ def _by_accuracy_if_none_was_timed(entries: list[Entry], notes: list[str]) -> li
 def _with_one_primary(entries: list[Entry], primary: Rate | None) -> list[Entry]:
     if primary:
         return [replace(entry, kind=entry.kind.ranked_by(primary)) for entry in entries]
-    kinds = {entry.kind for entry in entries}
+    kinds = {entry.kind for entry in entries if entry.scored}
     if len(kinds) > len({kind.name for kind in kinds}):
         raise InputError(
             "Some entries of one track are ranked by CER and others by WER. Add --competition, whose setting `primary` "

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, ValidationError
 from asr_scoring.interface import InputError, Strict
 
 PROVENANCE = "submission.json"
+ORGANIZERS_OWN = "The organizers' own entry"
 
 
 class Provenance(Strict):
@@ -17,6 +18,7 @@ class Provenance(Strict):
     id: int
     phase: str
     phase_number: int
+    is_last_phase: bool
     status: str  # Codabench's.
     user: str
     team: str | None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted, to_nfc
 
 from .holds import Gap, is_suspect, usual_gap
+from .provenance import ORGANIZERS_OWN
 
 Interval = tuple[float, float]
 
@@ -135,8 +136,16 @@ def rank(
     waived = [_waived(entries, name) for name in waivers]
     entries = [replace(entry, eligible=True, waived=True) if entry in waived else entry for entry in entries]
     aside = [entry for entry in entries if entry.set_aside]
-    let_in = [entry for name in admissions for entry in aside if _goes_by(entry, name)]
-    admissions = [name for name in admissions if not any(_goes_by(entry, name) for entry in let_in)]
+    let_in = [entry for entry in aside if any(_goes_by(entry, name) for name in admissions)]
+    # One admission settles one matter, so an entry that is also held needs a second.
+    admissions = list(admissions)
+    for entry in let_in:
+        admissions.remove(next(name for name in admissions if _goes_by(entry, name)))
+    if all(entry.set_aside or not entry.scored for entry in entries):  # As in a rehearsal.
+        entries = [
+            replace(entry, set_aside="") if entry.set_aside == ORGANIZERS_OWN and entry not in let_in else entry
+            for entry in entries
+        ]
     entries = [replace(entry, set_aside="", admitted=True) if entry in let_in else entry for entry in entries]
     excluded = [_named(entries, name, "--exclude", "listed") for name in exclusions]
     causes = [(entry, "Excluded" if entry in excluded else _why_left_out(entry, max_cer)) for entry in entries]
@@ -147,7 +156,7 @@ def rank(
         raise InputError(f"There is nothing to rank. Of the {len(entries)} entries: {found}.")
     # Excluded entries stay in this comparison, so that one decision cannot change who else is held.
     gaps = [(entry.team, entry.gap) for entry in entries if entry.gap]
-    suspects = {entry: reason for entry in competing if not entry.admitted and (reason := _suspicion(entry, gaps))}
+    suspects = {entry: reason for entry in competing if (reason := _suspicion(entry, gaps))}
     cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
     held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
     admitted = [

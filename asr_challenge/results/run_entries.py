@@ -32,6 +32,10 @@ def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
         notes.append(
             f"The runs of the phase {phases} were ranked, and {len(folders) - len(kept):,} of other phases were not."
         )
+    if early := [each.phase for each in latest.values() if not each.is_last_phase]:
+        notes.append(
+            f"This ranking is not final: {first_few(early)} is not the last phase, whose runs are yet to be fetched."
+        )
     documents = {folder: read_metrics(folder) for folder in kept}
     _require_same_data(documents)
     names = {

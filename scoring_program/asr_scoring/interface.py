@@ -3,7 +3,7 @@
 from . import SCORING_PACKAGE
 from .api import evaluate_files, noting_assumptions
 from .documents import METRICS_FORMAT, Metrics, Record, RunFacts, SplitFigures, figure
-from .errors import InputError, Report, first_few, quoted
+from .errors import InputError, Notice, Report, first_few, quoted
 from .evaluation import Transcripts, evaluate
 from .kinds import DEFAULT_KIND, KINDS, Kind, Rate
 from .measures.accuracy import Counts
@@ -60,5 +60,5 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "read_manifest", "read_onsets", "read_table", "read_text", "references_of", "table_rows", "to_nfc",
     "column_name", "columns", "first_cell", "ids_of", "split_lines",
     # Writing for users.
-    "InputError", "Report", "clip", "first_few", "number", "quoted", "span", "write_page", "write_table",
+    "InputError", "Notice", "Report", "clip", "first_few", "number", "quoted", "span", "write_page", "write_table",
 ]  # fmt: skip

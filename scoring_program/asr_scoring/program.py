@@ -21,7 +21,7 @@ from .evaluation import Evaluation, Transcripts, evaluate
 from .handover import UNFINISHED, Handover
 from .reading.columns import ONSET
 from .reading.manifests import to_manifest
-from .reading.own_files import read_own_predictions, read_own_rows
+from .reading.own_files import read_own_predictions, read_own_rows, write_own_predictions
 from .reading.partials import to_streams
 from .reading.predictions import read_predictions
 from .reference_set import Tracker, untracked
@@ -72,7 +72,11 @@ def score_submission(
             evaluations = [_evaluate(name, job, references, handover, track) for name in job.splits]
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
             result = Result(job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings)
-            return write_result(result, out, job.local)
+            document = write_result(result, out, job.local)
+        # The submission's lines go by their order, which a corrected manifest may not keep. So they are stored by id.
+        for split in (each.split for each in evaluations if not job.settings.traits.runs_code):
+            write_own_predictions(out / f"{split.name}.predict.csv", split.hypotheses)
+        return document
     except NotScored as failure:
         result = Result(job.settings, failure=failure, record=record, facts=cast(RunFacts, job.facts))
         return write_result(result, out, job.local)

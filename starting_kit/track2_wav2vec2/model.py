@@ -4,6 +4,7 @@ Every STEP, the window is decoded. Frames with at least LOOKAHEAD of audio after
 are shown, and decoded again next time. Steps are counted in samples, never by the clock, so both passes agree.
 """
 
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -15,8 +16,10 @@ WEIGHTS = "facebook/wav2vec2-base-960h"
 THREADS = 2  # Left to itself torch takes every CPU, and Pass 1 gets a single worker.
 FRAME = 320  # Samples for each output frame: 20 ms.
 MIN_SAMPLES = 400
-STEP = 50 * FRAME
-HISTORY, LOOKAHEAD = 75, 25  # Frames.
+# The variables let `asr-challenge sweep` try other values. A worker sets none, so put your choice in the defaults.
+STEP = int(os.environ.get("STEP_MS", 1000)) * 16  # Samples.
+HISTORY = int(os.environ.get("HISTORY_MS", 1500)) // 20  # Frames.
+LOOKAHEAD = int(os.environ.get("LOOKAHEAD_MS", 500)) // 20  # Frames.
 
 
 class Model:
@@ -54,5 +57,5 @@ class Model:
         with torch.inference_mode():
             labels = self._model(window.input_values).logits[0].argmax(-1).tolist()[len(self._settled) - first :]
         self._text = self._processor.decode(self._settled + labels).lower()
-        self._settled += labels[:-LOOKAHEAD]
+        self._settled += labels[: max(0, len(labels) - LOOKAHEAD)]
         self._decoded = len(self._audio)

@@ -391,7 +391,7 @@ class Site:
     def _details(self, id_):
         submission = self.submissions[id_]
         self._require_organizer(self._phase(submission["phase"])[0])
-        paths = {**submission["outputs"], "data_file": submission["data"]["path"]}
+        paths = {**submission.get("outputs", {}), "data_file": submission["data"]["path"]}
         return {name: self.storage.signed(path) for name, path in paths.items()}
 
     @route("GET", r"submissions/(\d+)/cancel_submission")

@@ -17,7 +17,7 @@ from ..api import replies, storage
 from ..api.connection import Connection
 from ..api.replies import Dataset, LiveCompetition, Task
 from ..schema import Phase
-from .wanted import DATA_LABEL, LABEL, Wanted
+from .wanted import DATA_LABEL, DEMO_MARK, LABEL, Wanted
 
 TASK_ZIPS = ("ingestion_program", "input_data", "scoring_program", "reference_data")
 _PHASE_ZIPS = ("starting_kit", "public_data")
@@ -52,6 +52,10 @@ class Changes:
     def __post_init__(self) -> None:
         self._tasks = [self.connection.read(Task, f"tasks/{phase.tasks[0].id}/") for phase in self.live.phases]
         self._require_the_same_shape()
+
+    @property
+    def is_on_the_demo_data(self) -> bool:
+        return all(DEMO_MARK in (task.reference_data.name or "") for task in self._tasks if task.reference_data)
 
     def compare(self) -> None:
         document, live = self.wanted.document, self.live

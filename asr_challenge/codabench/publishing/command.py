@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from asr_scoring.interface import InputError
 
+from ... import assets
 from ...display import Display, confirm, plain
 from ..api.addresses import Address
 from ..api.connection import Connection, NoAnswer
@@ -22,7 +23,7 @@ from .wanted import Wanted
 @dataclass(frozen=True)
 class Request:
     competition: str
-    data: Path
+    data: Path | None  # None for the demo.
     public_data: bool
     out: Path
     server: str
@@ -39,7 +40,9 @@ def publish(request: Request) -> bool:
     """Says whether all was done that was asked for."""
     connection, user = log_in(request.server, Display().say)
     with Display() as display:
-        built = build_bundle(request.competition, request.data, request.public_data, request.out, display)
+        built = build_bundle(
+            request.competition, request.data or assets.DEMO_DATA, request.public_data, request.out, display
+        )
     _say(*built.about_the_data, *(f"Note: {note}" for note in built.notes))
     with TemporaryDirectory(dir=request.out) as folder:
         wanted = Wanted.unpack(built, Path(folder))
@@ -67,6 +70,10 @@ class _Publisher:
             live = identity.find(connection, self.wanted, request.new)
         queue = workers.find_queue(connection, self.wanted, live)
         changes = Changes(connection, self.wanted, live) if live else None
+        if changes and not request.data and not changes.is_on_the_demo_data:
+            raise InputError(
+                f"Give --data. Without it, the data of {self._url(changes.live)} would be replaced by the demo's."
+            )
         has_changes = self._show_plan(changes, queue)
         if request.dry_run:
             return True

@@ -14,6 +14,7 @@ from ..bundle import MARKER, Built
 from ..schema import Document, Phase, Task
 
 LABEL, DATA_LABEL = "sha256", "worker-data"
+DEMO_MARK = " (demo data)"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Wanted:
         with zipfile.ZipFile(built.bundle) as archive:
             archive.extractall(folder)
         mark = f" {DATA_LABEL}:{digest(built.worker_data / MARKER)[:8]}" if built.worker_data else ""
+        mark = DEMO_MARK if built.is_demo else mark
         return cls(built.competition, built.bundle, folder, mark)
 
     @cached_property

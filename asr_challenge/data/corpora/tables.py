@@ -57,7 +57,7 @@ def has_texts(path: Path) -> bool:
 def read_entries(tree: Tree, path: Path, split: str, audio_folders: Sequence[Path]) -> Iterator[Found]:
     """A column named `split` overrides the file's own."""
     rows = []
-    for row in _json_rows(tree, path) if is_json_lines(path) else _table_rows(path):
+    for row in _json_rows(tree, path) if is_json_lines(path) else _table_rows(tree, path):
         if isinstance(row, Dropped):
             yield row
         elif problem := _bad_numbers(row):
@@ -122,11 +122,16 @@ def _with_usual_names(row: Row) -> Row:
     return Row(row.line, cells)
 
 
-def _table_rows(path: Path) -> Iterable[Row]:
+def _table_rows(tree: Tree, path: Path) -> Iterable[Row | Dropped]:
     text = read_text(path)
     if not (header := find_header(text, _NAMES_OF_ROWS)):
         raise missing_header(path, text, "audio_filepath,text")
-    return table_rows(path, text, header, {name: name for name in header.names if name})
+    found: list[Row | Dropped] = []
+
+    def drop(line: int, cause: str) -> None:
+        found.append(Dropped(tree.name_of(path, line), "", BAD_ROW, f"It has {cause}"))
+
+    return [*table_rows(path, text, header, {name: name for name in header.names if name}, drop), *found]
 
 
 def _json_rows(tree: Tree, path: Path) -> Iterator[Row | Dropped]:

@@ -1,6 +1,7 @@
-"""Reads the CSV files that our own programs pass to each other. Their form is fixed, so nothing is guessed."""
+"""The CSV files that our own programs pass to each other. Their form is fixed, so nothing is guessed."""
 
 import csv
+from collections.abc import Mapping
 from pathlib import Path
 
 from .tables import Row
@@ -21,3 +22,8 @@ def read_own_predictions(path: Path) -> dict[str, str]:
     if len(hypotheses := dict(listed)) < len(listed):
         raise ValueError("An id is repeated.")
     return hypotheses
+
+
+def write_own_predictions(path: Path, hypotheses: Mapping[str, str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("id", "raw_hypos"), *hypotheses.items()])

@@ -49,8 +49,17 @@ def find_line_of_names(text: str, is_header: Callable[[list[str]], bool]) -> Hea
     return None
 
 
-def table_rows(path: Path, text: str, header: Header, wanted: Mapping[str, str]) -> Iterator[Row]:
-    """The rows below `header`, each with the cells that `wanted` maps from a column's name to a key."""
+def table_rows(
+    path: Path,
+    text: str,
+    header: Header,
+    wanted: Mapping[str, str],
+    on_bad_row: Callable[[int, str], None] | None = None,
+) -> Iterator[Row]:
+    """The rows below `header`, each with the cells that `wanted` maps from a column's name to a key.
+
+    A row with the wrong number of cells is an error, unless `on_bad_row` takes its line and the cause.
+    """
     if repeated := [name for name in wanted if header.names.count(name) > 1]:
         raise InputError(f"{path}, row {header.line}: the column {first_few(repeated)} appears twice. Keep one.")
     positions = [(key, header.names.index(name)) for name, key in wanted.items() if name in header.names]
@@ -67,13 +76,17 @@ def table_rows(path: Path, text: str, header: Header, wanted: Mapping[str, str])
             check_row_count(path, count)
             if cells != heading and any(map(str.strip, cells)):  # Joined shards repeat the header.
                 if len(cells) < needed or any(map(str.strip, cells[width:])):
-                    raise InputError(
-                        f"{path}, row {line}: {len(cells)} cells where the header has {width}. The file may be cut "
-                        f"short, or a text that holds {header.delimiter!r} or a line break is not in double quotes."
+                    cause = (
+                        f"{len(cells)} cells where the header has {width}. The file may be cut short, or a text that "
+                        f"holds {header.delimiter!r} or a line break is not in double quotes."
                     )
-                if max(map(len, cells)) > MAX_TEXT_LENGTH:
-                    check_length(f"{path}, row {line}", max(cells, key=len))
-                yield Row(line, {key: cells[index] for key, index in positions})
+                    if not on_bad_row:
+                        raise InputError(f"{path}, row {line}: {cause}")
+                    on_bad_row(line, cause)
+                else:
+                    if max(map(len, cells)) > MAX_TEXT_LENGTH:
+                        check_length(f"{path}, row {line}", max(cells, key=len))
+                    yield Row(line, {key: cells[index] for key, index in positions})
             line = header.line + reader.line_num
     except csv.Error as error:
         cause = "a double quote is not closed, or one inside a quoted text is not doubled"

@@ -129,6 +129,12 @@ def test_a_corrected_reference_must_be_copied_to_the_workers(challenge):
     assert all("DATA CHANGES" in challenge.publish("--dry-run") for _ in range(2))
 
 
+def test_real_data_is_not_replaced_by_the_demo(challenge):
+    challenge.publish()
+    arguments = ["publish", "--competition", "../mine.yaml", "--server", challenge.site.url, "--yes"]
+    assert "Give --data" in challenge.as_user("organizer", *arguments, status=2)
+
+
 def test_training_data_that_was_added_on_the_site_stays(challenge):
     challenge.publish(kind="track1")
     added = challenge.site._dataset("public_data", "Training data", "train.zip")

@@ -28,6 +28,17 @@ def by_hand(challenge, user, wrong=0, phase=0):
     return challenge.site.enter(user, challenge.live["phases"][phase], zipped({"transcripts.txt": transcripts(wrong)}))
 
 
+def backdated(challenge, entry):
+    entry["created_when"] = challenge.site.storage.written[entry["data"]["path"]] = entry["created_when"] - timedelta(
+        days=2
+    )
+    return entry
+
+
+def close(document):
+    document["phases"][0]["end"], document["phases"][1]["start"] = at(seconds=-2), at(seconds=-1)
+
+
 def winners(*arguments):
     cli("rank", *arguments, "--out", "ranking", status=0)
     return {row["team"]: row["systems"] for row in read_csv(Path("ranking/prizes.csv"))}
@@ -84,7 +95,7 @@ def test_fetch_carries_on_and_downloads_nothing_twice(challenge):
     waiting = by_hand(challenge, "carol")
     site.faults.append((f"/{second['id']}/get_details", (429, {}, {"Retry-After": "86400"})))
     assert "Try again later" in challenge.fetch(status=2)
-    assert (Path("fetched") / f"ann-27-{first['id']}/transcripts.txt").read_text() == transcripts()
+    assert (Path("fetched") / f"ann-27-{first['id']}/test1.predict.csv").exists()
 
     said = challenge.fetch(status=1)
     assert "Downloaded now: 1." in said and f"Not finished yet: 'carol-{waiting['id']}'" in said
@@ -141,6 +152,48 @@ def test_a_closed_phase_runs_nothing_new_and_still_runs_what_was_waiting(challen
     assert by_hand(challenge, "bob")["status"] == "Finished"
 
 
+def test_an_entry_that_waits_for_the_organizer_is_not_cancelled(challenge):
+    challenge.open(edit=lambda document: document.update(auto_run_submissions=False))
+    waiting = backdated(challenge, challenge.site.enter("bob", challenge.live["phases"][0], b"", is_run=False))
+    challenge.live["phases"][0]["end"] = at(minutes=-1)
+    assert "Not finished yet" in challenge.fetch(status=1) and waiting["status"] == "Submitting"
+
+
+def test_a_deleted_entry_and_the_organizers_own_do_not_win_and_rescoring_goes_by_id(challenge):
+    challenge.open()
+    _, cheat, honest = by_hand(challenge, "organizer"), by_hand(challenge, "cheat"), by_hand(challenge, "bob", wrong=2)
+    challenge.fetch()
+    del challenge.site.submissions[cheat["id"]]
+    assert "has been deleted" in challenge.fetch() and list(winners("fetched")) == ["bob"]
+
+    manifest = challenge.data / "manifest/test1.csv"
+    header, _, *rows = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([header, *reversed(rows)]))
+    assert "not in the manifest" in cli("rescore", "fetched", "--data", challenge.data, "--out", "again", status=0).text
+    assert read_json(Path(f"again/bob-{honest['id']}/scores.json"))["wer"] == pytest.approx(100 / 7)
+
+
+@needs_confinement
+def test_only_what_was_on_the_board_at_the_deadline_competes_in_the_final(challenge, tmp_path):
+    challenge.open(kind="track2")
+    site, model = challenge.site, zipped({path.name: path.read_bytes() for path in submission(tmp_path).glob("*.py")})
+    honest, swapped, unlisted = (
+        backdated(challenge, site.enter(user, challenge.live["phases"][0], model)) for user in ("alice", "bob", "dan")
+    )
+    honest["on_leaderboard"] = swapped["on_leaderboard"] = True
+    challenge.fetch()
+    assert "not final" in cli("rank", "fetched", status=0).text
+
+    challenge.publish("--yes", kind="track2", edit=close)
+    site.storage.written[swapped["data"]["path"]] = datetime.now(UTC)
+    site.migrate(challenge.live)
+    site.enter("dan", challenge.live["phases"][1], unlisted["data"])
+    challenge.fetch()
+
+    said = cli("rank", "fetched", status=0).text
+    assert "Entered after the deadline: bob" in said and "Its original is not on the leaderboard: dan" in said
+
+
 @pytest.mark.long
 @needs_confinement
 @on_both_versions
@@ -157,11 +210,8 @@ def test_a_whole_competition(challenge, tmp_path):
         said = challenge.submit(user, folder)
         assert ("It is on the leaderboard" in said) == (kind == "track2")
 
-    def close(document):
-        document["phases"][0]["end"], document["phases"][1]["start"] = at(seconds=-2), at(seconds=-1)
-
     for each in site.submissions.values():
-        each["created_when"] = site.storage.written[each["data"]["path"]] = each["created_when"] - timedelta(hours=1)
+        backdated(challenge, each)
     challenge.publish("--yes", kind=kind, edit=close, **options)
     assert "have no run in Final" in challenge.fetch(status=1)
     second, first = site.migrate(challenge.live)

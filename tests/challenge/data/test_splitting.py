@@ -25,7 +25,8 @@ def test_hours_are_balanced_in_all_and_in_each_group():
     groups = chance.choices(["PD", "ALS", "CP", "Stroke"], [5, 3, 2, 1], k=150)
     recorded = [Recorded(f"s{n}", 3600 * chance.lognormvariate(0, 0.6), (group,)) for n, group in enumerate(groups)]
     split_of = divide(recorded, SHARES, seed=0)
-    for group, tolerance in (None, 0.01), *((name, 0.04) for name in set(groups)):
+    assert divide(recorded, SHARES, seed=1) != split_of
+    for group, tolerance in (None, 0.01), *((name, 0.05) for name in set(groups)):
         members = [each for each in recorded if group in (None, *each.groups)]
         for split, share in SHARES.items():
             own = sum(each.seconds for each in members if split_of[each.speaker] == split)

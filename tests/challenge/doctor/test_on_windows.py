@@ -16,7 +16,7 @@ from conftest import TESTS, needs, needs_namespaces
 
 @pytest.mark.parametrize("arguments", [["run"], ["check", "model"], ["doctor", "--competition", "track1"]])
 def test_a_model_is_sent_to_wsl_before_its_code_is_imported(arguments, monkeypatch):
-    monkeypatch.setattr("asr_challenge.cli.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("asr_challenge.cli.options.sys", SimpleNamespace(platform="win32"))
     for module in "local.rehearsal", "local.check", "doctor.examination":
         monkeypatch.setitem(sys.modules, f"asr_challenge.{module}", None)
     assert "wsl --install" in str(CliRunner().invoke(app, arguments).exception)

@@ -61,7 +61,8 @@ def run_until_signalled(container):
 
 
 def start(engine, arguments):
-    process = subprocess.Popen([*AS_A_USER, *command(*arguments)], stderr=subprocess.PIPE, text=True)
+    listening = ("env", "--default-signal=INT")  # A shell makes a job in the background ignore it.
+    process = subprocess.Popen([*listening, *AS_A_USER, *command(*arguments)], stderr=subprocess.PIPE, text=True)
     eventually(lambda: engine.made and engine.made[0].state == "running")
     return process
 

@@ -1,5 +1,6 @@
 """`sweep`, and `pack` and `check`, which see a submission as a worker would."""
 
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -111,6 +112,8 @@ def test_a_secret_is_refused_and_not_shown(tmp_path, name, text, encoding):
     with pytest.raises(InputError, match=f"--allow-secret {name}") as refusal:
         packing.choose_files(folder)
     assert text[-8:] not in str(refusal.value) and name in packing.choose_files(folder, [name]).files
+    with pytest.raises(InputError, match=f"--allow-secret {name}"):
+        packing.as_zip(Path(shutil.make_archive("mine", "zip", folder)), tmp_path, [])
 
 
 def test_what_only_resembles_a_secret_is_packed(tmp_path):

@@ -24,13 +24,12 @@ def speakers_by_split(data):
 
 
 def test_shares_and_the_seed_decide_the_splits(corpus, tmp_path):
-    for name, seed in ("a", 1), ("b", 1), ("c", 2):
-        splits = ["--splits", "Dev=2,test1=1,test2=1", "--seed", seed]
+    for name in "ab":
+        splits = ["--splits", "Dev=2,test1=1,test2=1", "--seed", 1]
         cli("prepare", corpus, "--out", tmp_path / name, *splits, "--no-onsets", status=0)
     speakers = speakers_by_split(tmp_path / "a")
     assert {split: len(names) for split, names in speakers.items()} == {"Dev": 6, "test1": 3, "test2": 3}
     assert corpora.contents(tmp_path / "a/manifest") == corpora.contents(tmp_path / "b/manifest")
-    assert speakers_by_split(tmp_path / "c") != speakers
 
 
 def test_other_splits_convert_nothing_twice_and_leave_nothing_of_the_old_ones(corpus, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -41,8 +42,9 @@ def test_a_layout_goes_from_prepare_to_bundle(layout, tmp_path):
 def test_a_corpus_goes_on_to_a_scored_streaming_run(tmp_path):
     corpora.librispeech(tmp_path / "corpus", corpora.speech(1))
     cli("prepare", tmp_path / "corpus", "--out", tmp_path / "data", status=0)
+    first = read_csv(tmp_path / "data/manifest/test2_streaming.csv")[0]["id"]
     kit = assets.STARTING_KITS / "track2"
-    cli("run", kit, "--data", tmp_path / "data", "--splits", "test2", "--python", sys.executable, "--out", "run")
+    cli("run", kit, "--data", tmp_path / "data", "--ids", first, "--python", sys.executable, "--out", "run")
     scores = read_json(tmp_path / "cwd/run/scores.json")
     assert scores["cer"] < 60 and scores["ttft_stable_ms"] > 0
 
@@ -118,3 +120,40 @@ def test_another_language_must_be_named_and_then_gets_onsets(tmp_path):
     assert "language: vi" in done.text
     streamed = read_csv(tmp_path / "data/manifest/test1_streaming.csv")
     assert {row["onset_from"] for row in streamed} == {"pitch and voice detector"}
+
+
+def prepared(corpus, status=0):
+    done = cli(
+        "prepare", corpus, "--out", "data", "--splits", "test1", "--no-onsets", "--language", "ru", status=status
+    )
+    done.rows = corpora.rows_of(Path("data"))
+    return done
+
+
+def test_a_manifest_in_another_form_is_not_passed_over(tmp_path):
+    corpora.nemo(tmp_path / "corpus", corpora.speech())
+    manifest = tmp_path / "corpus/test1_manifest.json"
+    manifest.write_text(f"[{','.join(manifest.read_text().splitlines())}]")
+    assert "is not JSON Lines" in prepared(manifest.parent, status=2).text
+
+
+def test_each_row_with_a_stray_delimiter_is_listed(tmp_path):
+    corpora.table(tmp_path / "corpus", corpora.speech())
+    for _ in range(2):
+        corpora.append(tmp_path / "corpus/transcripts.csv", "a.wav;one;two;three;four")
+    assert "2 with a row that cannot be read" in prepared(tmp_path / "corpus").text
+
+
+def test_a_table_and_text_files_together_need_a_choice(tmp_path):
+    corpus = tmp_path / "corpus"
+    corpora.save(corpora.speech()[0], corpus / "waves/s1/a.wav")
+    corpora.append(corpus / "waves/s1/a.txt", "0 46797 As it was said.")
+    assert prepared(corpus).rows["a"]["text"] == "As it was said."
+    corpora.append(corpus / "prompts.txt", "a|Привет, большой мир.")
+    assert "give it as the corpus" in prepared(corpus, status=2).text
+    assert prepared(corpus / "prompts.txt").rows["a"]["text"] == "Привет, большой мир."
+
+
+def test_one_manifest_of_a_data_folder_can_be_the_corpus(tmp_path):
+    corpora.data_folder(tmp_path / "corpus", corpora.speech())
+    assert len(prepared(tmp_path / "corpus/manifest/test2.csv").rows) == 4

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 import corpora
-from conftest import cli, needs, read_csv
+from conftest import cli, eventually, needs, read_csv
 
 HOSTILE = '<img src="x" onerror="document.title=1">'
 
@@ -25,15 +25,11 @@ def test_the_page_shows_each_onset_and_plays_from_it(tmp_path, browser):
     assert page.locator("img").count() == 0 and "missing.wav" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    page.evaluate("""() => {
-        const player = document.querySelector("audio");
-        window.started = new Promise(resolve => player.onplaying = () => resolve(player.currentTime));
-    }""")
     page.get_by_role("button", name="Play from the onset").first.press("Enter")
-    assert page.evaluate("window.started") >= float(streamed[0]["mfa_speech_start"]) - 0.001
-    assert page.evaluate("document.querySelector('audio').played.start(0)") == pytest.approx(
-        float(streamed[0]["mfa_speech_start"]), abs=0.01
-    )
+    player = page.locator("audio")
+    eventually(lambda: player.evaluate("each => each.played.length"))
+    onset = float(streamed[0]["mfa_speech_start"])
+    assert player.evaluate("each => each.played.start(0)") == pytest.approx(onset, abs=0.01)
     assert all(url.startswith("file:") for url in requests)
 
     page = browser.new_page(bypass_csp=True)

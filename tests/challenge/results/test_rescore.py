@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import make_transcripts
+from asr_challenge import assets
 from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
 
 STORED = TESTS / "stored"
@@ -65,6 +66,7 @@ def test_a_rejection_on_one_split_holds_for_the_run_and_each_change_is_listed(st
 
 def test_a_run_that_cannot_be_scored_does_not_stop_the_others(stored, data):
     other = shutil.copytree(stored, stored.with_name("bob-22"))
+    cli("rescore", stored.parent, "--data", data, "--out", "out", status=0)
     (other / "test1.partial_results.json").write_text("{")
     assert "bob-22 was not rescored" in cli("rescore", stored.parent, "--data", data, "--out", "out", status=2).text
     assert [path.name for path in Path("out").glob("*/")] == ["alice-21"]
@@ -81,3 +83,12 @@ def test_what_would_give_a_wrong_verdict_or_lose_a_result_is_refused(stored, dat
     assert "never streamed 'secretid2'" in refusal("--out", "out")
     (stored / "test1.partial_results.json").unlink()
     assert "lost some of its files for test1" in refusal("--out", "out")
+
+
+def test_folders_that_were_fetched_with_format_2_still_open():
+    """They are from Codabench 1.25, where the Track 2 kit ran on the demo data."""
+    cli("rescore", STORED / "format2/fetched", "--data", assets.DEMO_DATA, "--out", "out", status=0)
+    assert read_json(Path("out/alice-12/scores.json")) == read_json(STORED / "format2/fetched/alice-12/scores.json")
+    said = cli("rank", "out", "--out", "ranking", status=0).text
+    assert "Entered after the deadline: ann-27-10" in said and "Not scored: bob-14" in said
+    assert read_csv(Path("ranking/prizes.csv"))[0]["team"] == "Team Red"

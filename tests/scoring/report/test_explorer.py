@@ -98,13 +98,13 @@ def test_every_way_of_finding_utterances(browser, full_size):
     speaker.click()
     listed(page, Counter(row["speaker"] for row in rows)[speaker.inner_text()])
     page.go_back()
-    expect(page.get_by_label("Etiology", exact=False).last).to_have_value("Stroke")
+    expect(page.locator("[name=group0]")).to_have_value("Stroke")
 
     page.get_by_text("commonest confusions").click()
     confusion = page.locator("details[open]").last.locator("tbody tr").first
     said, heard, times = confusion.locator("th, td").all_inner_texts()
     confusion.locator("a").click()
-    expect(page.get_by_label("Was heard as")).to_have_value(heard)
+    expect(page.locator("[name=heard]")).to_have_value(heard)
     assert 0 < int(page.inner_text("#count").split()[-2]) <= int(times.split()[0])
     assert said in " ".join(page.locator("#found > li").first.locator("del").all_inner_texts()).split()
 

@@ -15,6 +15,7 @@ from ..tree import Tree
 
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid(ation)?|test(ing)?|eval)(?![a-z])", re.IGNORECASE)
 _TABLES, _TEXT_FILES = (".csv", ".tsv", ".txt", ".jsonl"), (".txt", ".lab")
+_TIMIT_SAMPLES = re.compile(r"\A0 \d{4,} ")  # The first and the last, before the text.
 # A row of a table with no header: a recording's name, and its text. LJSpeech has a third cell, which is left out.
 _BARE_ROW = re.compile(r"([^|\t]+)\|([^|]*).*|([^\t]+)\t(.*)|([^,;\s]+)\s*[,;\s]\s*(.*)")
 
@@ -28,7 +29,9 @@ def split_by_folder(tree: Tree, recording: Path) -> str:
 def _find(tree: Tree) -> list[Path]:
     stems = {path.stem for path in tree.recordings}
     own_texts = [path for path in tree.with_suffix(*_TEXT_FILES) if path.stem in stems]
-    others = [path for path in tree.with_suffix(*_TABLES) if path.stem not in stems] if stems else []
+    others = [path for path in tree.with_suffix(*_TABLES) if path.stem not in stems]
+    if not stems:  # They may be elsewhere.
+        return [path for path in others if has_texts(path)]
     tables = [path for path in others if _has_names(path) or _starts_with_a_recording(tree, path)]
     return tables or own_texts
 
@@ -42,7 +45,8 @@ def _starts_with_a_recording(tree: Tree, table: Path) -> bool:
     for line in start_of(table).splitlines()[:5]:
         name, text = _cells(line)
         with suppress(InputError):
-            if re.search(r"[a-z] [a-z]|^$", text) and tree.recording(name, []):
+            # Letters outside ASCII have been left out of it, so a text in another script has none.
+            if re.search(r"[a-z] [a-z]|^[^a-z0-9]*$", text) and tree.recording(name, []):
                 return bool(_BARE_ROW.fullmatch(line))
     return False
 
@@ -59,6 +63,12 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
     has_own_texts = lists[0].stem in {path.stem for path in tree.recordings}
     found = list(_from_text_files(tree, lists) if has_own_texts else _from_tables(tree, lists))
     entries = [each for each in found if isinstance(each, Entry)]
+    ignored = {path.stem for path in tree.with_suffix(*_TEXT_FILES)} & {each.audio.stem for each in entries}
+    if ignored and not has_own_texts:
+        raise InputError(
+            f"The recordings have text files of their own, and there is also {tree.name_of(lists[0])}. To take the "
+            "transcripts from that table, give it as the corpus. To take the text files, move the table away."
+        )
     yield from (each for each in found if not isinstance(each, Entry))
     explained = {each.id for each in found if isinstance(each, Dropped)}
     if tree.files != lists:  # One table that the user names may well cover only some of the recordings.
@@ -76,13 +86,16 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
 def _speaker_by_folder(tree: Tree, recording: Path) -> str:
     """The outermost folder that is named neither for a split nor for what it holds. Inner ones may be sessions."""
     folders = recording.parent.relative_to(tree.root).parts if recording.is_relative_to(tree.root) else ()
-    generic = re.compile(r"(audio|wav|flac|mp3|clip|recording|data)s?(\d\d\w*)?", re.IGNORECASE)
+    generic = re.compile(r"(audio|wave?|flac|mp3|clip|recording|data)s?(\d\d\w*)?", re.IGNORECASE)
     return next((name for name in folders if not _SPLIT_NAME.search(name) and not generic.fullmatch(name)), "")
 
 
 def _from_tables(tree: Tree, tables: list[Path]) -> Iterator[Found]:
     for path in tables:
-        split, folders = path.stem if _SPLIT_NAME.search(path.stem) else "", [path.parent, tree.root]
+        split, folders = (
+            path.stem if _SPLIT_NAME.search(path.stem) else "",
+            [path.parent, tree.root, path.parent.parent],
+        )
         if _has_names(path):
             yield from read_entries(tree, path, split, folders)
             continue
@@ -114,7 +127,9 @@ def _from_text_files(tree: Tree, files: list[Path]) -> Iterator[Found]:
             continue
         id_ = stem if len(recordings[stem]) == 1 else tree.name_of(audio.with_suffix(""))
         try:
-            yield Entry(tree.name_of(fitting[0]), id_, audio, " ".join(read_text(fitting[0]).split()))
+            yield Entry(
+                tree.name_of(fitting[0]), id_, audio, " ".join(_TIMIT_SAMPLES.sub("", read_text(fitting[0])).split())
+            )
         except InputError as error:
             yield Dropped(tree.name_of(fitting[0]), id_, BAD_ROW, str(error))
 
