@@ -36,7 +36,7 @@ _SECRETS = {
     "an AWS key": r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
     "a Google API key": r"\bAIza[\w-]{35}\b",
     "an API key": r"\bsk-(?=[\w-]*\d)[\w-]{32,}",
-    "a password in a URL": r"://[^\s/:@]{1,100}:(?![$<{%])[^\s/@]{6,200}@\w",
+    "a password in a URL": r"://[^\s/:@]{1,100}:(?![$<{%]|(?i:pass(word|wd)?|secret|\*+|x+)@)[^\s/@]{6,200}@\w",
     "a token": r"(?i:(token|api_key|secret\w*|password)[\"']?\s*[=:]\s*[\"']?(?=[a-z]*\d)[a-z0-9]{32,}\b)",
 }
 _MAX_SEARCHED_BYTES = 4 * 2**20
@@ -137,7 +137,7 @@ def _why_left_out(path: Path) -> str:
         return "an environment"
     if any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
         return "results"
-    if any(b"audio_filepath" in _start_of(manifest) for manifest in path.glob("manifest/*.csv")):
+    if any(b"audio_filepath" in _start_of(manifest) for manifest in path.glob("manifest/*.csv") if manifest.is_file()):
         return "a data folder"
     if path.suffix == ".zip" and archives.is_ours(path):
         return "an earlier zip"

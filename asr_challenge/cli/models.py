@@ -59,7 +59,9 @@ def run(
     default = Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
     data = data or assets.DEMO_DATA
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
-    selection = Selection(limit, tuple(dict.fromkeys(map(str.strip, ids.split(",")))) if ids is not None else ())
+    selection = Selection(limit, tuple(dict.fromkeys(filter(None, map(str.strip, (ids or "").split(","))))))
+    if ids is not None and not selection:
+        raise typer.BadParameter("--ids takes the ids of utterances, as in u1,u2.")
     given = parse_variables(variables or [])
     origin = origin_of(submission, data, names, options, python, quick, selection, given)
     with nullcontext(out) if out else default_folder(default, origin) as chosen_out:
@@ -96,6 +98,9 @@ def sweep(
     splits: Annotated[str | None, typer.Option(metavar="A,B", help="Default: the last phase's.")] = None,
     limit: Limit = None,
     real_time: Annotated[bool, typer.Option("--real-time", help="Make full runs, and not quick ones.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Run every point again, and install everything again.")
+    ] = False,
     language: Language = None,
     python: Python = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/<submission>-sweep.")] = None,
@@ -115,7 +120,9 @@ def sweep(
 
     data, out = data or assets.DEMO_DATA, out or Path("runs", f"{submission.resolve().name.removesuffix('.zip')}-sweep")
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
-    base = Rehearsal(submission, chosen.options, out, python, quick=not real_time, selection=Selection(limit))
+    base = Rehearsal(
+        submission, chosen.options, out, python, fresh=fresh, quick=not real_time, selection=Selection(limit)
+    )
     with display.Display() as shown:
         points = command.sweep(base, parse_grid(variables), data, names, shown)
     sweep_report.publish(points, chosen.options.traits, out)

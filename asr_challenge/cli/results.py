@@ -134,7 +134,8 @@ def rank(
         typer.Option("--competition", metavar="C", help="Take its `primary`, `rules.max_cer` and `prize`."),
     ] = None,
     prize: Annotated[
-        str | None, typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, or 10000.")
+        str | None,
+        typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, or USD 10,000."),
     ] = None,
     out: Out = None,
 ) -> None:
@@ -145,9 +146,9 @@ def rank(
     options = competition.load(name).options if name else None
     found, notes = entries.read(results, teams, options.primary if options else None)
     max_cer = options.rules.max_cer if options else None
-    amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "10000"))
+    amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "USD 10,000"))
     if not prize and not options:
-        notes.append("A prize of 10,000 was assumed. Give --prize, or --competition to take it from your file.")
+        notes.append("A prize of USD 10,000 was assumed. Give --prize, or --competition to take it from your file.")
     ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)

@@ -19,6 +19,7 @@ from ..problems import Problems
 from ..results import known_references, output_folder
 from .environments import cache
 from .rehearsal import Rehearsal
+from .submitted_text import mentions
 
 # SAPC2's test1, the larger split.
 UTTERANCES, AUDIO_S, STREAMED = 10_521, 36.8 * 3600, 100
@@ -27,6 +28,7 @@ WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
 CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
 SILENCE_S = 0.5  # Each clip starts with it, so a word settled by then was guessed.
 SPLIT = "check"
+_STARTING_PROGRAMS = ("subprocess", "os.system", "os.popen", "pydub", "ffmpeg")
 _WITHOUT_REFERENCES = {rule.name: False for rule in RULES if rule.needs_references}  # The clips have no true text.
 
 
@@ -111,6 +113,11 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
         print("It uses files of this computer's, which a worker will not have:")
         print("\n".join(one_line(f"- {path}") for path in from_outside[:10]))
         print("Put them in the submission and find them relative to __file__, or download them in setup.sh.")
+    if passed and options.traits.runs_code and any(mentions(zipped, word) for word in _STARTING_PROGRAMS):
+        print(
+            "Note: it seems to start other programs. Those were this computer's. Unless setup.sh installs them, "
+            "a worker may lack them: `asr-challenge run --docker` would show that."
+        )
     for notice in document["notices"]:
         print(plain(f"Note: {notice}"))
     return passed

@@ -9,7 +9,7 @@ from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
-from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
+from asr_ingestion.interface import OUTSIDE_FILES, RECORD, RunFailure, remove, unpack
 from asr_scoring.interface import (
     InputError,
     Metrics,
@@ -34,8 +34,8 @@ from ..results import known_references, output_folder
 from ..results.run_folder import RAW_FILES, RESULT_FILES, names_for, publish_run
 from . import without_docker
 from .environments import short_hash
-from .submitted_text import LIBRARY_PREFIXES, mentions, named_variables
-from .variables import for_the_record
+from .submitted_text import named_variables
+from .variables import for_the_record, notes_on
 from .work_folder import Work, working_in
 
 if TYPE_CHECKING:
@@ -88,9 +88,8 @@ class Rehearsal:
     def read_data(
         self, folder: Path, names: list[str], display: Display, record_failure: bool = True
     ) -> list[dataset.Split]:
-        for name in self.variables:
-            if not mentions(self.submission.resolve(), name) and not name.startswith(LIBRARY_PREFIXES):
-                display.say(f"Note: the submission's code does not name {name}, so setting it may change nothing.")
+        for note in notes_on(self.variables, self.submission.resolve()):
+            display.say(f"Note: {note}")
         runs_code = self.options.traits.runs_code
         output_folder.require_replaceable(self.out, names_for(RESULT_FILES + RAW_FILES, names))
         problems, settings = Problems(), self.options.scoring
@@ -137,6 +136,8 @@ class Rehearsal:
                 for name in names_for(RAW_FILES, [split.name for split in splits]) if record else ():
                     if (work.res / name).exists():
                         shutil.copyfile(work.res / name, staged / name)
+                if self.work_in and (work.res / OUTSIDE_FILES).exists():  # So that the sweep can tell when it is stale.
+                    shutil.copyfile(work.res / OUTSIDE_FILES, staged / OUTSIDE_FILES)
                 finished = Finished(document, record, publish_run(staged, self.out), from_outside)
         if work.containers.exists():
             display.say(

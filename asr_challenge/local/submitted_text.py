@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-_TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini")
+_TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", "requirements.txt")
 _MAX_TEXT_BYTES = 2**20
 # Read by libraries, so a submission need not name them.
 LIBRARY_PREFIXES = ("OMP_", "MKL_", "OPENBLAS_", "CUDA_", "HF_", "TORCH", "TRANSFORMERS_", "ORT_", "PYTHONPATH", "LD_")
@@ -33,7 +33,9 @@ def named_paths(submission: Path) -> list[Path]:
     """Absolute paths in its text or in its variables, and the files directly within those that are folders."""
     texts = [*_texts(submission), *(f" {value}" for value in named_variables(submission).values())]
     paths = set()
-    for written in {match for text in texts for match in re.findall(r"(?<=[\s\"'=:])~?/[\w.-]+/[\w./+@-]+", text)}:
+    for written in {
+        match for text in texts for match in re.findall(r"(?:(?<=[\s\"'=:])|(?<=file://)|^)~?/[\w.-]+/[\w./+@-]+", text)
+    }:
         path = Path(os.path.expanduser(written))
         if not written.startswith(("/proc/", "/sys/", "/dev/")):
             paths.add(path)

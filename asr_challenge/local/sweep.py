@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from asr_ingestion.interface import remove, stamp
+from asr_ingestion.interface import OUTSIDE_FILES, first_changed, remove, stamp
 from asr_scoring.interface import InputError, __version__
 
 from ..data.dataset import Split
@@ -44,7 +44,7 @@ def sweep(
                 name = re.sub(r"[^A-Za-z0-9=.+-]+", "_", label)[:80]
                 files = [stamp(value) for value in variables.values()]
                 folder = base.out / f"{name}-{short_hash((shared, sorted(variables.items()), files))[:6]}"
-                if (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]:
+                if _is_done(folder) and not base.fresh:
                     display.say(f"Point {number} of {len(grid)}, {label}: done before.")
                     document = read_metrics(folder)
                 else:
@@ -52,7 +52,8 @@ def sweep(
                     point = replace(
                         base, out=folder, variables=variables, work_in=out, setup_copy=out / _SETUP / "copy"
                     )
-                    document, _, folder, _ = point.run(splits, display)
+                    is_first = not (out / _SETUP / "copy").exists()
+                    document, _, folder, _ = replace(point, fresh=base.fresh and is_first).run(splits, display)
                 if not document["splits"] and (reason := document["reasons"][0])["stage"] in ("submission", "setup"):
                     raise InputError(f"No point can be run. {reason['message']}")
                 points.append(Point(shown, document, folder))
@@ -61,6 +62,12 @@ def sweep(
             with suppress(OSError):
                 (out / _SETUP).rmdir()
     return points
+
+
+def _is_done(folder: Path) -> bool:
+    """It was scored, and no file outside the submission that it opened, such as a checkpoint, has changed since."""
+    is_scored = (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]
+    return is_scored and not first_changed(folder / OUTSIDE_FILES)
 
 
 def _all_that_is_shared(base: Rehearsal, splits: Sequence[Split]) -> str:

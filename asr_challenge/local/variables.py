@@ -1,13 +1,16 @@
 """The environment variables that --set gives a model."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
+from pathlib import Path
 
 from asr_scoring.interface import InputError, quoted
 
 from .environments import short_hash
+from .submitted_text import LIBRARY_PREFIXES, mentions
 
 MAX_POINTS = 1000
 _RESERVED = ("PATH", "HOME", "PWD", "TMPDIR", "CUDA_VISIBLE_DEVICES", "PYTHONUSERBASE", "HF_HUB_OFFLINE")
@@ -33,6 +36,23 @@ def parse_grid(given: Sequence[str]) -> list[dict[str, str]]:
     if (count := prod(map(len, choices.values()))) > MAX_POINTS:
         raise InputError(f"Those values make {count:,} combinations, and the limit is {MAX_POINTS:,}.")
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
+def notes_on(variables: Mapping[str, str], submission: Path) -> Iterator[str]:
+    script = submission / "setup.sh"
+    in_setup = script.read_text(encoding="utf-8", errors="replace") if os.path.isfile(script) else ""
+    for name, value in variables.items():
+        if re.search(rf"\$\{{?{name}\b", in_setup):
+            yield f"setup.sh reads {name}, but --set reaches only the model. Have setup fetch all that it may choose."
+        elif not mentions(submission, name) and not name.startswith(LIBRARY_PREFIXES):
+            yield f"the submission's code does not name {name}, so setting it may change nothing."
+        if (
+            "/" in value
+            and not os.path.isabs(value)
+            and os.path.exists(value)
+            and not os.path.exists(submission / value)
+        ):
+            yield f"the model starts in a copy of its own folder, so give {name} as an absolute path."
 
 
 def for_the_record(variables: Mapping[str, str]) -> dict[str, str]:

@@ -99,7 +99,10 @@ def _compare_split(a: ScoredRun, b: ScoredRun, ours: Utterances, theirs: Utteran
     if timed_a.any() and (timed_a == timed_b).all():
         difference = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
         compared["overall"][LATENCY] = _described(difference, letters)
-    elif timed_a.any() or timed_b.any():
+    elif not timed_a.any() and not timed_b.any():
+        if any(row.cells.get("ttlt_ms") for row in ours.rows):
+            a.notes.append("Latency is not compared, since the speech onsets are not known.")
+    elif not (a.lacks_times or b.lacks_times):
         a.notes.append(
             f"Latency is not compared, since {a.letter} and {b.letter} were not timed on the same utterances."
         )

@@ -45,7 +45,8 @@ def _pair_rows(document: Json) -> tuple[list[str], list[list[str]]]:
     for pair in document["pairs"]:
         overall, changes = ranked_split(pair)["overall"], ranked_split(pair)["changes"]
         winners = {key: better_in(pair, key) for key in keys}
-        finding = "No clear difference"
+        is_tested = all(overall[key]["p"] is not None for key in keys if overall.get(key))
+        finding = "No clear difference" if is_tested else "Too little data to say"
         if len(keys) > 1 and all(winners.values()):
             finding = f"{winners[rate]} is better on both" if winners[rate] == winners[LATENCY] else "A trade"
         elif won := next((key for key in keys if winners[key]), None):

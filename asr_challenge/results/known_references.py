@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from asr_ingestion.interface import OUTSIDE_FILES
+
 from .output_folder import LEDGER
 from .run_folder import FAILED, FETCHED_FILES, RAW_FILES, RESULT_FILES, WORK
 
@@ -72,7 +74,7 @@ def _results_in(folder: Path) -> list[Path]:
     """The whole folder, unless it also holds files of the user's, which a model may need."""
     ours = {
         path
-        for pattern in (*RESULT_FILES, *RAW_FILES, WORK, FAILED, LEDGER, *FETCHED_FILES)
+        for pattern in (*RESULT_FILES, *RAW_FILES, WORK, FAILED, LEDGER, OUTSIDE_FILES, *FETCHED_FILES)
         for path in folder.glob(pattern)
     }
     return [folder] if ours and ours == set(folder.iterdir()) else list(ours)

@@ -50,6 +50,7 @@ class Entry:
     gap: Gap | None = None  # None if no streaming audit came with it.
     admitted: bool = False
     estimate: bool = False
+    is_sample: bool = False
     groups: tuple[GroupRates, ...] = ()
     folder: Path | None = None  # If it came with a run folder.
     organization: str = ""  # The team for which it was entered on Codabench.
@@ -174,6 +175,8 @@ def _why_left_out(entry: Entry, max_cer: float | None) -> str:
         return entry.set_aside
     if entry.estimate:
         return "An estimate from a quick run"
+    if entry.is_sample:
+        return "Run on only part of the data"
     if not entry.scored:
         return "Without latency" if entry.cer is not None and entry.folder else "Not scored"
     if not entry.eligible:

@@ -65,6 +65,7 @@ def entry_of(name: str, document: Metrics, provenance: Provenance | None) -> Ent
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
         disturbed=document["run"].get("disturbed", False),
         estimate=document["run"].get("estimate", False),
+        is_sample="sample" in document["run"],
         groups=tuple(
             GroupRates(column, label, each["cer"], each["wer"])
             for column in settings_of(document).groups

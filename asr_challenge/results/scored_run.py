@@ -51,6 +51,7 @@ class ScoredRun:
     letter: str
     folder: Path
     notes: list[str] = field(default_factory=list)
+    lacks_times: bool = False  # It was timed, but by a version that kept no time for each utterance.
     _read: dict[str, Utterances] = field(default_factory=dict)
 
     @cached_property
@@ -62,6 +63,8 @@ class ScoredRun:
             self.notes.append(f"{self.letter} was rejected, and so could not win.")
         if document["run"].get("disturbed"):
             self.notes.append(f"{self.letter} was disturbed by a busy machine, so its latency is not the model's own.")
+        if sample := document["run"].get("sample"):
+            self.notes.append(f"These runs had only part of the data: {sample}.")
         return document
 
     @property
@@ -86,6 +89,7 @@ class ScoredRun:
                     f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again."
                 )
             if "latency_ms" in figures and _TIMES[0] not in rows[0].cells:
+                self.lacks_times = True
                 self.notes.append(
                     f"To test {self.letter}'s latency, which an earlier version stored, `rescore` it first."
                 )

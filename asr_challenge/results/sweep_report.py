@@ -1,6 +1,7 @@
 """Shows a sweep: on the terminal, in sweep.csv and in sweep.html."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from asr_scoring.interface import Kind, Metrics, number, write_page, write_table
 from ..display import one_line, print_table
 from . import TEMPLATES, charts
 from .output_folder import Destination
-from .ranking import Entry, in_order_of_rank
+from .ranking import Entry, RankedEntry, in_order_of_rank
 from .run_entries import entry_of
 
 OUTPUTS = ("sweep.csv", "sweep.html")
@@ -45,13 +46,18 @@ class Point(NamedTuple):
 
 def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
     entries = [entry_of(point.label, point.metrics, None) for point in points]
+    if kind.streams and not any(entry.scored for entry in entries):  # Without onsets there is only accuracy.
+        kind = replace(kind, streams=False)
+        entries = [replace(entry, kind=kind) for entry in entries]
     competing = [entry for entry in entries if entry.scored and entry.eligible and not entry.disturbed]
     places = in_order_of_rank(competing) if competing else []
+    others = [entry for entry in entries if entry.scored and entry not in competing]
+    places += (RankedEntry(number, entry, False) for number, entry in enumerate(others, len(places) + 1))
     best = {place.entry.system for place in places if place.winner}
     results = [_result(entry, point, entry.system in best, kind) for entry, point in zip(entries, points, strict=True)]
     keys = [key for key in _HEADINGS if any(point.figures[key] is not None for point in points)]
     shown = [[number(point.figures[key], 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
-    notes = _notes(points, entries, kind)
+    notes = _notes(points)
     chart = charts.chart_of(kind, places, lambda entry: entry.system) if places else None
     with Destination(out, out).writing() as staged:
         header = [*points[0].variables, *_HEADINGS, "verdict", "frontier", "estimate", "folder"]
@@ -75,7 +81,7 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
         ([*point.variables.values(), *cells, result] for point, result, cells in table),
         left=(*range(len(names)), len(names) + len(keys)),
     )
-    print("\n".join(map(one_line, [*(f"Note: {note}" for note in notes), f"Chart: {out / 'sweep.html'}"])))
+    print("\n".join(map(one_line, [*(f"Note: {note}" for note in notes), f"Page: {out / 'sweep.html'}"])))
 
 
 def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
@@ -88,15 +94,15 @@ def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
     return "disturbed" if entry.disturbed else "" if entry.scored else "no latency"
 
 
-def _notes(points: Sequence[Point], entries: Sequence[Entry], kind: Kind) -> list[str]:
+def _notes(points: Sequence[Point]) -> list[str]:
     notes = []
     if any(point.is_estimate for point in points):
-        notes.append(
-            "These latencies are estimates from quick runs. Confirm your choice with `asr-challenge run --set`."
-        )
-    for point, entry in zip(points, entries, strict=True):
+        notes.append("These latencies are estimates from quick runs. Confirm your choice with a run in real time.")
+    for point in points:
+        if sample := point.metrics["run"].get("sample"):
+            notes.append(f"These runs had only part of the data ({sample}). A rule can pass or fail there by chance.")
         if not point.metrics["splits"]:
             notes.append(f"{point.label}: {point.metrics['reasons'][0]['message'].splitlines()[0]} See {point.folder}.")
-        elif kind.streams and not entry.scored:
-            notes += (notice for notice in point.metrics["notices"] if "no latency" in notice)
+        notes += (notice for notice in point.metrics["notices"] if "no latency" in notice)
+    notes.append("A worker sets no variables, so make the values that you choose the defaults in your code.")
     return list(dict.fromkeys(notes))

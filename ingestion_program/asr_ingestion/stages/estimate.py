@@ -5,6 +5,7 @@ whichever is later. That holds only for a model that works within its calls, so 
 """
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..clips import Clip
@@ -14,7 +15,8 @@ from ..untrusted import host
 from . import clock
 from .supervisor import Supervisor, hung
 
-_PAUSE_S, _LAST_PAUSE_S = 0.015, 0.2  # In which a model that is tried can show that it works between calls.
+# In these pauses a model that is tried can show that it works between calls.
+_PAUSE_S, _LAST_PAUSE_S, _LONGEST_PAUSE_S = 0.015, 0.2, 1.0
 _NOISE_S, _NOISE_SHARE = 0.025, 0.25
 
 
@@ -42,9 +44,17 @@ def take(supervisor: Supervisor, model: ModelProcess, clip: Clip) -> clock.Take:
 def require_work_within_calls(supervisor: Supervisor, model: ModelProcess) -> None:
     """Such a model does the same with the public clip whether or not there are pauses between its calls."""
     for is_confirmed in False, True:  # One slow call could be the machine's doing.
-        paced = _calls(supervisor, model, supervisor.public_clip, pauses=True)
-        rushed = paced and _calls(supervisor, model, supervisor.public_clip)
-        if not paced or not rushed:
+        rushed = _calls(supervisor, model, supervisor.public_clip) or []
+        # A call that only waits for earlier work is over at once if that work has been given the time.
+        slowest = max(range(len(rushed)), key=lambda number: rushed[number].end.time, default=0)
+        head_starts = {
+            number: min(rushed[number].end.time, _LONGEST_PAUSE_S) for number in (slowest, len(rushed) - 1) if rushed
+        }
+        pauses = [_PAUSE_S + head_starts.get(number, 0) for number in range(len(rushed))]
+        paced = rushed and _calls(
+            supervisor, model, supervisor.public_clip, [*pauses[1:-1], pauses[-1] + _LAST_PAUSE_S]
+        )
+        if not paced:
             raise supervisor.fail(model, "The model", "on the public clip")
         if any(call.is_followed_by_partials for call in paced):
             raise CannotBeTimed("it sends partials between calls, from work in the background")
@@ -53,24 +63,28 @@ def require_work_within_calls(supervisor: Supervisor, model: ModelProcess) -> No
                 "its partials differ when the same clip comes faster. It works in the background, goes by the clock, "
                 "or keeps some state through reset()"
             )
-        if rushed[-1].end.time - paced[-1].end.time < max(_NOISE_S, _NOISE_SHARE * paced[-1].end.time):
+        if not any(_is_far_shorter(paced[n].end.time, rushed[n].end.time, pause) for n, pause in head_starts.items()):
             return
         if is_confirmed:
-            raise CannotBeTimed("input_finished() waits for work that goes on in the background")
+            raise CannotBeTimed("some of its calls wait for work that goes on in the background")
+
+
+def _is_far_shorter(paced_s: float, rushed_s: float, head_start_s: float) -> bool:
+    return rushed_s - paced_s > max(_NOISE_S, _NOISE_SHARE * rushed_s, 0.6 * head_start_s)
 
 
 def _texts(calls: list[Call]) -> list[list[str]]:
     return [[partial.text for partial in call.partials] for call in calls]
 
 
-def _calls(supervisor: Supervisor, model: ModelProcess, clip: Clip, pauses: bool = False) -> list[Call] | None:
-    """None means that the model's `fault` is set."""
+def _calls(supervisor: Supervisor, model: ModelProcess, clip: Clip, pauses: Sequence[float] = ()) -> list[Call] | None:
+    """`pauses` has the seconds to wait after each chunk. None means that the model's `fault` is set."""
     timeout_s, sends = supervisor.job.timeout_s(clip.seconds), clock.frames_of(clip.pcm())
     model.send(host.RESET)
     if not supervisor.expect(model, host.READY, timeout_s):
         return None
-    calls, give_up = [], time.monotonic() + clip.seconds + timeout_s
-    for number, (kind, payload) in enumerate(sends, 1):
+    calls, give_up = [], time.monotonic() + clip.seconds + timeout_s + sum(pauses)
+    for number, (kind, payload) in enumerate(sends):
         started, ending = time.monotonic(), host.FINAL if kind == host.END else host.DONE
         model.send(kind, payload)
         replies: list[Reply] = []
@@ -87,7 +101,7 @@ def _calls(supervisor: Supervisor, model: ModelProcess, clip: Clip, pauses: bool
             model.fault = BROKE_PROTOCOL
             return None
         if pauses and kind != host.END:
-            until = time.monotonic() + (_LAST_PAUSE_S if number == len(sends) - 1 else _PAUSE_S)
+            until = time.monotonic() + pauses[number]
             while time.monotonic() < until:
                 supervisor.wait(until)
         calls.append(Call(replies[:-1], replies[-1], is_followed_by_partials=bool(model.replies)))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 RESAMPLES = 2000
 SEED = 0
 MAX_UNITS = 2000
+_BETWEEN_RUNS_MS = 2.5  # Two runs of one model differ by about this much, which resampling speakers cannot show.
 _MAX_WEIGHTS = 2_000_000  # Resamples times streamed utterances.
 MIN_UNITS_TO_COMPARE = 4  # With fewer, their gains are too often alike by chance.
 MIN_UNITS_WITH_EQUAL_GAINS = 6  # With fewer, even a gain for every one has a chance of over 5%.
@@ -94,7 +95,7 @@ def latency_interval(times: Array, units: Units) -> tuple[float, float] | None:
 def paired_latency(a: Array, b: Array, units: Units) -> Difference:
     """The draws depend on the units alone, so they are the same for both systems."""
     (on_a, count), (on_b, _) = _resample_latency(a, units), _resample_latency(b, units)
-    return _difference(_latency(a), _latency(b), on_b - on_a, count)
+    return _difference(_latency(a), _latency(b), on_b - on_a, count, _BETWEEN_RUNS_MS)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -125,8 +126,8 @@ def _resample_latency(times: Array, units: Units) -> tuple[Array, int]:
     return latencies, count
 
 
-def _difference(a: float, b: float, resampled: Array, count: int) -> Difference:
-    error = _standard_error(resampled, count) if count > 1 else 0
+def _difference(a: float, b: float, resampled: Array, count: int, other_error: float = 0) -> Difference:
+    error = math.hypot(_standard_error(resampled, count), other_error) if count > 1 else 0
     equal_gains = error < 1e-9
     if count < (MIN_UNITS_WITH_EQUAL_GAINS if equal_gains else MIN_UNITS_TO_COMPARE):
         return Difference(a, b, b - a, None, 1.0 if a == b else None)

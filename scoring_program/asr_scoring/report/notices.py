@@ -48,8 +48,8 @@ def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
         )
     if evaluation.streamed and all(row.speech_start is None for row in evaluation.streamed):
         message = (
-            f"{split.name}: the speech onsets are not known, so there is TTLT but no TTFT and no latency. "
-            "`asr-challenge prepare DATA --out DATA` finds them."
+            f"{split.name}: no streaming manifest gives these utterances' speech onsets, so there is TTLT but no TTFT "
+            "and no latency. For a split that has none, `asr-challenge prepare DATA --out DATA` makes one."
         )
         notices.append(Notice(message))
     if record:

@@ -90,5 +90,5 @@ def _advice(parts: dict[str, LatencyParts]) -> str:
         ]
     milliseconds, measure, part, advice = max(candidates)
     if milliseconds < 5:
-        return "Next to none of the latency is the model's doing, so work on accuracy."
+        return f"Next to none of {'the latency' if first else 'TTLT'} is the model's doing."
     return f"Work on {measure}'s {milliseconds:,.0f} ms of {part}: {_ADVICE[advice]}."

@@ -60,6 +60,24 @@ class Model(Listener):
 """
 
 
+JOINS_IN_A_LATER_CALL = """
+import threading, time
+from listener import Listener
+
+class Model(Listener):
+    def reset(self):
+        self.peak = self.chunks = 0
+
+    def show(self):
+        self.chunks += 1
+        if self.chunks == 1:
+            self.thread = threading.Thread(target=time.sleep, args=[0.35])
+            self.thread.start()
+        elif self.chunks == 5:
+            self.thread.join()
+"""
+
+
 @pytest.fixture
 def dev(tmp_path):
     write_wav(tmp_path / "dev/a.wav", bytes(2 * 4800) + (1).to_bytes(2, "little") * 11_200)
@@ -118,9 +136,13 @@ def test_an_estimate_is_marked_everywhere_and_wins_nothing(tmp_path, dev):
     assert "3 an estimate from a quick run" in cli("rank", "out", "scored", "again/out", status=2).text
 
 
-@pytest.mark.parametrize("shows", ["yes", "no"])
-def test_a_model_that_works_in_the_background_gets_no_estimate(tmp_path, dev, shows):
-    done = run(tmp_path, dev, "--quick", "--set", f"SHOWS={shows}", model=IN_THE_BACKGROUND)
+@pytest.mark.parametrize(
+    ("model", "shows"),
+    [(IN_THE_BACKGROUND, "yes"), (IN_THE_BACKGROUND, "no"), (JOINS_IN_A_LATER_CALL, "no")],
+    ids=["calls back", "joins at the end", "joins in a later call"],
+)
+def test_a_model_that_works_in_the_background_gets_no_estimate(tmp_path, dev, model, shows):
+    done = run(tmp_path, dev, "--quick", "--set", f"SHOWS={shows}", model=model)
     figures = done.metrics["splits"]["Dev"]
     assert "cannot be timed so" in done.text and "background" in done.text
     assert figures["cer"] == 0 and not {"latency_ms", "ttlt_ms"} & figures.keys()

@@ -55,13 +55,35 @@ def test_a_sweep_sets_up_once_marks_the_frontier_and_skips_what_it_has(tmp_path,
         ("wasted", "0", "1"),
     ]
     assert len({Path("out", row["folder"], "submission.log").read_text().splitlines()[0] for row in rows}) == 1
-    assert "estimates" in said and "CARE=much" in Path("out/sweep.html").read_text()
+    assert "estimates" in said and "--limit 2" in said and "CARE=much" in Path("out/sweep.html").read_text()
     assert sorted(path.name for path in Path("out").glob(".*")) == [".asr-challenge-files.json"]
 
     assert cli(*arguments, "--set", "CARE=none,much", status=0).text.count("done before") == 2
     (folder / "weights.bin").write_text("changed")
     assert "done before" not in cli(*arguments, "--set", "CARE=none", status=0).text
     assert len(list(Path("out").glob("CARE=none-*"))) == 2
+
+
+@needs_confinement
+def test_a_point_is_run_again_when_its_checkpoint_changes(tmp_path, data):
+    checkpoint = tmp_path / "checkpoint/weights.bin"
+    checkpoint.parent.mkdir()
+    checkpoint.write_text("first")
+    model = "import os\nfrom listener import Listener as Model\nopen(os.environ['FOLDER'] + '/weights.bin').read()"
+    arguments = ["sweep", submission(tmp_path, model=model), "--competition", "track1", "--data", data]
+    arguments += ["--python", sys.executable, "--set", f"FOLDER={checkpoint.parent}"]
+    assert ["done before" in cli(*arguments, status=0).text for _ in range(2)] == [False, True]
+    checkpoint.write_text("retrained")
+    assert "done before" not in cli(*arguments, status=0).text
+
+
+@needs_confinement
+def test_a_requirement_that_is_a_file_of_this_computer_is_not_ready(tmp_path):
+    folder, other = submission(tmp_path), tmp_path / "elsewhere/more.txt"
+    other.parent.mkdir()
+    other.write_text("numpy")
+    (folder / "requirements.txt").write_text(f"-r {other.as_uri()}")
+    assert "more.txt" in cli("check", folder, "--competition", "track1", "--python", sys.executable, status=1).text
 
 
 def test_a_point_that_fails_does_not_stop_the_others(tmp_path, data):

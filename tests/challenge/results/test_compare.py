@@ -153,3 +153,9 @@ def test_latencys_interval_covers_the_truth(speakers):
 def test_runs_without_partials_are_ranked_by_accuracy(runs):
     said = cli("rank", runs / "base", runs / "better", status=0).stdout
     assert "ranked by accuracy alone" in said and read_csv(Path("runs/ranking/prizes.csv"))[0]["team"] == "better"
+
+
+def test_a_difference_within_the_noise_between_runs_is_no_finding():
+    timed_run("a", 0.4, 0)
+    timed_run("b", 0.4002, 0)
+    assert "No clear difference in latency" in cli("compare", "a", "b", status=0).stdout
