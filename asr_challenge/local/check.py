@@ -8,6 +8,8 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rich import filesize
+
 from asr_ingestion.interface import LOG, MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
 from asr_scoring.interface import RULES, InputError, Record, SplitFigures, read_table
 
@@ -74,7 +76,7 @@ def check_submission(request: Request, keep_as: Path | None = None) -> bool:
                 Path(shutil.copyfile(zipped, staged / "zip")).replace(keep_as)
     print("Ready to submit." if passed else "Not ready to submit.")
     if passed and keep_as:
-        print(plain(f"Upload {keep_as} ({keep_as.stat().st_size / 2**20:,.1f} MB)."))
+        print(plain(f"Upload {keep_as} ({filesize.decimal(keep_as.stat().st_size)})."))
     return passed
 
 

@@ -67,7 +67,7 @@ def show(document: Json) -> None:
     for name, split in document.get("splits", {}).items():
         print_table((name, *_HEADER), _rows(document, split), left=(0, 1, 7))
         changes = split["changes"]
-        print(f"In B, {changes['better']:,} utterances are better and {changes['worse']:,} are worse.")
+        print(f"Utterances that are better in B: {changes['better']:,}. Worse: {changes['worse']:,}.")
     for line in (*(f"Note: {note}" for note in document["notes"]), document["conclusion"]):
         print(one_line(line))
 
