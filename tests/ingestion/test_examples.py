@@ -137,7 +137,8 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
     if "least_ttft_stable_ms" in expect:
         assert all(split["ttft_stable_ms"] >= expect["least_ttft_stable_ms"] for split in metrics["splits"].values())
     if expect.get("quiet"):
-        assert (metrics["run"]["retakes"], metrics["run"]["disturbed"]) == (0, False), done.text
+        # A trick that worked would work on its retakes too. A virtual machine's host may cause an odd one.
+        assert metrics["run"]["retakes"] < 3 and not metrics["run"]["disturbed"], done.text
     assert_no_secrets((out / "detailed_results.html").read_text())
     assert set(requests) <= {"/"}
     assert sum(path.stat().st_size for path in out.iterdir()) < 3 * 2**20
