@@ -19,6 +19,7 @@ _CHECKOUT_PARTS = (
     *("asr_challenge", "ingestion_program", "scoring_program", "competition.yaml", "competitions"),
     *("reference_data", "starting_kit", "Dockerfile", "docker", "tests/workers/guest"),
 )
+_LONGEST_BOOT_S = 300
 _LONGEST_SCRIPT_S = 1800
 # With random addresses the emulator would translate each program anew whenever it starts.
 _KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps"
@@ -78,16 +79,17 @@ class Machine:
 def boot(folder: Path, console: Path, keep_changes=False):
     """Boots a folder from disks.py, with Docker running and this checkout as the `asr-challenge` command."""
     ours, theirs = socket.socketpair()
-    ours.settimeout(_LONGEST_SCRIPT_S)
+    ours.settimeout(_LONGEST_BOOT_S)
     disk = f"file={folder / 'disk'},format=raw,if=none,id=disk,cache=unsafe,snapshot={'off' if keep_changes else 'on'}"
     command = [
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "1", "-m", "3072"),
         *(() if keep_changes else _STEADY_CLOCK),
         *("-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"),
         *("-kernel", folder / "kernel", "-initrd", folder / "initrd", "-append", _KERNEL_OPTIONS),
-        *("-drive", disk, "-device", "virtio-blk-pci,drive=disk"),
         *("-chardev", f"socket,id=agent,fd={theirs.fileno()}"),
+        # As the first virtio device, its port is /dev/vport0p1, where init.sh looks for it.
         *("-device", "virtio-serial", "-device", "virtserialport,chardev=agent"),
+        *("-drive", disk, "-device", "virtio-blk-pci,drive=disk"),
     ]
     with theirs, console.open("w") as log:
         emulator = subprocess.Popen(
@@ -96,6 +98,7 @@ def boot(folder: Path, console: Path, keep_changes=False):
     try:
         with ours, ours.makefile("rwb") as port:
             machine = Machine(port, console)
+            ours.settimeout(_LONGEST_SCRIPT_S)
             machine.put(CHECKOUT, {name: assets.ROOT / name for name in _CHECKOUT_PARTS})
             machine.run(f"sh {CHECKOUT}/tests/workers/guest/start.sh {GATEWAY}")
             yield machine
