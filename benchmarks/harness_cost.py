@@ -126,7 +126,7 @@ def throughput(folder: Path, within: Sequence[str]) -> None:
 
 def scaling(folder: Path) -> None:
     """Beside the same model with no harness, since two processes may slow each other whatever starts them."""
-    clips, kit = sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 3, assets.STARTING_KITS / "track2"
+    clips, kit = sorted(assets.DEMO_DATA.glob("audio/*/*.wav")) * 2, assets.STARTING_KITS / "track2"
     data = make_data(folder / "speech", clips, streamed=1)
     rounds = [[(run(kit, data, n).pass1_s, bare(kit, clips, n)) for n in (1, 2)] for _ in range(3)]
     for name, (one, two) in zip(("Pass 1", "no harness"), np.median(rounds, axis=0).T, strict=True):
@@ -154,9 +154,8 @@ def on_each_kernel(folder: Path) -> None:
     for name, within in ("This kernel", ()), ("As on Landlock ABI 2", older_kernel.with_abi(2)):
         print(f"{name}:")
         (folder / name).mkdir()
-        for burn_s in 0, 0.06:
-            for seconds in 10, 30:
-                clock(folder / name, seconds, burn_s, within)
+        for seconds, burn_s in (10, 0), (30, 0.06):
+            clock(folder / name, seconds, burn_s, within)
         throughput(folder / name, within)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +15,7 @@ from measuring import COMMAND, measure_tree
 CLIPS, SPEAKERS, RATE = 19_000, 300, 44_100
 
 
-def make_corpus(folder: Path, suffix: str) -> float:
+def make_corpus(folder: Path) -> float:
     """Returns its length in seconds. Each speaker's clips are links to one recording, which no other speaker has."""
     speech, random, seconds = list(known_onsets.english()), np.random.default_rng(1), 0.0
     rows = [("file_name", "text", "speaker", "etiology")]
@@ -24,12 +23,12 @@ def make_corpus(folder: Path, suffix: str) -> float:
         said = [speech[index] for index in random.choice(len(speech), 3)]
         pcm, _ = known_onsets.with_lead(np.concatenate([each.samples for each in said]), "clean", random)
         samples = np.frombuffer(pcm, "<i2") / 32768
-        first = folder / f"{speaker}{suffix}"
+        first = folder / f"{speaker}.flac"
         soundfile.write(first, soxr.resample(samples, known_onsets.RATE, RATE), RATE)
         for clip in range(speaker, CLIPS, SPEAKERS):
             if clip != speaker:
-                os.link(first, folder / f"{clip}{suffix}")
-            rows.append((f"{clip}{suffix}", " ".join(each.text for each in said), f"s{speaker}", "ABCDE"[speaker % 5]))
+                os.link(first, folder / f"{clip}.flac")
+            rows.append((f"{clip}.flac", " ".join(each.text for each in said), f"s{speaker}", "ABCDE"[speaker % 5]))
             seconds += len(samples) / known_onsets.RATE
     with (folder / "metadata.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
@@ -37,16 +36,13 @@ def make_corpus(folder: Path, suffix: str) -> float:
 
 
 def main(folder: Path) -> None:
-    for suffix in ".wav", ".flac":
-        (folder / "corpus").mkdir()
-        seconds = make_corpus(folder / "corpus", suffix)
-        used = measure_tree(COMMAND, "prepare", folder / "corpus", "--out", folder / "data")
-        print(
-            f"{CLIPS:,} {suffix} clips at {RATE:,} Hz, {seconds / 3600:.1f} hours: {used.wall_s:.0f} s, which is "
-            f"{seconds / used.wall_s:,.0f} times real time; {used.memory_mb:.0f} MB in all its processes"
-        )
-        for name in "corpus", "data":
-            shutil.rmtree(folder / name)
+    (folder / "corpus").mkdir()
+    seconds = make_corpus(folder / "corpus")
+    used = measure_tree(COMMAND, "prepare", folder / "corpus", "--out", folder / "data")
+    print(
+        f"{CLIPS:,} FLAC clips at {RATE:,} Hz, {seconds / 3600:.1f} hours: {used.wall_s:.0f} s, which is "
+        f"{seconds / used.wall_s:,.0f} times real time; {used.memory_mb:.0f} MB in all its processes"
+    )
 
 
 if __name__ == "__main__":

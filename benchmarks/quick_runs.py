@@ -6,15 +6,18 @@ Without DATA it uses the demo data. The wav2vec2 kit is run only if a Python tha
 """
 
 import json
+import math
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from asr_challenge import assets
-from asr_challenge.data import dataset
+from asr_challenge.data import audio, dataset
 from asr_scoring.interface import ONSET, read_manifest, read_onsets
 from measuring import COMMAND, measure
 
+AUDIO_S = 120  # With much less, the seconds that any run takes to start would decide the result.
+NO_RULES = "asr_challenge: {kind: track2, rules: {exempt_splits: [Dev]}}\nphases: [{splits: [Dev]}]\n"
 DOES_NOTHING = """
 class Model:
     def set_partial_callback(self, callback): ...
@@ -24,16 +27,19 @@ class Model:
 """
 
 
-def streamed_alone(data: Path, folder: Path) -> Path:
-    """A data folder of one split, with the streamed utterances of all."""
-    rows = []
+def streamed_alone(data: Path, folder: Path, at_least_s: float) -> Path:
+    """A data folder of one split, with the streamed utterances of all, repeated until they last that long."""
+    rows: list[tuple[str, str, Path, str, float]] = []
     for split in dataset.split_names(data):
         manifest = read_manifest(dataset.find_manifest(data, split))
         for id_, onset in read_onsets(dataset.find_manifest(data, f"{split}_streaming"), manifest).items():
             each = manifest.utterances[id_]
             rows.append((id_, each.speaker, (data / each.audio).resolve(), each.text, onset))
+    repeats = math.ceil(at_least_s / sum(audio.seconds(row[2]) for row in rows))
+    rows = [(f"{row[0]}-{number}", *row[1:]) for number in range(repeats) for row in rows]
     for name in "Dev", "Dev_streaming":
         dataset.write_manifest(folder, name, ("id", "speaker", "audio_filepath", "text", ONSET), rows)
+    (folder / "no_rules.yaml").write_text(NO_RULES)
     return folder
 
 
@@ -52,10 +58,7 @@ def both_ways(name: str, submission: Path, data: Path, python: str) -> None:
 
 
 def main(folder: Path, source: Path, python_with_torch: str | None) -> None:
-    data = streamed_alone(source, folder / "data")
-    (data / "no_rules.yaml").write_text(
-        "asr_challenge: {kind: track2, rules: {exempt_splits: [Dev]}}\nphases: [{splits: [Dev]}]\n"
-    )
+    data = streamed_alone(source, folder / "data", AUDIO_S)
     (folder / "nothing").mkdir()
     (folder / "nothing/model.py").write_text(DOES_NOTHING)
     both_ways("A model that does nothing", folder / "nothing", data, sys.executable)
