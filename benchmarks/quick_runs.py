@@ -29,7 +29,7 @@ class Model:
 
 def streamed_alone(data: Path, folder: Path, at_least_s: float) -> Path:
     """A data folder of one split, with the streamed utterances of all, repeated until they last that long."""
-    rows: list[tuple[str, str, Path, str, float]] = []
+    rows: list[tuple[str, str, Path, str | None, float]] = []
     for split in dataset.split_names(data):
         manifest = read_manifest(dataset.find_manifest(data, split))
         for id_, onset in read_onsets(dataset.find_manifest(data, f"{split}_streaming"), manifest).items():
