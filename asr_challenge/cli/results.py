@@ -55,7 +55,7 @@ def score(
             document = write_result(result, staged, local=True)
     known_references.note_results(destination.folder)
     known_references.note_references(manifest)
-    gc.freeze()  # Or Python would go through it all once more on the way out.
+    _keep_until_exit(result)
     display.print_result(document, destination.folder)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 
@@ -152,3 +152,10 @@ def rank(
     ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
+
+
+def _keep_until_exit(large: object) -> None:
+    """Python would otherwise take it apart piece by piece on the way out. It leaves a frozen cycle alone."""
+    cycle: list[object] = [large]
+    cycle.append(cycle)
+    gc.freeze()

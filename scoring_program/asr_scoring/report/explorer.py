@@ -1,6 +1,7 @@
 """The data behind report.html's list of utterances, which explorer.js reads: JSON, gzipped, in base64.
 
 A row is [id, speaker, the four counts, reference, hypothesis, edits, note].
+- `hypothesis` is null if it equals the reference.
 - `edits` is such as "r0d3i5": a word replaced, deleted or inserted, each with its place in the reference.
 - `note` has a letter for each thing that the counts need said about them. See `_note`.
 """
@@ -53,9 +54,9 @@ def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[s
     streamed = {row.id: row for row in evaluation.streamed}
     for number, row in enumerate(evaluation.rows):
         utterance, compared = row.utterance, row.comparison
-        edits = _edits(compared.reference, compared.hypothesis, confusions) if any(compared.edits) else ""
-        texts = (compared.reference, compared.hypothesis, edits, _note(row))
-        rows.append((utterance.id, utterance.speaker, *compared.counts, *texts))
+        said, heard = compared.reference, compared.hypothesis
+        differences = (None, "") if heard == said else (heard, _edits(said, heard, confusions))
+        rows.append((utterance.id, utterance.speaker, *compared.counts, said, *differences, _note(row)))
         if utterance.id in streamed:
             faults = [rule for rule, ids in offenders.items() if utterance.id in ids]
             streams[number] = _stream(streamed[utterance.id], faults)

@@ -21,6 +21,7 @@ async function load() {
 }
 
 function toRow(split, [id, speaker, charErrors, chars, wordErrors, words, reference, hypothesis, edits, note], n) {
+  hypothesis ??= reference;
   const groups = split.groups.map(({ labels, of }) => labels[of[n]]);
   return {
     split: split.name, id, speaker, groups, charErrors, chars, wordErrors, words, reference, hypothesis, edits, note,
