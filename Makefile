@@ -5,7 +5,7 @@ BIN := .venv/bin
 export CORPUS SUBMISSION DATA COMPETITION OUT
 OPTIONS = $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT")
 
-.PHONY: prepare score test test-workers lint bundle image bench
+.PHONY: prepare score test test-long test-workers lint bundle image bench
 
 score: .venv/.installed
 	@$(BIN)/asr-challenge run $(if $(SUBMISSION),"$$SUBMISSION") $(OPTIONS)
@@ -20,7 +20,10 @@ image: .venv/.installed
 	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION")
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n 3 --maxschedchunk 1
+	$(BIN)/pytest -n 3 --maxschedchunk 1 -m "not long and not alone"
+
+test-long: .venv/.installed-test
+	$(BIN)/pytest -n 3 --maxschedchunk 1 -m "long or alone"
 
 # One process for each of the two virtual machines. See tests/workers/README.md.
 test-workers: .venv/.installed-test

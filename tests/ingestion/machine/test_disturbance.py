@@ -67,7 +67,9 @@ def test_a_local_run_on_a_machine_that_stays_busy_says_so_and_wins_nothing(data,
     with busy_machine():
         done = cli(*arguments, status=0)
     out = tmp_path / "out"
-    assert disturbance.OTHER_PROCESSES in done.stderr and "Latency ms (disturbed)" in done.stdout
+    # A virtual machine that is kept this busy may also be paused by its host, and the first cause found is named.
+    assert any(cause in done.stderr for cause in (disturbance.OTHER_PROCESSES, disturbance.STALLED, disturbance.STOLEN))
+    assert "Latency ms (disturbed)" in done.stdout
     assert read_json(out / "metrics.json")["run"]["disturbed"] is True
     assert "Disturbed by a busy machine" in (out / "detailed_results.html").read_text()
 

@@ -58,7 +58,6 @@ def listed(page, count):
     return page.locator("#found > li > p:first-child > b").all_inner_texts()
 
 
-@pytest.mark.long
 def test_every_way_of_finding_utterances(browser, full_size):
     run, rows, streamed = full_size
     assert (run / "report.html").stat().st_size < 5_000_000
