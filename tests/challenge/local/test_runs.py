@@ -24,6 +24,7 @@ from asr_scoring.measures.latency import measure
 from asr_scoring.reading.partials import Event, Stream
 from asr_scoring.text.normalizers import get_normalizer
 from conftest import (
+    SPLITS,
     TESTS,
     WORDS,
     cli,
@@ -195,7 +196,9 @@ class Model(Listener):
 def test_each_gpu_gets_a_worker_in_track_1(data, tmp_path, monkeypatch):
     fake_gpus(tmp_path, monkeypatch)
     cli(*run_arguments(tmp_path, submission(tmp_path, model=NAMES_ITS_GPU), data, "--competition", "track1"), status=0)
-    assert {row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")} == {"0", "1"}
+    # Each worker is sure of only one clip, which may be of either split.
+    rows = [row for split in SPLITS for row in read_csv(tmp_path / f"out/{split}.predict.csv")]
+    assert {row["raw_hypos"] for row in rows} == {"0", "1"}
 
 
 CROWDED = (
