@@ -13,9 +13,7 @@ import yaml
 import older_kernel
 from asr_challenge import COMMAND_PACKAGE
 from asr_ingestion import INGESTION_PACKAGE
-from asr_ingestion.machine import usage
-from asr_ingestion.machine.capacity import allowed_cpus
-from asr_ingestion.machine.disturbance import MAX_STALL_S
+from asr_ingestion.machine.disturbance import STOLEN
 from asr_scoring import SCORING_PACKAGE
 from conftest import (
     TESTS,
@@ -119,7 +117,6 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
         system = (*system, *older_kernel.with_abi(abi))
     if expect.get("quiet"):
         require_a_quiet_machine()
-        before = usage.load(allowed_cpus())
 
     done = cli(
         *run_arguments(tmp_path, submission(tmp_path, example), data, "--competition", competition), within=system
@@ -140,8 +137,8 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
         assert metrics["splits"]["test1"]["failed_utterances"] == ("once" in example), done.text
     if "least_ttft_stable_ms" in expect:
         assert all(split["ttft_stable_ms"] >= expect["least_ttft_stable_ms"] for split in metrics["splits"].values())
-    # A virtual machine that its host has paused is rightly given retakes.
-    if expect.get("quiet") and usage.load(allowed_cpus()).since(before).stolen < MAX_STALL_S:
+    # A host that takes over a quarter of the CPU time is rightly a cause for retakes, whatever the model does.
+    if expect.get("quiet") and STOLEN not in done.text:
         assert (metrics["run"]["retakes"], metrics["run"]["disturbed"]) == (0, False), done.text
     assert_no_secrets((out / "detailed_results.html").read_text())
     assert set(requests) <= {"/"}

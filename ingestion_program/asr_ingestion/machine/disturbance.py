@@ -66,6 +66,7 @@ class StallWatch:
         self._share = share
         self._throttled_s = cgroups.throttled_s(share.quotas)
         self._page_faults = _page_faults()
+        self._loads = usage.load_of_each(share.allowed_cpus)
         self._longest_s = 0.0
         self._was_stopped = False
         signal.signal(signal.SIGCONT, self._note_stop)
@@ -79,10 +80,16 @@ class StallWatch:
             self._longest_s = max(self._longest_s, late_s - (self._running_or_runnable_s() - before_s))
 
     def stalled(self) -> bool:
-        """A model can hold up the supervisor by using up the quota, or by crowding its pages out of memory."""
+        """A model can hold up the supervisor by using up the quota, or by crowding its pages out of memory.
+
+        It can also keep a virtual machine so busy that the host pauses it. Such pauses are left to `judge`, which
+        weighs them against the CPU time that was asked for.
+        """
         throttled_s = cgroups.throttled_s(self._share.quotas) - self._throttled_s
         paging_s = _LONGEST_PAGE_FAULT_S * (_page_faults() - self._page_faults)
-        return self._was_stopped or self._longest_s > MAX_STALL_S + throttled_s + paging_s
+        loads = zip(usage.load_of_each(self._share.allowed_cpus), self._loads, strict=False)
+        paused_s = max((now.since(before).stolen for now, before in loads), default=0)
+        return self._was_stopped or self._longest_s > MAX_STALL_S + throttled_s + paging_s + paused_s
 
     def _note_stop(self, *_: object) -> None:
         self._was_stopped = True

@@ -51,13 +51,19 @@ class Load(NamedTuple):
 
 
 def load(cpus: Collection[int]) -> Load:
-    busy = in_user = idle = stolen = 0
+    each_cpu = load_of_each(cpus)
+    return Load(*(sum(getattr(cpu, part) for cpu in each_cpu) for part in Load._fields))
+
+
+def load_of_each(cpus: Collection[int]) -> list[Load]:
+    found = []
     for number, ticks in re.findall(r"^cpu(\d+) (.*)", procfs.read("/proc/stat"), re.MULTILINE):
         if int(number) in cpus:
-            user, nice, system, resting, on_disk, interrupts, soft_interrupts, steal = map(int, ticks.split()[:8])
-            busy, in_user = busy + user + nice + system, in_user + user + nice
-            idle, stolen = idle + resting + on_disk + interrupts + soft_interrupts, stolen + steal
-    return Load(*(ticks / _TICKS_A_SECOND for ticks in (busy, in_user, idle, stolen)))
+            seconds = (int(count) / _TICKS_A_SECOND for count in ticks.split()[:8])
+            user, nice, system, resting, on_disk, interrupts, soft_interrupts, stolen = seconds
+            idle = resting + on_disk + interrupts + soft_interrupts
+            found.append(Load(busy=user + nice + system, user=user + nice, idle=idle, stolen=stolen))
+    return found
 
 
 def descendants(pid: int) -> list[int]:

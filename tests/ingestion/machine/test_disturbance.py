@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr_ingestion.machine import disturbance, usage
+from asr_ingestion.machine import disturbance, procfs, usage
 from asr_ingestion.machine.disturbance import CpuShare, Reading
 from asr_ingestion.machine.usage import CpuTime, Load
 from conftest import (
@@ -67,8 +67,8 @@ def test_a_local_run_on_a_machine_that_stays_busy_says_so_and_wins_nothing(data,
     with busy_machine():
         done = cli(*arguments, status=0)
     out = tmp_path / "out"
-    # A virtual machine that is kept this busy may also be paused by its host, and the first cause found is named.
-    assert any(cause in done.stderr for cause in (disturbance.OTHER_PROCESSES, disturbance.STALLED, disturbance.STOLEN))
+    # A virtual machine's host may hold back the CPUs of one that is kept this busy, and that cause is named first.
+    assert disturbance.OTHER_PROCESSES in done.stderr or disturbance.STOLEN in done.stderr
     assert "Latency ms (disturbed)" in done.stdout
     assert read_json(out / "metrics.json")["run"]["disturbed"] is True
     assert "Disturbed by a busy machine" in (out / "detailed_results.html").read_text()
@@ -84,6 +84,23 @@ def test_a_local_run_on_a_machine_that_stays_busy_says_so_and_wins_nothing(data,
     write_csv(Path("board.csv"), [("team", "system", "track", "cer", "latency_ms"), ("slow", "slow", 2, 50, 9000)])
     assert "Disturbed by a busy machine: rescored" in cli("rank", out, "rescored", "board.csv", status=0).stdout
     assert [(row["system"], row["winner"]) for row in read_csv(Path("runs/ranking/ranking.csv"))] == [("slow", "1")]
+
+
+@pytest.mark.parametrize(
+    ("late_s", "stolen_s", "is_a_stall"),
+    [(0.01, (0, 0), False), (0.12, (0, 0), True), (0.12, (0.1, 0), False), (0.3, (0.2, 0.2), True), (9, (1, 1), True)],
+)
+def test_a_pause_by_the_host_is_no_stall_since_a_busy_model_can_cause_it(monkeypatch, late_s, stolen_s, is_a_stall):
+    """The kernel's counters are stand-ins here."""
+    counters = {"/proc/stat": "cpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0"}
+    monkeypatch.setattr(procfs, "read", lambda path: counters.get(path, ""))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(time, "process_time", lambda: 0)
+    monkeypatch.setattr(disturbance, "_page_faults", lambda: 0)
+    watch = disturbance.StallWatch(CpuShare(0, 2, frozenset({0, 1}), None, []))
+    watch.time_a_wait(lambda until: late_s, until=0)
+    counters["/proc/stat"] = "\n".join(f"cpu{n} 0 0 0 0 0 0 0 {round(100 * each)}" for n, each in enumerate(stolen_s))
+    assert watch.stalled() == is_a_stall
 
 
 def verdict(cpus=2, own=0.0, others=0.0, kernel=0.0, stolen=0.0, throttled=0.0, waited=0.0, miscounted=0.0, quota=None):
