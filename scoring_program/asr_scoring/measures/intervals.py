@@ -89,7 +89,8 @@ def latency_interval(times: Array, units: Units) -> tuple[float, float] | None:
     if count < 2:
         return None
     margin, latency = _t_critical(count - 1) * _standard_error(resampled, count), _latency(times)
-    return latency - margin, latency + margin
+    floor = min(0.0, float(np.nanmin(times, axis=0).mean()))  # Only a word before the onset makes a latency negative.
+    return max(floor, latency - margin), latency + margin
 
 
 def paired_latency(a: Array, b: Array, units: Units) -> Difference:

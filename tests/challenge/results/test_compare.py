@@ -159,3 +159,9 @@ def test_a_difference_within_the_noise_between_runs_is_no_finding():
     timed_run("a", 0.4, 0)
     timed_run("b", 0.4002, 0)
     assert "No clear difference in latency" in cli("compare", "a", "b", status=0).stdout
+
+
+def test_latencys_interval_is_below_zero_only_if_some_times_are():
+    times, speakers = np.array([[20.0, 30], [90, 60], [900, 80], [2500, 40]]), np.arange(4)
+    assert intervals.latency_interval(times, speakers)[0] == 0
+    assert intervals.latency_interval(times - [300, 0], speakers)[0] == (20 - 300 + 30) / 2
