@@ -156,3 +156,20 @@ def test_a_table_and_text_files_together_need_a_choice(tmp_path):
 def test_one_manifest_of_a_data_folder_can_be_the_corpus(tmp_path):
     corpora.data_folder(tmp_path / "corpus", corpora.speech())
     assert len(prepared(tmp_path / "corpus/manifest/test2.csv").rows) == 4
+
+
+@pytest.mark.parametrize(
+    ("folders", "splits", "speakers"),
+    [
+        (["Dev", "Anna", "Val_2", "Bob"], {"test1", "test2"}, {"Dev", "Anna", "Val_2", "Bob"}),
+        (["dev/Anna", "test/Dev", "test/Bob", "test/Cleo"], {"dev", "test"}, {"Anna", "Dev", "Bob", "Cleo"}),
+        (["dev/Anna", "val/Bob"], {"dev", "val"}, {"Anna", "Bob"}),
+    ],
+)
+def test_a_speaker_named_dev_is_no_split(tmp_path, folders, splits, speakers):
+    for number, (folder, spoken) in enumerate(zip(folders, corpora.speech(), strict=False)):
+        corpora.save(spoken, tmp_path / f"corpus/{folder}/{number}.wav")
+        corpora.append(tmp_path / f"corpus/{folder}/{number}.txt", spoken.text)
+    cli("prepare", tmp_path / "corpus", "--out", "data", "--no-onsets", status=0)
+    rows = corpora.rows_of(Path("data")).values()
+    assert ({row["split"] for row in rows}, {row["speaker"] for row in rows}) == (splits, speakers)

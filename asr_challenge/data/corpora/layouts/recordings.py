@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from asr_scoring.interface import InputError, read_text, split_lines
@@ -14,6 +15,7 @@ from ..tables import has_texts, is_json_lines, read_entries, start_of
 from ..tree import Tree
 
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid(ation)?|test(ing)?|eval)(?![a-z])", re.IGNORECASE)
+_ALSO_A_PERSONS_NAME = ("dev", "val")
 _TABLES, _TEXT_FILES = (".csv", ".tsv", ".txt", ".jsonl"), (".txt", ".lab")
 _TIMIT_SAMPLES = re.compile(r"\A0 \d{4,} ")  # The first and the last, before the text.
 # A row of a table with no header: a recording's name, and its text. LJSpeech has a third cell, which is left out.
@@ -22,8 +24,28 @@ _BARE_ROW = re.compile(r"([^|\t]+)\|([^|]*).*|([^\t]+)\t(.*)|([^,;\s]+)\s*[,;\s]
 
 def split_by_folder(tree: Tree, recording: Path) -> str:
     """The outermost of its folders with a name such as train or test2."""
-    folders = recording.parent.relative_to(tree.root).parts if recording.is_relative_to(tree.root) else ()
-    return next((name for name in folders if _SPLIT_NAME.search(name)), "")
+    return next((folder.name for folder in _folders_of(tree, recording) if folder in _split_folders(tree)), "")
+
+
+def _folders_of(tree: Tree, recording: Path) -> list[Path]:
+    """Those within the corpus, from the outermost."""
+    depth = len(recording.relative_to(tree.root).parts) if recording.is_relative_to(tree.root) else 0
+    return list(reversed(recording.parents[: max(0, depth - 1)]))
+
+
+@cache
+def _split_folders(tree: Tree) -> set[Path]:
+    """Dev and Val are people if they stand among several other names, and beside no split such as test."""
+    by_parent = defaultdict(set)
+    for recording in {path.parent: path for path in tree.recordings}.values():
+        for folder in _folders_of(tree, recording):
+            by_parent[folder.parent].add(folder)
+    splits: set[Path] = set()
+    for siblings in by_parent.values():
+        words = {folder: found[0].lower() for folder in siblings if (found := _SPLIT_NAME.search(folder.name))}
+        if len(siblings) - len(words) < 2 or not set(words.values()) <= set(_ALSO_A_PERSONS_NAME):
+            splits.update(words)
+    return splits
 
 
 def _find(tree: Tree) -> list[Path]:
@@ -85,9 +107,9 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
 
 def _speaker_by_folder(tree: Tree, recording: Path) -> str:
     """The outermost folder that is named neither for a split nor for what it holds. Inner ones may be sessions."""
-    folders = recording.parent.relative_to(tree.root).parts if recording.is_relative_to(tree.root) else ()
+    names = (folder.name for folder in _folders_of(tree, recording) if folder not in _split_folders(tree))
     generic = re.compile(r"(audio|wave?|flac|mp3|clip|recording|data)s?(\d\d\w*)?", re.IGNORECASE)
-    return next((name for name in folders if not _SPLIT_NAME.search(name) and not generic.fullmatch(name)), "")
+    return next((name for name in names if not generic.fullmatch(name)), "")
 
 
 def _from_tables(tree: Tree, tables: list[Path]) -> Iterator[Found]:
