@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from asr_scoring.interface import Kind, clip, number
 
 from ..display import one_line
+from .fonts import fonts_for
 from .ranking import Entry, RankedEntry
 
 if TYPE_CHECKING:
@@ -110,18 +111,24 @@ def for_a_page(chart: Chart | None) -> dict[str, object] | None:
     }
 
 
-def write_for_a_paper(charts: Sequence[Chart], folder: Path, stem: str) -> None:
-    for suffix, undated in ("svg", {"Date": None}), ("pdf", {"CreationDate": None}):
-        with _style(WIDE, text_as_text=suffix == "svg"):
-            _draw(charts, WIDE, titled=True)[0].savefig(folder / f"{stem}.{suffix}", metadata=undated)
+def write_for_a_paper(charts: Sequence[Chart], folder: Path, stem: str) -> list[str]:
+    """Returns the winners' names that the PDF cannot show whole."""
+    names = [mark.name for chart in charts for mark in chart.marks if mark.is_winner]
+    fonts = fonts_for("".join(names))
+    with _style(WIDE, text_as_text=True):
+        _draw(charts, WIDE, titled=True)[0].savefig(folder / f"{stem}.svg", metadata={"Date": None})
+    with _style(WIDE, text_as_text=False, families=fonts.families):
+        _draw(charts, WIDE, titled=True)[0].savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None})
+    return [name for name in names if not fonts.missing.isdisjoint(name)]
 
 
 @contextmanager
-def _style(size: Size, text_as_text: bool) -> Iterator[None]:
+def _style(size: Size, text_as_text: bool, families: Sequence[str] = ("sans-serif",)) -> Iterator[None]:
     """The user's own matplotlibrc has no say, and a name is never taken for a formula."""
     import matplotlib.style  # Slow to load, and most commands draw nothing.
 
     settings = {
+        "font.family": list(families),
         "font.size": size.font,
         "text.parse_math": False,
         "svg.fonttype": "none" if text_as_text else "path",

@@ -38,8 +38,10 @@ def write_paper_table(ranking: Ranking, folder: Path) -> None:
         for listed in ranking.places.values()
         for first in range(0, len(listed), _ROWS_A_TABLE)
     ]
-    text = "\n".join([r"% It needs \usepackage{booktabs}. Winners are in bold.", *tables])
-    (folder / OUTPUTS[1]).write_text(text, encoding="utf-8", newline="")
+    advice = [r"% It needs \usepackage{booktabs}. Winners are in bold."]
+    if not all(map(str.isascii, tables)):
+        advice.append("% pdflatex may lack some of these letters. Use lualatex or xelatex, with a font that has them.")
+    (folder / OUTPUTS[1]).write_text("\n".join([*advice, *tables]), encoding="utf-8", newline="")
 
 
 def _latex(places: Sequence[RankedEntry], rivals: Sequence[RankedEntry]) -> str:

@@ -33,6 +33,10 @@ _UNAUDITED = (
     "These winners came without a streaming audit: {}. Before you pay, rank the folders that `asr-challenge fetch` "
     "writes."
 )
+_NO_FONT = (
+    "ranking.pdf cannot show {}, since no font on this computer has all those letters. Install one, such as a Noto "
+    "font, and rank again."
+)
 
 
 def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequence[Path]) -> None:
@@ -59,8 +63,8 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
         write_paper_table(ranking, staged)
-        if drawn:
-            charts.write_for_a_paper(list(drawn.values()), staged, "ranking")
+        if drawn and (unprintable := charts.write_for_a_paper(list(drawn.values()), staged, "ranking")):
+            notes = [*notes, _NO_FONT.format(first_few(unprintable))]
     for kind, listed in ranking.places.items():
         header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
         print_table(header, map(_shown_row, listed), left=(0, 1, 2))

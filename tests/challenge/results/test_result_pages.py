@@ -1,6 +1,7 @@
 """ranking.html and compare.html in a real browser, and the files for a paper."""
 
 import random
+import subprocess
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -115,3 +116,15 @@ def test_a_comparison_shows_the_largest_changes_or_that_there_are_none(browser, 
         assert all(part in page.inner_text("main") for part in expected)
         finding = page.get_by_role("columnheader", name="B − A").bounding_box()
         assert finding["x"] + finding["width"] <= 375
+
+
+@needs("pdftotext")
+@pytest.mark.skipif(not Path("/usr/share/fonts/truetype/wqy").exists(), reason="needs fonts-wqy-microhei")
+def test_the_pdf_shows_a_chinese_name_and_says_which_name_no_font_has():
+    unassigned = "\U000e0fff"
+    rows = [("清华", "清华语音", 2, 9, 300), (f"b{unassigned}", f"b{unassigned}", 2, 5, 600)]
+    board = write_csv(Path("board.csv"), [("team", "system", "track", "cer", "latency_ms"), *rows])
+    said = cli("rank", board, "--out", "out", status=0).text
+    assert f"ranking.pdf cannot show {'b' + unassigned!r}, since" in said
+    assert "清华语音" in subprocess.check_output(["pdftotext", "out/ranking.pdf", "-"], encoding="utf-8")
+    assert b"WenQuanYi" in Path("out/ranking.pdf").read_bytes()
