@@ -6,11 +6,14 @@ Nothing is compressed. Builds of Python compress differently, and audio, which i
 import hashlib
 import shutil
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 Members = Mapping[str, Path | bytes]
+# What zipfile raises for a zip that is damaged, has a password, or is compressed in a way that it does not know.
+UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 def write_zip(path: Path, members: Members) -> Path:
@@ -38,7 +41,7 @@ def is_ours(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.comment == _signature(archive)
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+    except (OSError, *UNREADABLE):
         return False
 
 

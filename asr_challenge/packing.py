@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -79,7 +78,7 @@ def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> Pac
 
 def _starts_of_members(path: Path) -> Iterator[tuple[str, bytes]]:
     """Whatever takes the zip next says what is wrong with a damaged one."""
-    with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError), zipfile.ZipFile(path) as archive:
+    with suppress(*archives.UNREADABLE), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
                 yield member.filename, file.read(_MAX_SEARCHED_BYTES)

@@ -3,7 +3,6 @@
 import re
 import shutil
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ from tempfile import TemporaryDirectory
 from asr_ingestion.interface import LOG, RECORD
 from asr_scoring.interface import InputError, Kind, NotScored, Result, Settings, write_result
 
+from .. import archives
 from ..competition import NAME
 from ..results.run_folder import TRANSCRIPTS, read_metrics
 from .api import storage
@@ -20,7 +20,6 @@ from .result_page import read_result_page
 
 MAX_BYTES = 1024 * 2**20  # Of one download, and of one file in it.
 _OF_SCORING = ("metrics.json", "scores.json", "detailed_results.html")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 Chooser = Callable[[str], str | None]  # From a member's name to that of the file that it becomes, if any.
 
@@ -91,5 +90,5 @@ def _extract(url: str | None, choose: Chooser, folder: Path, say: Say) -> None:
                         shutil.copyfileobj(packed, file)
         except _Unreadable:
             raise
-        except _DAMAGED:
+        except archives.UNREADABLE:
             raise _Unreadable("Its output is not a whole zip.") from None

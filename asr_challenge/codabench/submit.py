@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from asr_scoring.interface import InputError, first_few, label_key, number
 
-from .. import packing
+from .. import archives, packing
 from ..display import Display, one_line, plain, print_table
 from . import entering
 from .api.addresses import Address
@@ -59,7 +59,7 @@ def _zipped(request: Request, folder: Path) -> Path:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [Path(name.replace("\\", "/")) for name in archive.namelist()]
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except archives.UNREADABLE:
         raise InputError(f"{path} is not a whole zip. Give the submission's folder, or a zip of it.") from None
     if not any(name.name.lower() in _ENTRY_FILES and len(name.parts) <= 2 for name in names):
         raise InputError(f"{request.submission} has neither model.py nor transcripts.txt at its top.")

@@ -3,11 +3,12 @@
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from .. import archives
 
 _TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", "requirements.txt")
 _MAX_TEXT_BYTES = 2**20
@@ -52,8 +53,7 @@ def _texts(submission: Path) -> list[str]:
 def _text_files(submission: Path) -> Iterator[bytes]:
     if not submission.is_dir():
         # Ingestion refuses a bad zip, and says why.
-        bad_zip = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
-        with suppress(*bad_zip), zipfile.ZipFile(submission) as archive:
+        with suppress(*archives.UNREADABLE), zipfile.ZipFile(submission) as archive:
             for member in archive.infolist():
                 if member.filename.endswith(_TEXT_SUFFIXES) and member.file_size <= _MAX_TEXT_BYTES:
                     yield archive.read(member)

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -30,6 +29,7 @@ from asr_scoring.interface import (
     to_nfc,
 )
 
+from .. import archives
 from .export_rows import users_and_ids
 from .ranking import MEASURES, Entry
 from .run_entries import read_runs, with_users_from_names
@@ -152,7 +152,7 @@ def _from_zip(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]
                 if tables:
                     with archive.open(tables[_last_phase(path, tables, notes)]) as packed:
                         copy.write_bytes(packed.read(_MAX_EXPORT_BYTES + 1))
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError):
+        except archives.UNREADABLE:
             raise InputError(f"{path} is not a whole zip. Download it again.") from None
         if not tables or copy.stat().st_size > _MAX_EXPORT_BYTES:
             raise InputError(f"{path} is not a Codabench export: it has no CSV file of up to 64 MB.")
