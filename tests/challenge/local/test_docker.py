@@ -61,7 +61,7 @@ def run_until_signalled(container):
 
 
 def start(engine, arguments):
-    listening = ("env", "--default-signal=INT")  # A shell makes a job in the background ignore it.
+    listening = ("env", "--default-signal=INT,HUP")  # A job in the background, or under nohup, ignores them.
     process = subprocess.Popen([*listening, *AS_A_USER, *command(*arguments)], stderr=subprocess.PIPE, text=True)
     eventually(lambda: engine.made and engine.made[0].state == "running")
     return process

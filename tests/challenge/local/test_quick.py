@@ -46,7 +46,7 @@ class Model(Listener):
     def work(self):
         while True:
             word = self.jobs.get()
-            time.sleep(0.01)
+            time.sleep(0.03)
             if os.environ["SHOWS"] == "yes":
                 self.callback(word)
             self.jobs.task_done()

@@ -22,7 +22,7 @@ Path("left behind").write_text(os.environ["CARE"])
 
 class Model(Listener):
     def answer(self, word):
-        time.sleep({"much": 0.2, "none": 0, "wasted": 0.4}[os.environ["CARE"]])
+        time.sleep({"much": 0.6, "none": 0, "wasted": 1.2}[os.environ["CARE"]])
         return word if os.environ["CARE"] == "much" else word + " x"
 """
 
