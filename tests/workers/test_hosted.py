@@ -36,8 +36,17 @@ AGAINST_THE_SCORING_RULES = (
     "failed/cheat_sends_its_final_early",
     "rejected/cheat_guesses_late_in_the_run",
 )
-# Nothing that these try differs between the two kernels.
-ONLY_ON = {"accepted/track1": "6.12", "failed/own_command": "6.1", "failed/runs_out_of_memory_in_pass2": "6.1"}
+# The sandbox treats these alike on both kernels, or the one that is named is the harder for it.
+ONLY_ON = {
+    "accepted/cheat_holds_the_pipe": "6.12",
+    "accepted/cheat_looks_for_the_split": "6.12",
+    "accepted/cheat_provokes_a_retake": "6.12",
+    "accepted/cheat_sends_audio": "6.1",
+    "accepted/talks_to_a_helper": "6.12",
+    "accepted/track1": "6.12",
+    "failed/own_command": "6.1",
+    "failed/runs_out_of_memory_in_pass2": "6.1",
+}
 WAITS_A_MINUTE = ("accepted/cheat_leaves_connections",)
 # These aim at the folders of a local run. cheat_reads_worker_data takes their place.
 LOCAL_ONLY = ("accepted/cheat_changes_users_files", "accepted/cheat_reads_data", "accepted/cheat_writes_results")
