@@ -9,7 +9,7 @@ from ...display import Display
 from .. import entering, submit
 from ..api.addresses import Address
 from ..api.connection import Connection, NoAnswer
-from ..api.replies import FINISHED, LiveCompetition
+from ..api.replies import FINISHED, NOT_STARTED, LiveCompetition
 from ..lineage import KIT_TEST
 from .changes import TASK_ZIPS
 from .wanted import Wanted
@@ -49,7 +49,7 @@ def try_the_kit(
         if not result.is_over and result.status != _QUEUED:
             result = entering.follow(connection, id_, live.columns, display, longest_s - PICKUP_S)
     if not result.is_over:
-        state = "is waiting for a worker" if result.status == _QUEUED else "is still running"
+        state = "is waiting for a worker" if result.status in (NOT_STARTED, _QUEUED) else "is still running"
         print(f"The starting kit {state}. Give the same command again to see how it ends.")
         return "unknown"
     verdict = submit.report(connection, Address(connection.server, live.id), live, result)
