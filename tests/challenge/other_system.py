@@ -3,9 +3,11 @@
 python other_system.py '[["score", "a.csv", "b.csv"], ["rank", "runs/b-scored"]]'
 """
 
+import importlib
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess  # noqa: F401
 import sys
@@ -31,6 +33,8 @@ def remove_what_windows_lacks():
     for module, names in ABSENT_NAMES.items():
         for name in names.split():
             vars(module).pop(name, None)
+    os.supports_dir_fd.clear()
+    importlib.reload(shutil)  # It then removes folders as it does on Windows, without some of those names.
 
 
 def write_text_as_windows_does():
