@@ -58,7 +58,8 @@ class Evaluation:
 
     def edits(self) -> list[int]:
         """Substitutions, deletions and insertions of words before capping, against the references that counted."""
-        return [sum(column) for column in zip(*(row.comparison.edits for row in self.rows), strict=True)]
+        kinds = [kind for row in self.rows for kind, _, _ in row.comparison.edits]
+        return [kinds.count(kind) for kind in ("replace", "delete", "insert")]
 
     def evidence(self, is_ranked: bool) -> rules.Evidence:
         cer, _ = self.rates()

@@ -1,6 +1,8 @@
 """Error counts of one normalized hypothesis against its references."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from rapidfuzz.distance import Levenshtein
@@ -10,6 +12,7 @@ from .alignment import resolve_unk
 
 MAX_WORDS = 512
 MAX_WORD_LENGTH = 64
+_WITHIN_BOTH_LIMITS = re.compile(f"(?:[^ ]{{1,{MAX_WORD_LENGTH}}}+(?: |$)){{0,{MAX_WORDS}}}+")
 
 
 class Counts(NamedTuple):
@@ -21,7 +24,8 @@ class Counts(NamedTuple):
     words: float
 
 
-Edits = tuple[int, int, int]  # Substitutions, deletions and insertions of words, before capping.
+# "replace", "delete" or "insert", with its place among the words said and among those heard.
+Edit = tuple[str, int, int]
 
 
 class Comparison(NamedTuple):
@@ -30,18 +34,16 @@ class Comparison(NamedTuple):
     counts: Counts
     reference: str
     hypothesis: str
-    edits: Edits
+    edits: Sequence[Edit]  # Of words, before capping.
     with_disfluency: bool = True
     tied: bool = False
 
 
 def cut_runaway_output(hypothesis: str, references: References, normalizer: Normalizer) -> str:
     """SAPC2 keeps 512 words of 64 characters each. A cut applies only where the references are within it themselves."""
-    if not normalizer.compares_as_sapc2 or len(hypothesis) <= MAX_WORD_LENGTH:
+    if not normalizer.compares_as_sapc2 or _WITHIN_BOTH_LIMITS.fullmatch(hypothesis):
         return hypothesis
     words = hypothesis.split()
-    if len(words) <= MAX_WORDS and _longest(words) <= MAX_WORD_LENGTH:
-        return hypothesis
     if len(words) > MAX_WORDS and all(len(text.split()) <= MAX_WORDS for text in references):
         words = words[:MAX_WORDS]
     if _longest(words) > MAX_WORD_LENGTH and all(_longest(text.split()) <= MAX_WORD_LENGTH for text in references):
@@ -79,7 +81,7 @@ def _compare_with_jiwer(reference: str, hypothesis: str) -> Comparison:
     word_errors = words.substitutions + words.deletions + words.insertions
     char_errors = Levenshtein.distance(reference, hypothesis)
     counts = Counts(char_errors, len(reference), word_errors, len(words.references[0]))
-    return Comparison(counts, reference, hypothesis, _edits(reference.split(), hypothesis.split()))
+    return Comparison(counts, reference, hypothesis, word_edits(reference.split(), hypothesis.split()))
 
 
 def _compare_capped(reference: str, hypothesis: str, counts_spaces: bool) -> Comparison:
@@ -91,9 +93,9 @@ def _compare_capped(reference: str, hypothesis: str, counts_spaces: bool) -> Com
     letters_said, letters_heard = (reference, hypothesis) if counts_spaces else ("".join(said), "".join(heard))
     chars, words = len(letters_said), len(said)
     if said == heard:
-        return Comparison(Counts(0, chars, 0, words), reference, hypothesis, (0, 0, 0))
-    edits = _edits(said, heard)
-    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard), sum(edits)
+        return Comparison(Counts(0, chars, 0, words), reference, hypothesis, ())
+    edits = word_edits(said, heard)
+    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard), len(edits)
     if reference and char_errors > chars:
         char_errors = chars
     if reference and word_errors > words:
@@ -101,14 +103,8 @@ def _compare_capped(reference: str, hypothesis: str, counts_spaces: bool) -> Com
     return Comparison(Counts(char_errors, chars, word_errors, words), reference, hypothesis, edits)
 
 
-def _edits(said: list[str], heard: list[str]) -> Edits:
-    kinds = [edit[0] for edit in word_edits(said, heard)]
-    return kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
-
-
-def word_edits(said: list[str], heard: list[str]) -> list[tuple[str, int, int]]:
-    """Each is "replace", "delete" or "insert", with its place among the words said and among those heard."""
-    return cast("list[tuple[str, int, int]]", Levenshtein.editops(said, heard).as_list())
+def word_edits(said: list[str], heard: list[str]) -> list[Edit]:
+    return cast("list[Edit]", Levenshtein.editops(said, heard).as_list())
 
 
 def _rate(errors: float, length: float) -> float:

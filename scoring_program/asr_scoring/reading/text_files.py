@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
     if data.startswith(_NOT_TEXT):
         raise InputError(f"{path} is a workbook, document or archive, not text. Save it as CSV or plain text.")
     # The library weighs what looks likely, and would take some valid UTF-8 for Windows-1252 if it had the choice.
-    is_utf_8 = data.decode("utf-8", "ignore").encode() == data
+    is_utf_8 = data.isascii() or data.decode("utf-8", "ignore").encode() == data
     encodings = ["utf_8"] if is_utf_8 else ["utf_16", "cp1252"]
     decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
     if decoded is None or "\0" in (text := str(decoded))[:4]:

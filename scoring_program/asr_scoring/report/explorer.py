@@ -7,15 +7,16 @@ A row is [id, speaker, the four counts, reference, hypothesis, edits, note].
 """
 
 import gzip
-import json
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from ..evaluation import Evaluation, Scored
 from ..measures import latency
-from ..measures.accuracy import word_edits
+from ..measures.accuracy import Edit, word_edits
 from ..measures.rules import RULES, Streamed
 from ..reading.partials import Stream
 from ..result import Result
@@ -44,8 +45,8 @@ def pack(result: Result, splits: Mapping[str, Listed], estimate: bool) -> str:
         "estimate": estimate,
         "bases": result.recordings.bases if result.recordings else [],
     }
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False)
-    return b64encode(gzip.compress(text.encode("utf-8", "replace"), compresslevel=1, mtime=0)).decode()
+    packed = TypeAdapter(dict[str, Any]).dump_json(data)  # Several times as fast as the json module.
+    return b64encode(gzip.compress(packed, compresslevel=1, mtime=0)).decode()
 
 
 def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[str, Collection[str]]) -> Listed:
@@ -55,7 +56,10 @@ def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[s
     for number, row in enumerate(evaluation.rows):
         utterance, compared = row.utterance, row.comparison
         said, heard = compared.reference, compared.hypothesis
-        differences = (None, "") if heard == said else (heard, _edits(said, heard, confusions))
+        differences = (None, "") if heard == said else (heard, _encoded(compared.edits))
+        if replaced := [edit for edit in compared.edits if edit[0] == "replace"]:
+            words_said, words_heard = said.split(), heard.split()
+            confusions += [(words_said[i], words_heard[j]) for _, i, j in replaced]
         rows.append((utterance.id, utterance.speaker, *compared.counts, said, *differences, _note(row)))
         if utterance.id in streamed:
             faults = [rule for rule, ids in offenders.items() if utterance.id in ids]
@@ -63,15 +67,13 @@ def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[s
     clips = result.recordings.clips.get(name, {}) if result.recordings else {}
     audio = [clips.get(row.utterance.id) for row in evaluation.rows] if clips else []
     groups = [_labels(found, len(rows)) for found in breakdowns.by_columns(evaluation).values()]
+    shown_name = name.encode("utf-8", "replace").decode()  # It comes from a file's name, which need not be UTF-8.
     return Listed(
-        {"name": name, "rows": rows, "groups": groups, "streams": streams, "audio": audio}, Counter(confusions)
+        {"name": shown_name, "rows": rows, "groups": groups, "streams": streams, "audio": audio}, Counter(confusions)
     )
 
 
-def _edits(reference: str, hypothesis: str, confusions: list[tuple[str, str]]) -> str:
-    said, heard = reference.split(), hypothesis.split()
-    edits = word_edits(said, heard)
-    confusions += [(said[i], heard[j]) for kind, i, j in edits if kind == "replace"]
+def _encoded(edits: Sequence[Edit]) -> str:
     return "".join([f"{kind[0]}{i}" for kind, i, _ in edits])
 
 
@@ -81,7 +83,7 @@ def _note(row: Scored) -> str:
     if row.references[0] != row.references[1]:
         is_tied = compared.tied or any(count % 1 for count in compared.counts)
         note += "t" if is_tied else "w" if compared.with_disfluency else "o"
-    return note + "c" if sum(compared.edits) > compared.counts.word_errors and not compared.tied else note
+    return note + "c" if len(compared.edits) > compared.counts.word_errors and not compared.tied else note
 
 
 def _labels(groups: breakdowns.Groups, size: int) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def _stream(row: Streamed, faults: list[str]) -> dict[str, Any]:
             shown["difference"] = {
                 "reference": row.pass1,
                 "hypothesis": row.pass2,
-                "edits": _edits(row.pass1, row.pass2, []),
+                "edits": _encoded(word_edits(row.pass1.split(), row.pass2.split())),
             }
     if row.stream and row.latency:
         for key in "ttft_stable", "ttlt":

@@ -33,6 +33,7 @@ def _environment(folder: Path) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # A page is rendered once, so that would cost more time than it saves.
     )
     environment.filters.update(number=number, span=span, clip=clip)
 

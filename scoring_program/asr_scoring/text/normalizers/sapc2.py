@@ -71,15 +71,17 @@ _ACTIVE_WORDS = frozenset(
 )
 
 _TWO_LONE_LETTERS = re.compile(r"[\s.-](?<=\b[A-Za-z][\s.-])\s*[A-Za-z]\b")
+# Each form of spelled letters, after a part of it that is quicker to look for.
 _SPELLED = [
-    re.compile(r"(?<!')\b[A-Z](?:\s+[A-Z]\b)+"),
-    re.compile(r"(?<!')\b[a-z](?:\s+[a-z]\b)+"),
-    re.compile(r"\b[A-Za-z](?:\.[A-Za-z]\b)+"),
-    re.compile(r"\b[A-Za-z](?:-[A-Za-z]\b)+"),
+    (re.compile(r"[A-Z]\s+[A-Z]\b"), re.compile(r"(?<!')\b[A-Z](?:\s+[A-Z]\b)+")),
+    (re.compile(r"\s(?<=\b[a-z]\s)(?<!'.\s)\s*[a-z]\b"), re.compile(r"(?<!')\b[a-z](?:\s+[a-z]\b)+")),
+    (re.compile(r"\.[A-Za-z]\b"), re.compile(r"\b[A-Za-z](?:\.[A-Za-z]\b)+")),
+    (re.compile(r"-[A-Za-z]\b"), re.compile(r"\b[A-Za-z](?:-[A-Za-z]\b)+")),
 ]
 _SPELLED_WITH_TILDES = re.compile(r"~[A-Za-z](?:\s+~[A-Za-z])+")
 _SAINT_OR_STREET = re.compile(r"\bSt\.(\s*([A-Z])?\S*)")
-_IS = re.compile(r"\b(it|what|where|when|why|how|who|that|there|here|she|he|let|coffee)'s\b")
+_BEFORE_IS = "it what where when why how who that there here she he let coffee".split()
+_IS = re.compile(r"'s\b(?:" + "|".join(rf"(?<=\b{word}'s)" for word in _BEFORE_IS) + ")")
 _QUOTE = re.compile(r"'(?:(?<!\w')|(?!\w))")
 _DOTS = re.compile(r"\.\.+")
 _COMMA_IN_NUMBER = re.compile(r"(\d),(\d)")
@@ -106,14 +108,15 @@ def _before_markup(text: str) -> str:
     """Steps 1 to 5."""
     text = text.replace("’", "'").replace("‘", "'")
     if _TWO_LONE_LETTERS.search(text):
-        for form in _SPELLED:
-            text = form.sub(_letters, text)
+        for part, form in _SPELLED:
+            if part.search(text):
+                text = form.sub(_letters, text)
     if "~" in text:
         text = _SPELLED_WITH_TILDES.sub(_letters, text)
     if "St." in text:
         text = _SAINT_OR_STREET.sub(lambda match: ("saint " if match[2] else "street ") + match[1], text)
     text = text.lower()
-    return _IS.sub(r"\1 is", text) if "'s" in text else text
+    return _IS.sub(" is", text) if "'s" in text else text
 
 
 def _letters(match: re.Match[str]) -> str:
