@@ -34,10 +34,10 @@ RUN from_apt="$(python3 -c 'from importlib.metadata import distribution, distrib
 
 # The scoring program's packages are off PATH, so a submission neither sees nor replaces them.
 COPY docker/requirements.txt /usr/local/share/asr-challenge/requirements.txt
-RUN python3 -m venv /opt/asr-challenge \
-    && /opt/asr-challenge/bin/pip install --no-cache-dir --no-deps \
+RUN python3 -m venv --without-pip /opt/asr-challenge \
+    && python3 -m pip --python /opt/asr-challenge install --no-cache-dir --no-deps \
         --requirement /usr/local/share/asr-challenge/requirements.txt \
-    && /opt/asr-challenge/bin/pip check
+    && python3 -m pip --python /opt/asr-challenge check
 
 COPY docker/entrypoint.sh /usr/local/share/asr-challenge/entrypoint.sh
 ENTRYPOINT ["/bin/sh", "/usr/local/share/asr-challenge/entrypoint.sh"]
