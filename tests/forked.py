@@ -1,24 +1,24 @@
 """Runs the command in a process of its own, forked from one that has imported its libraries.
 
-That saves half a second on each of some hundreds of runs. Tests that watch or signal a running command start it anew.
+That saves a second on each of some hundreds of runs. Tests that watch or signal a running command start it anew.
 """
 
 import multiprocessing
 import os
 import subprocess
 import sys
+from multiprocessing import forkserver
+from pathlib import Path
 from tempfile import NamedTemporaryFile
+from unittest.mock import patch
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(
-    [
-        f"asr_challenge.{name}"
-        for name in ("cli", "local.check", "codabench.publishing.command", "results.ranking_report")
-    ]
-)
+_context.set_forkserver_preload(["warm_up"])
 
 
 def run(arguments, timeout):
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # The server may not be given our sys.path.
+        forkserver.ensure_running()
     with NamedTemporaryFile("r") as stdout, NamedTemporaryFile("r") as stderr:
         process = _context.Process(target=_main, args=(arguments, dict(os.environ), stdout.name, stderr.name))
         process.start()

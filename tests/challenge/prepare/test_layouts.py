@@ -38,6 +38,7 @@ def test_a_layout_goes_from_prepare_to_bundle(layout, tmp_path):
     assert "onset" not in cli("bundle", "--data", data, status=0).text
 
 
+@pytest.mark.long
 def test_a_corpus_goes_on_to_a_scored_streaming_run(tmp_path):
     corpora.librispeech(tmp_path / "corpus", corpora.speech(1))
     cli("prepare", tmp_path / "corpus", "--out", tmp_path / "data", status=0)

@@ -17,6 +17,7 @@ def stored(tmp_path):
     return shutil.copytree(STORED / "format2/run", tmp_path / "runs/alice-21")
 
 
+@pytest.mark.long
 def test_many_systems_get_the_figures_that_score_gives(tmp_path):
     """There are enough utterances for several processes to be used."""
     make_transcripts.write(Path("data/manifest"), 17_000, seed=1)

@@ -1,0 +1,25 @@
+"""What most commands load or compile when they first need it. The process that forked.py forks does so once for all."""
+
+import gc
+from contextlib import suppress
+from importlib import import_module
+
+from asr_challenge.results.ranking_report import TEMPLATES as RESULTS_TEMPLATES
+from asr_scoring.report import pages
+
+OURS = ("cli", "local.check", "local.replay", "codabench.publishing.command")
+OTHERS = (
+    *("asr_scoring.text.normalizers", "typer._adapters", "numpy.fft", "numpy.ma", "numpy.random"),
+    *("matplotlib.figure", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
+)
+
+for module in *(f"asr_challenge.{name}" for name in OURS), *OTHERS:
+    with suppress(ModuleNotFoundError):  # Not every version of typer has that module.
+        import_module(module)
+
+for folder in pages.TEMPLATES, RESULTS_TEMPLATES:
+    environment = pages._environment(folder)
+    for template in environment.list_templates(["html"]):
+        environment.get_template(template)
+
+gc.freeze()  # Or each fork's first collection would copy all these objects.
