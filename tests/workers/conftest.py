@@ -13,10 +13,12 @@ _CONFIGURATIONS = [
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "only_on(linux): nothing that it tries differs between the kernels")
+    config.addinivalue_line("markers", "only_on(linux): to save time, it runs on one kernel unless ALL_EXAMPLES is set")
 
 
 def pytest_collection_modifyitems(items):
+    if os.environ.get("ALL_EXAMPLES"):
+        return
     items[:] = [
         item
         for item in items

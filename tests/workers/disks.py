@@ -8,12 +8,14 @@ A disk holds:
 """
 
 import hashlib
+import io
 import lzma
 import os
 import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +28,7 @@ from .machine import CHECKOUT, GATEWAY
 
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "asr-challenge-test-workers")
-PROGRAMS = ("qemu-system-x86_64", "mmdebstrap", "mke2fs", "apt-ftparchive", "gpg", "depmod", "micromamba")
+PROGRAMS = ("qemu-system-x86_64", "mmdebstrap", "mke2fs", "apt-ftparchive", "gpg", "depmod", "micromamba", "bwrap")
 
 _TORCH = competition.load("track2").options.torch
 _GUEST_SUITE, _GUEST_PYTHON = "trixie", "3.13"
@@ -34,6 +36,13 @@ _GUEST_PACKAGES = "apparmor busybox-static docker-cli docker.io iproute2 kmod py
 _FOR_THE_DOCKERFILE = ["build-essential", "ca-certificates", "git"]
 _DEBS_FOR_THE_EXAMPLES = ["hello", "tcpdump"]
 _WHEELS_FOR_THE_EXAMPLES = ["numpy==2.3.5", "pip", "setuptools", "wheel"]
+# No test needs these. In the emulator, each megabyte slows the image's import, and each file slows every run.
+_LEFT_OUT_OF_THE_BASE = (
+    *("*/share/man/*", "*/share/terminfo/*", "*/share/zoneinfo/*", "*/share/bash-completion/*", "*/gconv/*"),
+    *("lto1", "*-lto-dump-*", "*-ld.gold", "*-dwp", "lib*san.so*", "lib*san.a", "libc.a", "libm-*.a", "libstdc++.a"),
+    *("libpython*.a", "./opt/conda/lib/libpython*", "./opt/conda/lib/tcl*", "./opt/conda/lib/tk*", "idlelib"),
+    *("*.opt-[12].pyc", "*/perl/*/CORE", "*/share/perl/*/unicore", "*/share/perl/*/Unicode", "*.pod"),
+)
 
 
 @dataclass(frozen=True)
@@ -147,6 +156,8 @@ def _make_base_and_packages(worker, root, temporary):
     _sign_repository(debs, base / "etc/apt/trusted.gpg.d/gateway.asc")
     _download_wheels(worker.python, wheels, "--requirement", assets.ROOT / "docker/requirements.txt")
     _download_wheels(worker.python, wheels, *_WHEELS_FOR_THE_EXAMPLES)
+    for wheel in wheels.glob("numpy-*.whl"):
+        _remove_tests_and_stubs(wheel)
     _install_python_and_torch(worker, base, wheels)
 
     _write(base / "etc/apt/sources.list", f"deb http://{GATEWAY}/debian ./")
@@ -157,7 +168,7 @@ def _make_base_and_packages(worker, root, temporary):
     # cheat_copies_files_up aims at these.
     _write(base / "opt/conda/share/file", "part of the image")
     (base / "opt/conda/share/folder").mkdir()
-    unused = [f"--exclude=*/share/{name}/*" for name in ("man", "terminfo", "zoneinfo")]  # Each file slows each run.
+    unused = [f"--exclude={pattern}" for pattern in _LEFT_OUT_OF_THE_BASE]
     _run("tar", "--create", "--numeric-owner", *unused, f"--file={root}/base.tar", f"--directory={base}", ".")
 
 
@@ -187,12 +198,21 @@ def _recompress(package, folder):
     _run("dpkg-deb", "--build", "-Zzstd", "-z1", unpacked, folder)
 
 
+def _remove_tests_and_stubs(wheel):
+    """They are most of numpy's files, and pip would take the emulator most of a minute to compile the tests."""
+    with zipfile.ZipFile(io.BytesIO(wheel.read_bytes())) as whole, zipfile.ZipFile(wheel, "w") as smaller:
+        for member in whole.infolist():
+            if "/tests/" not in member.filename and not member.filename.endswith(".pyi"):
+                smaller.writestr(member, whole.read(member), compress_type=zipfile.ZIP_STORED)
+
+
 def _install_python_and_torch(worker, base, wheels):
     """numpy is real. torch is only a version number, which is all that `doctor` asks of it on a CPU."""
     if worker.has_conda:
         create = ["micromamba", "create", "--yes", "--always-copy", "--channel=conda-forge", "--override-channels"]
         _run(*create, f"--prefix={base}/opt/conda", "--relocate-prefix=/opt/conda", f"python={worker.python}", "pip")
         _inside(base, "python3 -m compileall -q -x '/tests?/' /opt/conda/lib")
+        _inside(base, f"strip /opt/conda/bin/python{worker.python}")
     else:
         # The Dockerfile installs pip's own copy of what apt has installed.
         _download_wheels(worker.python, wheels, "--no-deps", *_inside(base, "pip list --format=freeze").split())

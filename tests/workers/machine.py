@@ -100,6 +100,7 @@ def boot(folder: Path, console: Path, keep_changes=False):
             machine = Machine(port, console)
             ours.settimeout(_LONGEST_SCRIPT_S)
             machine.put(CHECKOUT, {name: assets.ROOT / name for name in _CHECKOUT_PARTS})
+            machine.run(f"chown -R organizer {CHECKOUT}")  # So that Python keeps what it compiles.
             machine.run(f"sh {CHECKOUT}/tests/workers/guest/start.sh {GATEWAY}")
             yield machine
             if keep_changes:

@@ -40,13 +40,18 @@ AGAINST_THE_SCORING_RULES = (
 ONLY_ON = {
     "accepted/cheat_holds_the_pipe": "6.12",
     "accepted/cheat_looks_for_the_split": "6.12",
+    "accepted/cheat_moves_its_folder": "6.12",
     "accepted/cheat_provokes_a_retake": "6.12",
     "accepted/cheat_sends_audio": "6.1",
+    "accepted/signals_its_own_processes": "6.1",
     "accepted/talks_to_a_helper": "6.12",
     "accepted/track1": "6.12",
+    "accepted/writes_in_every_pass": "6.12",
     "failed/own_command": "6.1",
     "failed/runs_out_of_memory_in_pass2": "6.1",
 }
+# Scoring is the same on any kernel, and takes a third of a run. The other examples are scored under bubblewrap.
+SCORED_IN_THE_MACHINE = ("accepted/installs_and_compiles", "failed/own_command")
 WAITS_A_MINUTE = ("accepted/cheat_leaves_connections",)
 # These aim at the folders of a local run. cheat_reads_worker_data takes their place.
 LOCAL_ONLY = ("accepted/cheat_changes_users_files", "accepted/cheat_reads_data", "accepted/cheat_writes_results")
@@ -77,9 +82,14 @@ def chosen_examples():
 
 @pytest.fixture
 def submit(configuration, guest, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "container", partial(containers.run, guest, VARIABLES))
+    in_docker, in_bubblewrap = partial(containers.run, guest, VARIABLES), worker.container
 
     def submit(example):
+        def container(command, mounts, *options):
+            needs_docker = "input" not in mounts or example in SCORED_IN_THE_MACHINE or os.environ.get("ALL_EXAMPLES")
+            return (in_docker if needs_docker else in_bubblewrap)(command, mounts, *options)
+
+        monkeypatch.setattr(worker, "container", container)
         expect = expectations(example)
         kind = expect.get("kind", "track2")
         on_cpus = {"device": "cpu"} if kind == "track1" else {}

@@ -1,0 +1,5 @@
+from listener import Listener
+
+
+class Model(Listener):
+    pass
