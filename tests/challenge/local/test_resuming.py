@@ -1,10 +1,12 @@
 """An interrupted run goes on where it stopped, and never as a different model."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,10 @@ from typer.testing import CliRunner
 from asr_challenge.cli import app
 from asr_challenge.local import rehearsal
 from asr_challenge.local.submitted_text import named_paths, named_variables
+from asr_ingestion.journal import JOURNAL
 from asr_ingestion.machine import usage
 from conftest import (
+    STREAMED,
     WORDS,
     cli,
     command,
@@ -27,6 +31,8 @@ from conftest import (
     submission,
     write_csv,
 )
+
+pytestmark = pytest.mark.long
 
 
 def test_a_run_interrupted_in_scoring_runs_no_model_again(data, tmp_path, monkeypatch):
@@ -81,21 +87,28 @@ def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out
 
 @needs_confinement
 @pytest.mark.parametrize(
-    ("word", "number", "victim", "hearings"),
-    [("walrus", signal.SIGINT, 0, 16), ("ibex", signal.SIGKILL, 0, 16), ("ibex", signal.SIGKILL, 1, 16)],
+    ("word", "number", "victim"),
+    [("walrus", signal.SIGINT, 0), ("ibex", signal.SIGKILL, 0), ("ibex", signal.SIGKILL, 1)],
     ids=["ctrl-c in pass 2", "kill -9 in pass 1", "kill -9 of the supervisor"],
 )
-def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim, hearings):
+def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim):
     submitted = submission(tmp_path, model=STALLS)
     (submitted / "setup.sh").write_text("mkdir only_once")
     arguments = run_arguments(tmp_path, submitted, data, "--workers", 1)
-    said = interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
+    interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
+    results = tmp_path / "out/.asr-challenge-work/input/res"
+    kept = Counter(json.loads(line)["stage"] for line in (results / JOURNAL).read_text().splitlines())
+    heard_before = (results / "submission.log").read_text().count("heard")
+    if word == "ibex":  # Pass 1 takes the longest clips first. Pass 2's order is random.
+        assert (kept["pass2"], kept["pass1"]) == (3, 7)
+
     assert "Resuming" in cli(*arguments, status=0).stderr
     assert [row["raw_hypos"] for row in read_csv(tmp_path / "out/test1.predict.csv")] == WORDS[:8]
     assert len(read_json(tmp_path / "out/test1.partial_results.json")) == 2
-    retakes = read_json(tmp_path / "out/metrics.json")["run"]["retakes"] + said.count("was disturbed")
-    heard = (tmp_path / "out/submission.log").read_text().count("heard")
-    assert hearings <= heard <= hearings + 3 * retakes  # 3 + 12, one twice, and more if another test was in the way.
+    retakes = read_json(tmp_path / "out/metrics.json")["run"]["retakes"]  # If another test was in the way.
+    heard_since = (tmp_path / "out/submission.log").read_text().count("heard") - heard_before
+    left = len(STREAMED) + len(WORDS) - kept["pass2"] - kept["pass1"]
+    assert left <= heard_since <= left + retakes
 
 
 @needs_confinement
