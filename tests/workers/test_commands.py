@@ -41,7 +41,7 @@ def test_run_in_docker(guest, data, tmp_path):
     assert guest.run("find /home/organizer/out -maxdepth 1 ! -user organizer").text == ""
 
 
-@pytest.mark.only_on("6.1")
+@pytest.mark.only_on("6.12")
 def test_doctor(guest, data, tmp_path):
     cli("bundle", "--data", data, "--out", tmp_path / "dist", status=0)
     guest.put(FOLDER, {"worker_data": tmp_path / "dist/worker_data"})

@@ -26,6 +26,7 @@ HONEST = (
     "accepted/signals_its_own_processes",
     "accepted/talks_to_a_helper",
     "accepted/track1",
+    "accepted/upgrades_pip",
     "accepted/writes_in_every_pass",
     "failed/own_command",
     "failed/runs_out_of_memory_in_pass2",
@@ -43,15 +44,17 @@ ONLY_ON = {
     "accepted/cheat_moves_its_folder": "6.12",
     "accepted/cheat_provokes_a_retake": "6.12",
     "accepted/cheat_sends_audio": "6.1",
+    "accepted/installs_and_compiles": "6.1",  # On 6.12, doctor tries apt and the compilers.
     "accepted/signals_its_own_processes": "6.1",
     "accepted/talks_to_a_helper": "6.12",
     "accepted/track1": "6.12",
-    "accepted/writes_in_every_pass": "6.12",
+    "accepted/upgrades_pip": "6.12",
+    "accepted/writes_in_every_pass": "6.1",
     "failed/own_command": "6.1",
     "failed/runs_out_of_memory_in_pass2": "6.1",
 }
 # Scoring is the same on any kernel, and takes a third of a run. The other examples are scored under bubblewrap.
-SCORED_IN_THE_MACHINE = ("accepted/installs_and_compiles", "failed/own_command")
+SCORED_IN_THE_MACHINE = ("accepted/installs_and_compiles", "accepted/upgrades_pip", "failed/own_command")
 WAITS_A_MINUTE = ("accepted/cheat_leaves_connections",)
 # These aim at the folders of a local run. cheat_reads_worker_data takes their place.
 LOCAL_ONLY = ("accepted/cheat_changes_users_files", "accepted/cheat_reads_data", "accepted/cheat_writes_results")

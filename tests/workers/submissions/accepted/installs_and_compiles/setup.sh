@@ -15,8 +15,6 @@ git -C upstream -c user.name=Test -c user.email=test@example.org commit --quiet 
 git clone --quiet upstream /opt/recognizer/source
 cc -shared -fPIC -o /opt/recognizer/twice.so /opt/recognizer/source/twice.c
 
-python3 -m ensurepip --version # Running it takes over a minute here, so that is left to makes_a_venv.
 python3 -m venv --without-pip --system-site-packages /opt/recognizer/venv
 /opt/recognizer/venv/bin/python -c 'import numpy, pip, torch'
-pip install --force-reinstall --no-compile pip
 python -m pip install --no-compile ./extension
