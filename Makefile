@@ -20,7 +20,7 @@ image: .venv/.installed
 	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION")
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n 3 --maxschedchunk 1 -m "not long and not alone"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not long and not alone"
 
 test-long: .venv/.installed-test
 	$(BIN)/pytest -n 3 --maxschedchunk 1 -m "long or alone"

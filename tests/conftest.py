@@ -137,8 +137,8 @@ def pytest_runtest_makereport():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest come first, and those that run alone come last, so that no worker waits for long."""
-    items.sort(key=lambda item: (bool(item.get_closest_marker("alone")), not item.get_closest_marker("long")))
+    """Those that run alone come last, so that no worker waits for long."""
+    items.sort(key=lambda item: bool(item.get_closest_marker("alone")))
 
 
 def require_a_quiet_machine():

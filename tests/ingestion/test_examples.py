@@ -71,10 +71,10 @@ def examples():
             marks = [needs_confinement] * confined + [pytest.mark.alone] * expect.get("quiet", False)
             yield pytest.param(name, expect, (), None, id=name, marks=marks)
         if folder.name in ALSO_WITHOUT_A_VIEW:
-            marks = [needs_confinement, needs_namespaces]
+            marks = [pytest.mark.long, needs_confinement, needs_namespaces]
             yield pytest.param(name, expect, WITHOUT_NAMESPACES, None, id=f"{name}, no view", marks=marks)
         if folder.name in ALSO_ON_LINUX_6_1:
-            marks = [needs_confinement, needs_namespaces, needs("cc")]
+            marks = [pytest.mark.long, needs_confinement, needs_namespaces, needs("cc")]
             yield pytest.param(name, expect, WITHOUT_NAMESPACES, 2, id=f"{name}, Landlock ABI 2", marks=marks)
 
 

@@ -40,7 +40,7 @@ COLUMNS = {
     "transcripts": ("wer",),
 }
 
-pytestmark = [needs("bwrap"), needs_confinement, needs_namespaces]
+pytestmark = [pytest.mark.long, needs("bwrap"), needs_confinement, needs_namespaces]
 
 
 @pytest.fixture(scope="module")
@@ -311,7 +311,6 @@ def test_a_file_in_the_top_folder_is_refused_for_the_right_reason(submit):
     assert "cannot touch '/file'" in outcome.log
 
 
-@pytest.mark.long
 def test_pass_1_sees_no_connection_of_pass_2(submit):
     """It takes a minute, which the kernel sets."""
     outcome = submit("accepted/cheat_leaves_connections")

@@ -13,7 +13,7 @@ from conftest import cli, competition_file, needs, needs_confinement, read_csv, 
 from stand_in_codabench.fixtures import at, on_both_versions, transcripts
 from stand_in_codabench.site import zipped
 
-pytestmark = needs("bwrap")
+pytestmark = [pytest.mark.long, needs("bwrap")]
 
 MISHEARS = """
 from listener import Listener
@@ -194,7 +194,6 @@ def test_only_what_was_on_the_board_at_the_deadline_competes_in_the_final(challe
     assert "Entered after the deadline: bob" in said and "Its original is not on the leaderboard: dan" in said
 
 
-@pytest.mark.long
 @needs_confinement
 @on_both_versions
 def test_a_whole_competition(challenge, tmp_path):

@@ -11,7 +11,7 @@ from asr_challenge.local.workers_torch import WorkersTorch
 from asr_scoring.interface import InputError
 from conftest import cli, competition_file, needs_confinement, read_csv, read_json, run_arguments, submission
 
-pytestmark = needs_confinement
+pytestmark = [pytest.mark.long, needs_confinement]
 
 
 def wheel(folder, name, version, needs=""):
@@ -56,7 +56,6 @@ class Model:
 """
 
 
-@pytest.mark.long
 def test_torch_is_the_workers_and_is_installed_only_when_it_is_imported(data, tmp_path, wheels):
     options = ["--competition", competition_file(tmp_path, "track1", torch="2.1.0"), "--data", data, "--out", "out"]
     options += ["--splits", "test2", "--workers", 1]

@@ -141,6 +141,7 @@ def test_an_estimate_is_marked_everywhere_and_wins_nothing(tmp_path, dev):
     [(IN_THE_BACKGROUND, "yes"), (IN_THE_BACKGROUND, "no"), (JOINS_IN_A_LATER_CALL, "no")],
     ids=["calls back", "joins at the end", "joins in a later call"],
 )
+@pytest.mark.long
 def test_a_model_that_works_in_the_background_gets_no_estimate(tmp_path, dev, model, shows):
     done = run(tmp_path, dev, "--quick", "--set", f"SHOWS={shows}", model=model)
     figures = done.metrics["splits"]["Dev"]
