@@ -20,7 +20,7 @@ EXAMPLES = {
     for folder in sorted(parent.glob("*/[!_]*/"))
 }
 # A run takes half a minute, so by default only those examples run that depend on the kernel, the engine or the image.
-# These are the cheats, less those that aim at the scoring rules, and the following.
+# These are the cheats, less those that aim at the scoring rules or the supervisor's own logic, and the following.
 HONEST = (
     "accepted/installs_and_compiles",
     "accepted/signals_its_own_processes",
@@ -31,7 +31,9 @@ HONEST = (
     "failed/own_command",
     "failed/runs_out_of_memory_in_pass2",
 )
-AGAINST_THE_SCORING_RULES = (
+NOT_AGAINST_THE_SANDBOX = (
+    "accepted/cheat_holds_the_pipe",
+    "accepted/cheat_looks_for_the_split",
     "accepted/cheat_opens_with_filler",
     "accepted/cheat_says_only_a_dot",
     "failed/cheat_sends_its_final_early",
@@ -39,8 +41,6 @@ AGAINST_THE_SCORING_RULES = (
 )
 # The sandbox treats these alike on both kernels, or the one that is named is the harder for it.
 ONLY_ON = {
-    "accepted/cheat_holds_the_pipe": "6.12",
-    "accepted/cheat_looks_for_the_split": "6.12",
     "accepted/cheat_moves_its_folder": "6.12",
     "accepted/cheat_provokes_a_retake": "6.12",
     "accepted/cheat_sends_audio": "6.1",
@@ -78,7 +78,7 @@ def chosen_examples():
     possible = [name for name in EXAMPLES if name not in LOCAL_ONLY and "sleeps_s" not in expectations(name)]
     if os.environ.get("ALL_EXAMPLES"):
         return possible
-    cheats = [name for name in possible if "/cheat_" in name and name not in AGAINST_THE_SCORING_RULES + WAITS_A_MINUTE]
+    cheats = [name for name in possible if "/cheat_" in name and name not in NOT_AGAINST_THE_SANDBOX + WAITS_A_MINUTE]
     marks = {name: [pytest.mark.only_on(linux)] for name, linux in ONLY_ON.items()}
     return [pytest.param(name, marks=marks.get(name, [])) for name in (*cheats, *HONEST)]
 
