@@ -1,6 +1,6 @@
 """Runs the command in a process of its own, forked from one that has imported its libraries.
 
-That saves a second on each of some hundreds of runs. Tests that watch or signal a running command start it anew.
+That saves the start-up of some hundreds of runs. Tests that watch or signal a running command start it anew.
 """
 
 import multiprocessing

@@ -9,13 +9,14 @@ from asr_scoring.report import pages
 
 OURS = ("cli", "local.check", "local.replay", "codabench.publishing.command")
 OTHERS = (
-    *("asr_scoring.text.normalizers", "typer._adapters", "numpy.fft", "numpy.ma", "numpy.random"),
+    *("asr_scoring.text.normalizers", "numpy.fft", "numpy.ma", "numpy.random"),
     *("matplotlib.figure", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
 )
 
 for module in *(f"asr_challenge.{name}" for name in OURS), *OTHERS:
-    with suppress(ModuleNotFoundError):  # Not every version of typer has that module.
-        import_module(module)
+    import_module(module)
+with suppress(ModuleNotFoundError):  # Not every version of typer has it.
+    import_module("typer._adapters")
 
 for folder in pages.TEMPLATES, RESULTS_TEMPLATES:
     environment = pages._environment(folder)

@@ -82,7 +82,6 @@ def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out
     assert running.returncode
     eventually(lambda: not any(usage.memory_mb([pid]) for pid in started))
     (tmp_path / "stall").unlink()
-    return said
 
 
 @needs_confinement
