@@ -142,7 +142,8 @@ def print_result(document: Metrics, out: Path) -> None:
             rows.append(["  95% interval", *(span(figure(split, f"{rate}_interval"), 1) for split in splits.values())])
         rows += _latency_rows(document)
         if all("real_time_factor" in split for split in splits.values()):
-            rows.append(["Real-time factor", *(number(split["real_time_factor"], 3) for split in splits.values())])
+            label = "Real-time factor" + " (raised by a busy machine)" * document["run"].get("busy_in_pass1", False)
+            rows.append([label, *(number(split["real_time_factor"], 3) for split in splits.values())])
         print_table(["", *splits], rows)
     for notice in document["notices"]:
         print(one_line(f"Note: {notice}"))

@@ -1,30 +1,18 @@
 """Zips a submission's folder, without what only belongs on this computer, and never with a secret in it."""
 
-import hashlib
 import os
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
 
-from asr_ingestion.interface import stamp
 from asr_scoring.interface import InputError
 
 from . import TOKEN_VARIABLE, archives
 from .display import one_line
 from .problems import Problems
-from .programs import is_clutter
-from .results.output_folder import LEDGER, digest
-from .results.run_folder import WORK
-
-TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
-_CACHES = {"__pycache__", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
-_CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
-_SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
-_SIGNS_OF_A_RUN = (LEDGER, WORK, ".asr-challenge-setup", "detailed_results.html")
+from .submitted_files import SubmittedFiles, files_of, start_of
 
 _SECRET_NAMES = re.compile(r"\.env(\.(?!example|sample|template).*)?|[._]netrc|\.git-credentials|\.pypirc|kaggle\.json")
 _SECRETS = {
@@ -41,13 +29,6 @@ _SECRETS = {
 _MAX_SEARCHED_BYTES = 4 * 2**20
 
 
-@dataclass
-class Packed:
-    files: dict[str, Path] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)  # Each with its reason.
-    links: dict[str, Path] = field(default_factory=dict)  # Those that lead outside, or nowhere.
-
-
 def as_zip(submission: Path, scratch: Path, allowed_secrets: Collection[str]) -> Path:
     """A zip is taken as it is. Of anything else one is made in `scratch`, and what that leaves out is printed."""
     if submission.is_file() and submission.suffix.lower() != ".txt":
@@ -59,19 +40,18 @@ def as_zip(submission: Path, scratch: Path, allowed_secrets: Collection[str]) ->
     return archives.write_zip(scratch / "submission.zip", packed.files)
 
 
-def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> Packed:
+def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> SubmittedFiles:
     """`submission` is a folder, or a text file of transcripts. A secret or a link that leads out is refused."""
     if submission.is_file() and submission.suffix.lower() == ".txt":
-        return Packed({"transcripts.txt": submission})
+        return SubmittedFiles(submission, {"transcripts.txt": submission})
     if not submission.is_dir():
         raise InputError(f"There is no folder at {submission}. Give the one that holds model.py or transcripts.txt.")
-    packed, problems, root = Packed(), Problems(), submission.resolve()
-    _gather(root, "", (root,), packed)
+    packed, problems = files_of(submission), Problems()
     for name, target in packed.links.items():
         problems.add(f"{name} is a link to {target}, which a worker will not have. Put a copy in its place.", "links")
     if not packed.files:
         problems.add(f"{submission} holds no file to submit.")
-    starts = ((name, _start_of(path, _MAX_SEARCHED_BYTES)) for name, path in packed.files.items())
+    starts = ((name, start_of(path, _MAX_SEARCHED_BYTES)) for name, path in packed.files.items())
     _refuse_secrets(starts, allowed_secrets, problems)
     return packed
 
@@ -96,56 +76,8 @@ def _refuse_secrets(starts: Iterable[tuple[str, bytes]], allowed_names: Collecti
     problems.refuse()
 
 
-def digest_of(submission: Path) -> str:
-    """Of the names and contents of its files. A folder and the zip that is made of it have the same."""
-    packed, contents = Packed(), {}
-    if submission.is_dir():
-        _gather(submission.resolve(), "", (submission.resolve(),), packed)
-        contents = {name: digest(path) for name, path in packed.files.items() if os.access(path, os.R_OK)}
-        contents |= {name: f"{target} {stamp(target)}" for name, target in packed.links.items()}
-    elif archives.is_ours(submission):
-        with zipfile.ZipFile(submission) as archive:
-            for name in archive.namelist():
-                with cast(zipfile.ZipExtFile, archive.open(name)) as member:
-                    contents[name] = hashlib.file_digest(member, "sha256").hexdigest()
-    elif submission.is_file():
-        contents = {"": digest(submission)}
-    return hashlib.sha256(ascii(sorted(contents.items())).encode()).hexdigest()[:16]
-
-
-def _gather(folder: Path, prefix: str, above: tuple[Path, ...], packed: Packed) -> None:
-    """Codabench turns a link into a text file, so what a link leads to is stored in its place."""
-    for path in sorted(folder.iterdir()):
-        name, target = prefix + path.name, Path(os.path.realpath(path))
-        if is_clutter(path) or path.name == "__pycache__":
-            continue
-        if reason := _why_left_out(path):
-            packed.left_out.append(f"{name} ({reason})")
-        elif not target.is_relative_to(above[0]) or not target.exists() or target in above:
-            packed.links[name] = target
-        elif path.is_dir():
-            _gather(path, f"{name}/", (*above, target), packed)
-        elif path.is_file():
-            packed.files[name] = path
-
-
-def _why_left_out(path: Path) -> str:
-    if path.name in _CACHES:
-        return "a cache or a tool's folder"
-    if any((path / sign).exists() for sign in _SIGNS_OF_AN_ENVIRONMENT):
-        return "an environment"
-    if any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
-        return "results"
-    if any(b"audio_filepath" in _start_of(manifest) for manifest in path.glob("manifest/*.csv") if manifest.is_file()):
-        return "a data folder"
-    if path.suffix == ".zip" and archives.is_ours(path):
-        return "an earlier zip"
-    return ""
-
-
-def _start_of(path: Path, size: int = 1000) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
+def looks_secret(text: str) -> bool:
+    return any(re.search(pattern, text) for pattern in _SECRETS.values())
 
 
 def _secret_in(name: str, start: bytes) -> str:

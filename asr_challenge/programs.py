@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-from asr_ingestion.interface import INGESTION_PACKAGE, Job, Place, submitted_files
+from asr_ingestion.interface import INGESTION_PACKAGE, Job, Place, all_of
 from asr_scoring.interface import SCORING_PACKAGE
 
 from . import assets
@@ -24,8 +24,7 @@ def is_clutter(path: Path) -> bool:
 
 def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
     """A folder's files by their names in an archive."""
-    files = (path for path in submitted_files(folder) if path.is_file() and not is_clutter(path))
-    return {prefix + path.relative_to(folder).as_posix(): path for path in files}
+    return {prefix + name: folder / name for name in all_of(folder).files if not is_clutter(Path(name))}
 
 
 def program_files(program: Program) -> dict[str, Path]:
@@ -45,6 +44,7 @@ def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) ->
         memory_mb=options.memory_mb,
         allow_network=options.allow_network,
         device="gpu" if options.on_gpus else "cpu",
+        language=options.language or "en",
         place=place,
     )
 

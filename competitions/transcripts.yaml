@@ -5,7 +5,7 @@ title: Speech Recognition Challenge
 description: Transcribe the test audio and upload the text. Ranked on accuracy.
 image: logo.png
 terms: pages/terms.md
-docker_image: asr-challenge:0.2.0 # Put your registry before the name; the workers pull it.
+docker_image: asr-challenge:0.3.0 # Put your registry before the name; the workers pull it.
 # queue: 00000000-0000-0000-0000-000000000000 # Your private queue's id. Without one, `publish` makes a queue.
 enable_detailed_results: true
 registration_auto_approve: false

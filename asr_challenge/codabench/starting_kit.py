@@ -15,8 +15,8 @@ from asr_scoring.interface import SCORING_PACKAGE, __version__
 from .. import COMMAND_PACKAGE, assets
 from ..archives import Members, write_members
 from ..competition import KEY, Competition
-from ..packing import TOOL_FOLDER
 from ..programs import contents
+from ..submitted_files import TOOL_FOLDER
 
 WHEEL = f"{TOOL_FOLDER}/asr_challenge-{__version__}-py3-none-any.whl"
 SETTINGS = f"{TOOL_FOLDER}/competition.yaml"

@@ -11,11 +11,10 @@ from asr_ingestion.interface import Job, remove, survey, unpack
 from asr_scoring.interface import InputError, Metrics
 
 from ..competition import Options
-from ..data.dataset import Split
 from ..display import Display
 from ..programs import job_json
-from ..results import known_references
 from ..results.run_folder import read_metrics
+from ..submitted_files import SubmittedFiles
 from .containers.engine import Engine
 from .containers.errors import EngineError, GpuError
 from .containers.worker import Worker, WorkerSettings
@@ -37,11 +36,11 @@ class InDocker:
         has_gpus = options.on_gpus and bool(survey(with_gpus=True).gpus)
         self._settings = replace(WorkerSettings.read(os.environ), use_gpu=has_gpus)
 
-    def ingest(self, job: Job, submission: Path, splits: list[Split], work: Work, display: Display) -> None:
+    def ingest(self, job: Job, submission: SubmittedFiles, work: Work, display: Display) -> None:
         copy = work.folder / "ingested_program"
         for path in work.fingerprint, work.res, copy:  # A run in a container never resumes.
             remove(path)
-        unpack(submission, copy, {work.out, splits[0].folder.resolve(), *known_references.find()})
+        unpack(submission.root, copy, submission.chosen)
         (work.input_data / "settings.json").write_bytes(job_json(job))
 
         def show(line: str) -> None:

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,16 +21,16 @@ from asr_scoring.interface import (
     write_result,
 )
 
-from .. import packing
 from ..competition import Options
 from ..data import dataset
 from ..data.listening import recordings_of
 from ..data.selection import Selection
-from ..display import Display
+from ..display import Display, one_line
 from ..problems import Problems
 from ..programs import ingestion_job
 from ..results import known_references, output_folder
-from ..results.run_folder import RAW_FILES, RESULT_FILES, names_for, publish_run
+from ..results.run_folder import RAW_FILES, RESULT_FILES, WORK, names_for, publish_run
+from ..submitted_files import SubmittedFiles, files_of
 from . import without_docker
 from .environments import short_hash
 from .submitted_text import named_variables
@@ -72,6 +71,8 @@ class Rehearsal:
     # For a sweep, whose runs share one setup. Setup may store its own path, so they share their work folder too.
     work_in: Path | None = None
     setup_copy: Path | None = None
+    files: SubmittedFiles | None = None
+    keeps_earlier: bool = False  # `out` has a clean result of this very run, which a disturbed one is not to replace.
     # For a zip that must run with nothing of this computer's: the folder or zip that the user named.
     like_a_worker: Path | None = None
 
@@ -81,9 +82,23 @@ class Rehearsal:
         if self.submission.resolve() == self.out.resolve():
             raise InputError("--out must not be the submission's own folder.")
 
-    @cached_property
-    def digest(self) -> str:
-        return packing.digest_of(self.submission)
+    def _private(self, splits: list[dataset.Split]) -> set[Path]:
+        """The data and the results that a submission is kept from."""
+        audio = {
+            split.audio(each).resolve().parent
+            for split in splits
+            for each in split.manifest.utterances.values()
+            if each.audio
+        }
+        manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
+        out = (self.work_in or self.out).resolve()
+        return {out, out / WORK, splits[0].folder.resolve(), *audio, *manifests, *self.hidden, *known_references.find()}
+
+    def choose_files(self, splits: list[dataset.Split], display: Display) -> SubmittedFiles:
+        files = files_of(self.submission, self._private(splits))
+        if files.left_out:
+            display.say(one_line(f"Left out, as from an upload: {', '.join(files.left_out)}."))
+        return files
 
     def read_data(
         self, folder: Path, names: list[str], display: Display, record_failure: bool = True
@@ -118,16 +133,17 @@ class Rehearsal:
 
             docker = InDocker(self.image, self.options)
         known_references.note_results(self.out)
+        files = self.files or self.choose_files(splits, display)
         with working_in(self.work_in or self.out, self.origin) as work:
             from_outside: list[Path] = []
             try:
-                record = self._ingest(splits, docker, work, display, from_outside)
+                record = self._ingest(files, splits, docker, work, display, from_outside)
                 failure = None
             except RunFailure as refusal:
                 record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
             with output_folder.staging(work.folder) as staged:
                 if failure:
-                    result = Result(self.options.scoring, failure=failure, facts=self._facts)
+                    result = Result(self.options.scoring, failure=failure, facts=self._facts(files))
                     document = write_result(result, staged, local=True)
                 elif docker:
                     document = docker.score(work, staged)
@@ -138,21 +154,22 @@ class Rehearsal:
                         shutil.copyfile(work.res / name, staged / name)
                 if self.work_in and (work.res / OUTSIDE_FILES).exists():  # So that the sweep can tell when it is stale.
                     shutil.copyfile(work.res / OUTSIDE_FILES, staged / OUTSIDE_FILES)
-                finished = Finished(document, record, publish_run(staged, self.out), from_outside)
+                folder = publish_run(staged, self.out, is_worse=self.keeps_earlier and document["run"]["disturbed"])
+                finished = Finished(document, record, folder, from_outside)
         if work.containers.exists():
             display.say(
                 f"A container left files that only root can delete. Run `sudo rm -r {quote(str(work.folder))}`."
             )
         return finished
 
-    @property
-    def _facts(self) -> RunFacts:
-        facts = RunFacts(submission=self.digest, variables=for_the_record(self.variables))
+    def _facts(self, files: SubmittedFiles) -> RunFacts:
+        facts = RunFacts(submission=files.digest, variables=for_the_record(self.variables))
         facts["estimate"] = self.quick and self.options.traits.streams
         return {**facts, "sample": str(self.selection)} if self.selection else facts
 
     def _ingest(
         self,
+        files: SubmittedFiles,
         splits: list[dataset.Split],
         docker: "InDocker | None",
         work: Work,
@@ -165,34 +182,33 @@ class Rehearsal:
             splits=list(references),
             digests=references,
             local=True,
-            facts=dict(self._facts),
+            facts=dict(self._facts(files)),
             recordings=recordings_of(splits, self.out),
         )
         (work.ref / "settings.json").write_text(scoring_job.model_dump_json(), encoding="utf-8")
         if not self.options.traits.runs_code:
-            self._hand_over(work)
+            self._hand_over(files, work)
             return None
         inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(docker)) for each in splits}
-        submission = self.submission.resolve()
         job = ingestion_job(self.options, inputs, "docker")
-        job = replace(job, quick=self._facts["estimate"], variables=dict(self.variables))
+        job = replace(job, quick=self._facts(files)["estimate"], variables=dict(self.variables))
         if docker:
-            docker.ingest(job, submission, splits, work, display)
+            docker.ingest(job, files, work, display)
         else:
             here = without_docker.Here(
-                self.python, self.options.torch, self.hidden, self.fresh, self.setup_copy, self.like_a_worker
+                self.python, self.options.torch, self._private(splits), self.fresh, self.setup_copy, self.like_a_worker
             )
-            from_outside += without_docker.ingest(job, submission, splits, work, here, display)
+            from_outside += without_docker.ingest(job, files, splits, work, here, display)
         record: Record | None = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else None
         return record
 
-    def _hand_over(self, work: Work) -> None:
+    def _hand_over(self, files: SubmittedFiles, work: Work) -> None:
         """With no ingestion program, Codabench gives scoring the submission's own files."""
         remove(work.res)
         if self.submission.is_file() and self.submission.suffix.lower() == ".txt":
             work.res.mkdir()
             shutil.copyfile(self.submission, work.res / "transcripts.txt")
             return
-        unpack(self.submission.resolve(), work.res, {work.out})
+        unpack(files.root, work.res, files.chosen)
         if any((work.res / name).exists() for name in ("metadata", "metadata.yaml")):
             raise RunFailure("submission", "Codabench drops a submission that has a file named metadata. Remove it.")

@@ -1,7 +1,8 @@
 """Whether an interrupted local run may go on where it stopped. It must never end as half one model and half another."""
 
 import json
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,17 +14,19 @@ from asr_ingestion.interface import (
     first_changed,
     remove,
     stamp,
-    submitted_files,
 )
 from asr_scoring.interface import __version__
 
 from ..data.dataset import Split
+from ..submitted_files import SubmittedFiles
 from .environments import short_hash
 from .submitted_text import named_paths, named_variables
 from .work_folder import Work
 
 
-def begin(job: Job, computer: UsersComputer, submission: Path, splits: list[Split], work: Work, fresh: bool) -> str:
+def begin(
+    job: Job, computer: UsersComputer, submission: SubmittedFiles, splits: list[Split], work: Work, fresh: bool
+) -> str:
     """Keeps the work so far, or discards it. Returns what to tell the user."""
     parts = _parts(job, computer, submission, splits, work)
     message = ""
@@ -36,21 +39,27 @@ def begin(job: Job, computer: UsersComputer, submission: Path, splits: list[Spli
     return message
 
 
-def _parts(job: Job, computer: UsersComputer, submission: Path, splits: list[Split], work: Work) -> dict[str, str]:
+def _parts(
+    job: Job, computer: UsersComputer, submission: SubmittedFiles, splits: list[Split], work: Work
+) -> dict[str, str]:
     """A digest of each thing that must stay the same, under the name by which a message calls it."""
-    left_out = set(map(Path, computer.hidden + computer.protected))
-    own = list(_reachable(submission, left_out)) if submission.is_dir() else [submission]
+    linked = [
+        Path(parent, name)
+        for link in submission.links.values()
+        for parent, _, names in os.walk(link)
+        for name in sorted(names)
+    ]
     audio = [split.audio(each) for split in splits for each in split.manifest.utterances.values()]
     # The number of workers changes no result, and the place is checked through its parts below.
     settings = replace(job, workers=None, place="codabench", digests={})
     return {
         "asr-challenge's version": __version__,
-        "the submission": _stamps(own),
+        "the submission": short_hash((submission.digest, _stamps(linked))),
         "the data": short_hash((_stamps(audio), job.digests)),
         "a setting or a reference": short_hash((settings, (work.ref / "settings.json").read_bytes())),
         "the Python environment": _stamps([Path(computer.python).parent.with_name("pyvenv.cfg")]),
-        **{f"the variable {name}": short_hash(value) for name, value in named_variables(submission).items()},
-        _NAMED_FILES: _stamps(named_paths(submission)),
+        **{f"the variable {name}": short_hash(value) for name, value in named_variables(submission.root).items()},
+        _NAMED_FILES: _stamps(named_paths(submission.root)),
     }
 
 
@@ -74,13 +83,3 @@ def _change(parts: dict[str, str], work: Work) -> str:
 
 def _stamps(paths: Sequence[Path]) -> str:
     return short_hash([(path, stamp(path)) for path in paths])
-
-
-def _reachable(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Files in linked folders too, since the run's copy keeps the links."""
-    for path in submitted_files(folder, seen):
-        if path.is_file():
-            yield path
-        elif path.is_symlink() and path.is_dir() and path.resolve() not in seen:
-            seen.add(path.resolve())
-            yield from _reachable(path.resolve(), seen)

@@ -18,6 +18,7 @@ from ..display import Display
 from ..results import known_references, output_folder
 from ..results.run_folder import read_metrics
 from ..results.sweep_report import OUTPUTS, Point
+from ..submitted_files import SubmittedFiles
 from .environments import short_hash
 from .rehearsal import Rehearsal
 from .submitted_text import named_paths, named_variables
@@ -33,8 +34,9 @@ def sweep(
     out = base.out.resolve()
     output_folder.require_replaceable(out, OUTPUTS)
     splits = replace(base, variables=grid[0]).read_data(data, names, display, record_failure=False)
-    shared, points = _all_that_is_shared(base, splits), []
     known_references.note_results_within(out)
+    files = base.choose_files(splits, display)
+    shared, points = _all_that_is_shared(base, files, splits), []
     with output_folder.locked(out / _SETUP):
         remove(out / _SETUP / "copy")
         try:
@@ -42,15 +44,20 @@ def sweep(
                 shown = for_the_record(variables)
                 label = " ".join(f"{name}={value}" for name, value in shown.items())
                 name = re.sub(r"[^A-Za-z0-9=.+-]+", "_", label)[:80]
-                files = [stamp(value) for value in variables.values()]
-                folder = base.out / f"{name}-{short_hash((shared, sorted(variables.items()), files))[:6]}"
+                stamps = [stamp(value) for value in variables.values()]
+                folder = base.out / f"{name}-{short_hash((shared, sorted(variables.items()), stamps))[:6]}"
                 if _is_done(folder) and not base.fresh:
                     display.say(f"Point {number} of {len(grid)}, {label}: done before.")
                     document = read_metrics(folder)
                 else:
                     display.say(f"Point {number} of {len(grid)}, {label}")
                     point = replace(
-                        base, out=folder, variables=variables, work_in=out, setup_copy=out / _SETUP / "copy"
+                        base,
+                        out=folder,
+                        files=files,
+                        variables=variables,
+                        work_in=out,
+                        setup_copy=out / _SETUP / "copy",
                     )
                     is_first = not (out / _SETUP / "copy").exists()
                     document, _, folder, _ = replace(point, fresh=base.fresh and is_first).run(splits, display)
@@ -70,7 +77,7 @@ def _is_done(folder: Path) -> bool:
     return is_scored and not first_changed(folder / OUTSIDE_FILES)
 
 
-def _all_that_is_shared(base: Rehearsal, splits: Sequence[Split]) -> str:
+def _all_that_is_shared(base: Rehearsal, files: SubmittedFiles, splits: Sequence[Split]) -> str:
     data = [
         (split.name, split.streamed, [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()])
         for split in splits
@@ -78,4 +85,4 @@ def _all_that_is_shared(base: Rehearsal, splits: Sequence[Split]) -> str:
     submission = base.submission.resolve()
     outside = named_variables(submission), [stamp(path) for path in named_paths(submission) if path.is_file()]
     settings = base.options.model_dump(exclude={"workers", *base.options.PAGE_TEXTS}), base.quick, base.python
-    return short_hash((__version__, base.digest, outside, settings, data))
+    return short_hash((__version__, files.digest, outside, settings, data))

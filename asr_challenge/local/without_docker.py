@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from .. import COMMAND_PACKAGE, TOKEN_VARIABLE, assets
 from ..data.dataset import Split
 from ..display import Display
 from ..programs import job_json
-from ..results import known_references
+from ..submitted_files import SubmittedFiles
 from . import downloads, resuming
 from .environments import Environment, cache, environment
 from .like_a_worker import files_from_outside, without_the_users_variables
@@ -33,22 +33,25 @@ class Here:
 
     python: Path | None
     torch: str
-    hidden: Sequence[Path]
+    hidden: Collection[Path]
     fresh: bool
     setup_copy: Path | None
     like_a_worker: Path | None
 
 
-def ingest(job: Job, submission: Path, splits: list[Split], work: Work, here: Here, display: Display) -> list[Path]:
+def ingest(
+    job: Job, files: SubmittedFiles, splits: list[Split], work: Work, here: Here, display: Display
+) -> list[Path]:
     """For a run that is like a worker's, it returns the files of this computer that the submission used."""
     display.stage("environment")
+    submission = files.root
     torch: str | None = here.torch
     may_use_torch, fresh = mentions(submission, "torch"), here.fresh
     while True:
         with environment(here.like_a_worker or submission, here.python, torch, fresh, bool(here.like_a_worker)) as made:
-            computer = _computer(made, submission, splits, work, here)
+            computer = _computer(made, files, work, here)
             job = replace(job, place=computer)
-            if message := resuming.begin(job, computer, submission, splits, work, fresh):
+            if message := resuming.begin(job, computer, files, splits, work, fresh):
                 display.say(message)
             if (work.res / RECORD).exists():  # Only scoring is left.
                 return []
@@ -134,11 +137,7 @@ def _supervise(
         raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
 
 
-def _computer(made: Environment, submission: Path, splits: list[Split], work: Work, here: Here) -> UsersComputer:
-    audio = {split.audio(each).resolve().parent for split in splits for each in split.manifest.utterances.values()}
-    manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
-    hidden = {work.out, work.folder, splits[0].folder.resolve(), *audio, *manifests, *here.hidden}
-    hidden |= known_references.find()
+def _computer(made: Environment, submission: SubmittedFiles, work: Work, here: Here) -> UsersComputer:
     protected = {
         sys.prefix,
         sys.base_prefix,
@@ -147,7 +146,7 @@ def _computer(made: Environment, submission: Path, splits: list[Split], work: Wo
         SCORING_PACKAGE,
         cache(),
         Path.cwd(),
-        submission,
+        submission.root,
         *made.base,
     }
     caches = {f".cache/{name}": made.downloads / name for name in downloads.CACHES}
@@ -160,12 +159,14 @@ def _computer(made: Environment, submission: Path, splits: list[Split], work: Wo
         python=str(made.python),
         workspace=str(work.folder / "workspace"),
         private_view=str(work.folder / "private_view"),
-        hidden=sorted(map(str, hidden)),
+        hidden=sorted(map(str, here.hidden)),
         protected=sorted(map(str, protected)),
         writable=[str(folder) for folder in (made.folder, *caches.values())],
         import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
         home_links={name: str(path) for name, path in (caches | settings).items()},
         model_caches=[f".cache/{name}" for name in downloads.MODEL_CACHES],
+        files=list(submission.files),
+        links=dict(submission.chosen.links),
         setup_copy=str(here.setup_copy) if here.setup_copy else None,
         warning_s=_WARNING_S if sys.stdin and sys.stdin.isatty() else 0,
     )

@@ -19,9 +19,9 @@ FETCHED_FILES = (PROVENANCE, RECORD, TRANSCRIPTS)
 CHANGES = "changes.csv"  # Beside the folders that `rescore` writes.
 
 
-def publish_run(staged: Path, out: Path) -> Path:
-    """Returns where the files went. A failure does not replace a scored result."""
-    failed_beside_a_result = not (staged / "scores.json").exists() and (out / "scores.json").exists()
+def publish_run(staged: Path, out: Path, is_worse: bool = False) -> Path:
+    """Returns where the files went. Neither a failure nor a result that `is_worse` replaces a scored result."""
+    failed_beside_a_result = (is_worse or not (staged / "scores.json").exists()) and (out / "scores.json").exists()
     folder = out / FAILED if failed_beside_a_result else out
     output_folder.publish(staged, folder, outdated=RESULT_FILES + RAW_FILES + FETCHED_FILES)
     if not failed_beside_a_result:

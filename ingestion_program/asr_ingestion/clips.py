@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import INGESTION_PACKAGE
-from .failures import OrganizerError
+from .failures import EXHAUSTED, OrganizerError
 from .job import Job
 from .untrusted.host import SAMPLE_RATE
 
@@ -39,7 +39,9 @@ class Clip(NamedTuple):
                     raise ValueError(f"not {self.samples} samples of 16 kHz mono 16-bit audio")
                 return data
         except (OSError, EOFError, ValueError, RuntimeError, wave.Error) as error:
-            raise OrganizerError("data", _UNREADABLE, f"{self.path}: {error!r}") from None
+            if isinstance(error, OSError) and error.errno in EXHAUSTED:
+                raise  # A submission can bring that about, so it says nothing of the data.
+            raise OrganizerError("data", _UNREADABLE, f"{self.path}: {error!r}", cause="data") from None
 
 
 def public_clip() -> Clip:
@@ -55,9 +57,8 @@ def read_clips(folder: Path, job: Job) -> list[Clip]:
         path = folder / "manifest" / f"{split}.csv"
         data = path.read_bytes() if path.is_file() else b""
         if hashlib.sha256(data).hexdigest() != job.digests[split]:
-            raise OrganizerError(
-                "data", _UNREADABLE, f"{path} is not the one that was bundled. Copy worker_data again."
-            )
+            detail = f"{path} is not the one that was bundled. Copy worker_data again."
+            raise OrganizerError("data", _UNREADABLE, detail, cause="data")
         _, *rows = csv.reader(io.StringIO(data.decode(), newline=""))
         clips += [Clip(split, name, str(folder / audio), int(size), flag == "1") for name, audio, size, flag in rows]
     for clip in clips:

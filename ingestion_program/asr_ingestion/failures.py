@@ -1,18 +1,27 @@
 """The ways in which something goes wrong: one process's fault, and the end of the run."""
 
+import errno
 from dataclasses import dataclass
 
+from .record import Cause
+
 CAN_RESUME = 75  # The exit status after Stopped.
+EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # Errors that say nothing about the file that was opened.
 
 
 @dataclass
 class RunFailure(Exception):
-    """Ends the run. `message` is public; `detail` is not, unless `publish_detail` says so."""
+    """Ends the run.
+
+    Before test audio `message` is public, and so is `detail` if `publish_detail` says so. From the passes on, only
+    `cause` is.
+    """
 
     stage: str
     message: str
     detail: str = ""
     publish_detail: bool = False
+    cause: Cause = "ended"
 
 
 class OrganizerError(RunFailure):
@@ -27,10 +36,11 @@ class Stopped(Exception):
 class Fault:
     """Why one of the submission's processes is of no more use.
 
-    `cause` is one of our fixed phrases. The submission can choose the words of `summary` (an exception's type and line,
+    `phrase` is one of our own. The submission can choose the words of `summary` (an exception's type and line,
     an exit status) and of `detail`, so they could spell out test audio.
     """
 
-    cause: str
+    cause: Cause
+    phrase: str
     summary: str = ""
     detail: str = ""

@@ -10,7 +10,7 @@ from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
 from .sandbox.cleanup import remove
 from .sandbox.outside_files import OUTSIDE_FILES, first_changed, opened_files, stamp
-from .submission import submitted_files, unpack
+from .submission import Chosen, all_of, digest_of, file_digests, unpack
 from .untrusted.host import SAMPLE_RATE
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "OUTSIDE_FILES",
     "RECORD",
     "SAMPLE_RATE",
+    "Chosen",
     "Clip",
     "Job",
     "Machine",
@@ -30,11 +31,13 @@ __all__ = [
     "ResourceUse",
     "RunFailure",
     "UsersComputer",
+    "all_of",
+    "digest_of",
+    "file_digests",
     "first_changed",
     "opened_files",
     "remove",
     "stamp",
-    "submitted_files",
     "survey",
     "unpack",
 ]

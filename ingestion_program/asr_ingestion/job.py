@@ -24,6 +24,9 @@ class UsersComputer:
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
     home_links: dict[str, str]  # Into the run's own home folder.
     model_caches: list[str]  # Those of the links that the passes get a copy of, to write in.
+    # Of a submitted folder: the files to run, and the links that lead out of it, each with its target.
+    files: list[str] = field(default_factory=list)
+    links: dict[str, str] = field(default_factory=dict)
     setup_copy: str | None = None  # Where the state after setup is kept, for runs that share one setup.
     warning_s: float = 0  # How long someone at the terminal gets to stop a run that cannot be confined.
 
@@ -44,13 +47,14 @@ class Job:
     memory_mb: int | None = None
     allow_network: bool = False
     device: Literal["gpu", "cpu", "any"] = "cpu"
+    language: str | None = None  # The tag of all its splits.
     not_before: str | None = None
     not_after: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
     quick: bool = False  # One pass with no waiting, from which latency is estimated.
     variables: dict[str, str] = field(default_factory=dict)  # For the model, and not for setup.
     place: Place = "codabench"
-    format: int = 2
+    format: int = 3
 
     @property
     def hosted(self) -> bool:
@@ -65,6 +69,10 @@ class Job:
     def python(self) -> str:
         """The model's interpreter."""
         return self.users_computer.python if self.users_computer else sys.executable
+
+    @property
+    def limit_s(self) -> float:
+        return self.time_limit_s * len(self.splits)
 
     def timeout_s(self, audio_s: float) -> float:
         """Seconds before an utterance counts as hung: by default a minute plus ten times its length."""

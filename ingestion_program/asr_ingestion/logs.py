@@ -48,10 +48,13 @@ class Log:
 
 
 class Progress:
-    """Stages, counts and our own messages: lines of JSON for `asr-challenge run`, or a line a minute for people."""
+    """Stages, counts and our own messages: lines of JSON for `asr-challenge run`, or plain lines on Codabench.
 
-    def __init__(self, hosted: bool) -> None:
-        self._hosted = hosted
+    There it ends where the log does. A model sets the pace, and so could spell out what it hears in our counts.
+    """
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._due = 0.0
         self.stage, self.done, self.total = "submission", 0, 0
 
@@ -71,11 +74,12 @@ class Progress:
         self._print({"say": message}, message)
 
     def _show(self) -> None:
-        self._due = time.monotonic() + (60 if self._hosted else 0.2)
+        self._due = time.monotonic() + 0.2
         self._print({"stage": self.stage, "done": self.done, "total": self.total}, f"Stage: {self}")
 
     def _print(self, state: dict[str, object], line: str) -> None:
         try:
-            print(line if self._hosted else json.dumps(state), flush=True)
+            if not self._log.sealed:
+                print(line if self._log.hosted else json.dumps(state), flush=True)
         except BrokenPipeError:  # The command that started this run has been killed.
             raise KeyboardInterrupt from None

@@ -3,11 +3,16 @@
 from typing import Literal, NotRequired, TypedDict
 
 RECORD = "ingestion.json"
+# Why a run or an utterance failed. After test audio the public page has a sentence for this, and no recorded text.
+Cause = Literal[
+    "exception", "not_text", "memory", "crashed", "hung", "protocol", "flooded", "time_limit", "leftovers", "too_large",
+    "ended", "data", "busy", "worker",
+]  # fmt: skip
 
 
 class RecordedNotice(TypedDict):
-    message: str  # Public.
-    detail: NotRequired[str]  # For the organizer alone.
+    message: str
+    detail: NotRequired[str]
 
 
 class RecordedFailure(TypedDict):
@@ -15,6 +20,7 @@ class RecordedFailure(TypedDict):
     message: str
     detail: str
     publish_detail: bool
+    cause: NotRequired[Cause]
 
 
 class RecordedMachine(TypedDict):
@@ -35,6 +41,7 @@ class RecordedSplit(TypedDict):
     compute_s: float
     audio_s: float
     failed: int
+    first_cause: NotRequired[Cause]
     notices: list[RecordedNotice]
 
 
@@ -52,5 +59,7 @@ class Record(TypedDict):
     workers: NotRequired[int]
     has_fixed_port: NotRequired[bool]
     retakes: NotRequired[int]
+    busy_in_pass1: NotRequired[bool]
+    submission: NotRequired[str]  # A digest of its files.
     model: NotRequired[RecordedModel]
     splits: NotRequired[dict[str, RecordedSplit]]

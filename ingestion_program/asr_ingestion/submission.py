@@ -1,14 +1,16 @@
 """Makes the run's own copy of a submitted folder or zip."""
 
 import errno
+import hashlib
 import os
 import re
 import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from .failures import RunFailure
 
@@ -19,11 +21,19 @@ ALWAYS_ALLOWED_BYTES = 100 * 2**20
 _CLUTTER = {"__MACOSX", "__pycache__", ".git", ".DS_Store"}
 
 
-def unpack(source: Path, target: Path, left_out: Collection[Path] = ()) -> None:
+class Chosen(NamedTuple):
+    """What of a folder is submitted, by names within it."""
+
+    files: Collection[str]
+    links: Mapping[str, str]  # With their targets. Following one here, unconfined, could fetch the references.
+
+
+def unpack(source: Path, target: Path, chosen: Chosen | None = None) -> None:
+    """Without `chosen`, all of a folder is taken."""
     target.mkdir(parents=True)
     try:
         if source.is_dir():
-            _copy(source, target, left_out)
+            _copy(source, target, chosen or all_of(source))
         else:
             _unzip(source, target)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
@@ -54,31 +64,43 @@ def prepare_code(folder: Path) -> None:
             script.write_bytes(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
 
 
-def submitted_files(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
-    """Everything in a submitted folder, parents first. Links are not followed."""
+def all_of(folder: Path) -> Chosen:
+    paths = {path.relative_to(folder).as_posix(): path for path in _walk(folder)}
+    links = {name: os.readlink(path) for name, path in paths.items() if path.is_symlink()}
+    return Chosen([name for name, path in paths.items() if name not in links and path.is_file()], links)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name not in _CLUTTER and path not in left_out:
-            yield path
-            if path.is_dir() and not path.is_symlink():
-                yield from submitted_files(path, left_out)
+        if path.name not in _CLUTTER:
+            yield from _walk(path) if path.is_dir() and not path.is_symlink() else [path]
+
+
+def file_digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    digests = {}
+    for name in names:
+        with (folder / name).open("rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def digest_of(contents: Mapping[str, str]) -> str:
+    """Names a submission, from the name and the digest of each of its files."""
+    return hashlib.sha256(ascii(sorted(contents.items())).encode()).hexdigest()[:16]
 
 
 def _refusal(cause: str, detail: str = "") -> RunFailure:
     return RunFailure("submission", f"The submission was refused. {cause}", detail)
 
 
-def _copy(source: Path, target: Path, left_out: Collection[Path]) -> None:
-    for path in submitted_files(source, left_out):
-        copy = target / path.relative_to(source)
-        if path.is_symlink():  # Following it here, unconfined, could fetch the references.
-            destination = Path(os.path.normpath(path.parent / os.readlink(path)))
-            inside = destination.is_relative_to(source)
-            copy.symlink_to(os.path.relpath(destination, path.parent) if inside else destination)
-        elif path.is_dir():
-            copy.mkdir()
-        elif path.is_file():
-            shutil.copyfile(path, copy)
-            copy.chmod(0o755)  # Codabench forgets which files were executable.
+def _copy(source: Path, target: Path, chosen: Chosen) -> None:
+    for folder in {(target / name).parent for name in (*chosen.files, *chosen.links)}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for name in chosen.files:
+        shutil.copyfile(source / name, target / name)
+        (target / name).chmod(0o755)  # Codabench forgets which files were executable.
+    for name, destination in chosen.links.items():
+        (target / name).symlink_to(destination)
 
 
 def _unzip(source: Path, target: Path) -> None:

@@ -15,9 +15,13 @@ def main() -> int:
     parser.add_argument("submission", type=Path, help="absent on Codabench 1.25")
     arguments = parser.parse_args()
     submission = arguments.submission if arguments.submission.is_dir() else None
-    document = score_submission(arguments.input, arguments.output, arguments.worker_data, submission=submission)
-    causes = [reason.get("rule") or reason["stage"] for reason in document["reasons"]]
-    print(f"Verdict: {document['verdict']}", *causes, "See the detailed results.", sep="\n")
+    try:
+        document = score_submission(arguments.input, arguments.output, arguments.worker_data, submission=submission)
+    except Exception as error:  # A participant may see this log, and the error's own text may quote anything.
+        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+        print(f"No result could be written ({cause}). Please tell the organizers.")
+        return 1
+    print(f"Verdict: {document['verdict']}. See the detailed results.")
     # A non-zero exit marks the submission Failed, which does not count against its limits.
     return 0 if document["verdict"] in ("accepted", "rejected") else 1
 

@@ -7,15 +7,20 @@ metrics.json      from this program, for the organizer and for `compare` and `ra
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 RECORD = "ingestion.json"
-METRICS_FORMAT = 2
+METRICS_FORMAT = 3
 
 Verdict = Literal["accepted", "rejected", "failed", "organizer_error"]
 Interval = tuple[float, float]
+# Why a run or an utterance failed. After test audio the public page has a sentence for this, and no recorded text.
+Cause = Literal[
+    "exception", "not_text", "memory", "crashed", "hung", "protocol", "flooded", "time_limit", "leftovers", "too_large",
+    "ended", "data", "busy", "worker",
+]  # fmt: skip
 
 
 class RecordedNotice(TypedDict):
-    message: str  # Public.
-    detail: NotRequired[str]  # For the organizer alone.
+    message: str
+    detail: NotRequired[str]
 
 
 class RecordedFailure(TypedDict):
@@ -23,6 +28,7 @@ class RecordedFailure(TypedDict):
     message: str
     detail: str
     publish_detail: bool
+    cause: NotRequired[Cause]
 
 
 class RecordedMachine(TypedDict):
@@ -43,6 +49,7 @@ class RecordedSplit(TypedDict):
     compute_s: float
     audio_s: float
     failed: int
+    first_cause: NotRequired[Cause]
     notices: list[RecordedNotice]
 
 
@@ -60,6 +67,8 @@ class Record(TypedDict):
     workers: NotRequired[int]
     has_fixed_port: NotRequired[bool]
     retakes: NotRequired[int]
+    busy_in_pass1: NotRequired[bool]
+    submission: NotRequired[str]  # A digest of its files.
     model: NotRequired[RecordedModel]
     splits: NotRequired[dict[str, RecordedSplit]]
 
@@ -113,6 +122,7 @@ class Streaming(TypedDict, total=False):
     ttlt_model_ms: float
     distributions_ms: dict[str, Distribution]
     streaming_utterances: int
+    onsets: str  # A digest of the streamed ids and their onsets. Formats 1 and 2 lack it.
     partials: int
     updates: int
     revisions: int
@@ -169,8 +179,9 @@ class RunFacts(TypedDict, total=False):
     retakes: int
     disturbed: bool
     estimate: bool  # It was a quick run.
+    busy_in_pass1: bool  # Other programs inflated the real-time factor.
+    submission: str  # A digest of the files that ran.
     # Of a local run.
-    submission: str  # A digest of its files.
     variables: dict[str, str]  # Those of --set.
     sample: str  # The option by which it ran on only part of the data.
 

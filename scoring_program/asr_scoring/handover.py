@@ -7,9 +7,11 @@ Later versions show the submission to scoring, and may copy it over res/ after i
 submission also has is the submission's, res/metadata included.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,8 +37,10 @@ class Handover:
     def ingestion_output(self, splits: Iterable[str]) -> Path:
         """The folder in which the record and each split's results are the ingestion program's own."""
         if not self.submission:
-            # Ingestion exits with 0 whenever it has written a record. Otherwise one that is there was shipped.
+            # Ingestion exits with 0 when it has finished its record. Otherwise one that is there may be shipped.
             if (self.res / "metadata").exists() and self._exit_code("ingestionExitCode") != "0":
+                if self._was_running_submitted_code():
+                    raise NotScored("failed", "ingestion", "The ingestion program was killed.", cause="ended")
                 raise NotScored("organizer_error", "ingestion", UNFINISHED)
             return self.res
         for folder in self.res.glob(SPARE_COPY):
@@ -56,6 +60,12 @@ class Handover:
             if len(found) == 1:
                 return found[0]
         raise InputError("It must hold one file named transcripts.txt, and none named metadata or metadata.yaml.")
+
+    def _was_running_submitted_code(self) -> bool:
+        """Ingestion records that beforehand. A submission that ships such a record only fails itself."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return bool(json.loads((self.res / RECORD).read_bytes())["status"] == "failed")
+        return False
 
     def _exit_code(self, key: str) -> str | None:
         """From the flat YAML that the worker writes."""

@@ -40,6 +40,7 @@ from .result import NotScored, Recordings, Result
 from .settings import Settings, settings_of
 from .strict import Strict
 from .text.normalizer import to_nfc
+from .text.search import TextSearch
 from .version import __version__
 
 __all__ = [  # noqa: RUF022  Grouped by purpose.
@@ -61,4 +62,5 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "column_name", "columns", "first_cell", "ids_of", "split_lines",
     # Writing for users.
     "InputError", "Notice", "Report", "clip", "first_few", "number", "quoted", "span", "write_page", "write_table",
+    "TextSearch",
 ]  # fmt: skip

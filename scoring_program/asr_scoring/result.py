@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .documents import Record, RunFacts
+from .documents import Cause, Record, RunFacts
 from .errors import Notice
 from .evaluation import Evaluation
 from .settings import Settings
@@ -20,6 +20,7 @@ class NotScored(Exception):
     message: str
     detail: str = ""
     publish_detail: bool = False
+    cause: Cause | None = None  # Only if the words are those of the ingestion program's record.
 
 
 class Recordings(Strict):

@@ -34,6 +34,7 @@ _QUIET_USER_SHARE = 0.2  # Of that. Less than this outside the kernel may be the
 _MAX_STOLEN_S = 0.15
 _MAX_STOLEN_SHARE = 0.25  # Of the CPU time that was asked for.
 _MAX_THROTTLED_S = 0.25
+_SPARE_CPUS = 0.5  # With this much idle, others took nothing from the model.
 _QUOTA_SHARE = 0.8  # A model that got this much of its CPUs used up the quota itself.
 
 
@@ -46,10 +47,11 @@ class CpuShare:
     allowed_cpus: frozenset[int]
     own_cgroup: Path | None  # One that holds nothing else, as a container's does.
     quotas: list[Path]
+    has_own_ids: bool = False  # Whether every new process is the submission's, as in a container.
 
     @classmethod
-    def of_this_process(cls, cpus: int) -> "CpuShare":
-        return cls(os.getpid(), cpus, allowed_cpus(), cgroups.own_cgroup(), cgroups.cpu_cgroups())
+    def of_this_process(cls, cpus: int, has_own_ids: bool) -> "CpuShare":
+        return cls(os.getpid(), cpus, allowed_cpus(), cgroups.own_cgroup(), cgroups.cpu_cgroups(), has_own_ids)
 
     @property
     def quiet_cpu_s(self) -> float:
@@ -124,6 +126,7 @@ class LoadWatch:
         self._waited_s = 0.0
         self._processes: set[int] = set()
         self._can_count_own_use = True
+        self._newest_id, self._newest_id_seen_at = usage.newest_id(), 0.0
         self._cause = ""
 
     def report(self, tree: list[int]) -> str:
@@ -139,7 +142,9 @@ class LoadWatch:
         latest = self._read(tree)
         while len(self._readings) > 1 and latest.time_before - self._readings[1].time_after >= _WINDOW_S:
             self._readings.popleft()
-        self._cause = self._cause or judge(self._readings[0], latest, self._share, self._can_count_own_use)
+        # A process that began and ended between two readings used CPU time that would pass for another program's.
+        can_count = self._can_count_own_use and self._readings[0].time_before > self._newest_id_seen_at
+        self._cause = self._cause or judge(self._readings[0], latest, self._share, can_count)
         self._readings.append(latest)
 
     def _read(self, tree: list[int]) -> Reading:
@@ -151,7 +156,7 @@ class LoadWatch:
         waits = {thread: usage.waited_s(thread) for thread in threads}
         self._waited_s += sum(max(0, waited - self._waits.get(thread, 0)) for thread, waited in waits.items())
         self._waits = waits
-        return Reading(
+        reading = Reading(
             time.monotonic(),
             self._own_use(tree),
             usage.load(self._share.allowed_cpus),
@@ -160,6 +165,9 @@ class LoadWatch:
             time.monotonic(),
             self._waited_s,
         )
+        if self._share.has_own_ids and not self._share.own_cgroup and (newest := usage.newest_id()) != self._newest_id:
+            self._newest_id, self._newest_id_seen_at = newest, time.monotonic()
+        return reading
 
     def _own_use(self, tree: list[int]) -> CpuTime:
         if self._share.own_cgroup:
@@ -186,3 +194,18 @@ def judge(first: Reading, last: Reading, share: CpuShare, can_count_own_use: boo
     others_are_programs = load.user - own_user_s > _QUIET_USER_SHARE * share.quiet_cpu_s * seconds
     model_waited = last.waited_s - first.waited_s > _MAX_WAIT_S * seconds
     return OTHER_PROCESSES if others_are_busy and others_are_programs and model_waited else ""
+
+
+class CrowdWatch:
+    """Whether other programs crowded a whole pass. That changes no score, but inflates the real-time factor."""
+
+    def __init__(self, share: CpuShare) -> None:
+        self._share, self._started = share, time.monotonic()
+        self._load, self._own = usage.load(share.allowed_cpus), usage.cpu_time([share.supervisor])
+
+    def was_crowded(self) -> bool:
+        """Ask once the model's processes have ended, when their CPU time has passed to the supervisor."""
+        seconds, load = time.monotonic() - self._started, usage.load(self._share.allowed_cpus).since(self._load)
+        own_s = usage.cpu_time([self._share.supervisor]).total - self._own.total
+        others_are_busy = load.busy + load.stolen - own_s > self._share.quiet_cpu_s * max(seconds, _WINDOW_S)
+        return others_are_busy and load.idle < _SPARE_CPUS * seconds

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..failures import EXHAUSTED
 from . import procfs
 
 _TICKS_A_SECOND = 100  # The unit of CPU times in /proc, on x86-64 and Arm64 alike.
@@ -77,22 +78,33 @@ def descendants(pid: int) -> list[int]:
 
 def memory_mb(pids: Iterable[int]) -> float:
     """Mapped files do not count, since the kernel can drop their pages, and copies of a model share them."""
-    return _sum_mb(pids, "status", "RssAnon", "RssShmem")
+    return sum(_figure_mb(pid, "status", "RssAnon", "RssShmem") for pid in pids)
 
 
 def exact_memory_mb(pids: Iterable[int]) -> float:
-    """Counts once what the processes share with each other, but is slower to read."""
-    return _sum_mb(pids, "smaps_rollup", "Pss_Anon", "Pss_Shmem")
+    """Counts once what the processes share with each other, but is slower to read.
+
+    A process can close this figure to us, and then all of its memory counts.
+    """
+    return sum(_figure_mb(pid, "smaps_rollup", "Pss_Anon", "Pss_Shmem") or memory_mb([pid]) for pid in pids)
 
 
-def peak_memory_mb(pids: Collection[int]) -> float:
+def peak_memory_mb(pids: Iterable[int]) -> float:
     """The kernel keeps one peak, with mapped files in it. Those that are still mapped are taken off."""
-    return _sum_mb(pids, "status", "VmHWM") - _sum_mb(pids, "status", "RssFile")
+    return sum(_figure_mb(pid, "status", "VmHWM") - _figure_mb(pid, "status", "RssFile") for pid in pids)
 
 
-def _sum_mb(pids: Iterable[int], file: str, *names: str) -> float:
-    text = "".join(procfs.read(f"/proc/{pid}/{file}") for pid in pids)
-    return sum(map(int, re.findall(rf"^(?:{'|'.join(names)}):\s+(\d+)", text, re.MULTILINE))) / 1024
+def _figure_mb(pid: int, file: str, *names: str) -> float:
+    """From the first thread that has it. Once its main thread has ended, a process itself shows no memory."""
+    for thread in threads(pid):
+        if found := re.findall(rf"^(?:{'|'.join(names)}):\s+(\d+)", procfs.read(f"{thread}/{file}"), re.MULTILINE):
+            return sum(map(int, found)) / 1024
+    return 0
+
+
+def newest_id() -> str:
+    """That of the process or thread that was started last, in this container or on this machine."""
+    return procfs.read("/proc/loadavg").rpartition(" ")[2]
 
 
 def oom_kills() -> int:
@@ -103,5 +115,7 @@ def threads(pid: int) -> list[str]:
     """Their folders in /proc."""
     try:
         return [f"/proc/{pid}/task/{task}" for task in os.listdir(f"/proc/{pid}/task")]
-    except OSError:
+    except OSError as error:
+        if error.errno in EXHAUSTED:
+            raise
         return []

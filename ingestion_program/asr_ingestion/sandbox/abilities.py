@@ -18,7 +18,7 @@ CANNOT_MOVE_FILES = (
 )
 _WITHOUT_BROKER = (
     "Seccomp notification is not available here, so a submission may be unable to make folders in /, to use "
-    "127.0.0.1 in the passes, or to change a file's mode in Pass 2."
+    "127.0.0.1 in the passes, to change a file's mode, or to start CUDA."
 )
 
 

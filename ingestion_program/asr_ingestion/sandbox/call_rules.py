@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,6 +68,7 @@ class Allowances:
     brokered_shared_memory: bool
     brokered_reads: bool
     brokered_folders: bool
+    brokered_writes: bool
     # Older kernels' Landlock does not cover these two.
     brokered_signals: bool
     brokered_truncation: bool
@@ -79,13 +81,14 @@ class Allowances:
             or self.brokered_shared_memory
             or self.brokered_reads
             or self.brokered_folders
+            or self.brokered_writes
             or self.brokered_signals
             or self.brokered_truncation
         )
 
 
-def rules(allowances: Allowances, supervisor: int) -> dict[str, Rule]:
-    found = _never_allowed() | _leaving_the_supervisor_alone(supervisor) | _modes_and_times(allowances)
+def rules(allowances: Allowances, watchers: Iterable[int]) -> dict[str, Rule]:
+    found = _never_allowed() | _leaving_alone(watchers) | _modes_and_times(allowances)
     found |= _network(allowances.network)
     found["open"] = _opening(allowances, flags_argument=1)
     found["openat"] = _opening(allowances, flags_argument=2)
@@ -155,15 +158,15 @@ def _never_allowed() -> dict[str, Rule]:
     }
 
 
-def _leaving_the_supervisor_alone(supervisor: int) -> dict[str, Rule]:
-    """It holds the clock, so it must not be slowed or limited."""
-    not_the_supervisor = when(supervisor, REFUSE)
+def _leaving_alone(watchers: Iterable[int]) -> dict[str, Rule]:
+    """The supervisor holds the clock and the warden the memory limit, so neither may be slowed or limited."""
+    no_watcher = b"".join(when(pid, REFUSE) for pid in watchers)
     scheduling = ("sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr")
     no_new_limit = argument(2) + unless(_NULL, REFUSE) + argument(2, upper_half=True) + unless(_NULL, REFUSE)
     return {
-        **dict.fromkeys(scheduling, argument(0) + not_the_supervisor),
-        "setpriority": argument(0) + unless(_PRIORITY_OF_A_PROCESS, REFUSE) + argument(1) + not_the_supervisor,
-        "ioprio_set": argument(0) + unless(_IO_PRIORITY_OF_A_PROCESS, REFUSE) + argument(1) + not_the_supervisor,
+        **dict.fromkeys(scheduling, argument(0) + no_watcher),
+        "setpriority": argument(0) + unless(_PRIORITY_OF_A_PROCESS, REFUSE) + argument(1) + no_watcher,
+        "ioprio_set": argument(0) + unless(_IO_PRIORITY_OF_A_PROCESS, REFUSE) + argument(1) + no_watcher,
         "prlimit64": argument(0) + when(_THIS_PROCESS, ALLOW) + no_new_limit,
     }
 
@@ -192,6 +195,8 @@ def _opening(allowances: Allowances, flags_argument: int) -> Rule:
         rule += flags(os.O_TMPFILE) + when(os.O_TMPFILE, NOT_SUPPORTED)
     if allowances.brokered_reads:
         return rule + ASK_BROKER
+    if allowances.brokered_writes:
+        rule += flags(os.O_ACCMODE) + unless(os.O_RDONLY, ASK_BROKER)
     if allowances.brokered_shared_memory:
         # shm_open and sem_open set at least one of these, so plain reads need not wait for the broker.
         rule += flags(os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW) + unless(0, ASK_BROKER)

@@ -10,21 +10,38 @@ from pathlib import Path
 from ..machine.usage import descendants
 
 SHARED_MEMORY = Path("/dev/shm")
+LONGEST_KILLING_S = 60  # A process that holds a GPU or much memory takes seconds to end.
+_MAX_REAPED = 1000
 
 
-def end_descendants() -> None:
-    """Returns once this process has no children left, alive or dead."""
-    while True:
+def end_descendants() -> bool:
+    """Whether this process has no children left, alive or dead."""
+    give_up = time.monotonic() + LONGEST_KILLING_S
+    while time.monotonic() < give_up:
         for pid in descendants(os.getpid()):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         try:
-            if not os.waitpid(-1, os.WNOHANG)[0]:
+            if not reap():
                 time.sleep(0.001)
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
         except ChildProcessError:
-            return
+            return True
+    return False
+
+
+def reap() -> dict[int, int]:
+    """The wait status of children that have ended. Raises ChildProcessError if there is no child at all.
+
+    It takes only so many, since a submission can end processes as fast as they are taken.
+    """
+    ended: dict[int, int] = {}
+    try:
+        while len(ended) < _MAX_REAPED and (child := os.waitpid(-1, os.WNOHANG))[0]:
+            ended[child[0]] = child[1]
+    except ChildProcessError:
+        if not ended:
+            raise
+    return ended
 
 
 def remove(path: Path) -> bool:

@@ -13,10 +13,10 @@ _CLONES = Path("/opt")
 class ContainerFolders:
     """/tmp, $HOME, and the folders that setup and the trial make in / or /opt. Make it before any of them has run."""
 
-    def __init__(self, workspace: Path, closed: Collection[Path], top_folders: TopFolders) -> None:
+    def __init__(self, closed: Collection[Path], top_folders: TopFolders) -> None:
         self._closed, self._top_folders = closed, top_folders
         usual = [Path(folder).resolve() for folder in ("/tmp", os.environ.get("HOME", "/tmp"))]
-        self._fixed = [workspace, *(folder for folder in usual if _is_the_containers(folder, workspace))]
+        self._fixed = list(filter(_is_the_containers, usual))
         self._clones_before = set(_CLONES.glob("*"))
 
     def after_the_trial(self) -> list[Path]:
@@ -34,8 +34,8 @@ class ContainerFolders:
         return sorted(folder for folder in usable if usable.isdisjoint(folder.parents))
 
 
-def _is_the_containers(folder: Path, workspace: Path) -> bool:
+def _is_the_containers(folder: Path) -> bool:
     """An own folder gets emptied, so it must not be one that the engine has brought in from the host."""
     if not folder.is_dir():
         return False
-    return folder.stat().st_dev == os.stat("/").st_dev or set(folder.iterdir()) <= {workspace}
+    return folder.stat().st_dev == os.stat("/").st_dev or not any(folder.iterdir())

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -15,38 +14,31 @@ from . import abilities, call_rules
 from .broker import Broker, Handler, loopback, signals
 from .broker.files import OwnFiles
 from .broker.opening import Opener
-from .broker.top_folders import SPARES, TopFolders
+from .broker.top_folders import TopFolders
 from .call_rules import Allowances, Network
 from .linux import kernel, landlock, seccomp
 from .outside_files import Recorder
 from .own_folders import ContainerFolders
 from .private_view import PrivateView
 from .refusals import Situation, explain_refusal
+from .run_folders import RunFolders
 
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _GPU_DEVICES = ("nvidia*", "dri", "dxg", "kfd")
 _SHARED_MEMORY = Path("/dev/shm")
 _SYSTEM = [Path("/dev"), Path("/proc"), Path("/sys")]
 _PREPARATION = ("setup", "trial")
-_PASSES: tuple[Stage, ...] = ("pass2", "pass1")
 _LIBRARIES_ARE_CLOSED = (
     "This container's storage is not an overlay file system, so the folders of the system's libraries are read-only "
     "and apt may fail. Docker's default storage has no such limit."
 )
 
 
-@dataclass(frozen=True)
-class _Rules:
-    """One stage's."""
-
-    writable: list[Path]
-    ruleset: landlock.Ruleset
-    allowances: Allowances
-    call_filter: bytes
-
-
 class Confinement:
-    """All rules are made here, before any submitted code has run. Only Pass 2's folders are added after the trial.
+    """The paths are chosen before any submitted code has run, but for Pass 2's folders, which follow the trial.
+
+    Each process gets a ruleset of its own. No stage may write in the folder above a path that it has a rule for, so a
+    submission cannot put something else at such a path.
 
     A submission runs in one of three places:
     - a worker's container, which is thrown away afterwards, so setup may change nearly all of it;
@@ -54,10 +46,12 @@ class Confinement:
     - a user's computer as it is, where the system allows no such view. The broker then guards what Landlock cannot.
     """
 
-    def __init__(self, job: Job, hidden: list[Path], workspace: Path, gpu: bool, in_container: bool = False) -> None:
+    def __init__(self, job: Job, folders: RunFolders, gpu: bool) -> None:
+        workspace, in_container = folders.workspace, folders.in_container
         self._job, self._workspace, self._gpu, self.in_container = job, workspace, gpu, in_container
+        self._supervisor = os.getpid()
         self._abilities = abilities.of_this_kernel()
-        self._rules: dict[Stage, _Rules] = {}
+        self._writable: dict[Stage, list[Path]] = {}
         self._has_own_network = in_container and sockets.network_is_ours_alone()
         self._view: PrivateView | None = None
         self._top_folders: TopFolders | None = None
@@ -69,9 +63,9 @@ class Confinement:
             if job.hosted and job.data_folder:
                 raise OrganizerError("confinement", f"{self.why_not_active}. The private test data was not used.")
             return
-        hidden = [path.resolve() for path in hidden]
+        hidden = [path.resolve() for path in folders.hidden]
         libraries = _loaded_libraries()
-        protected = [INGESTION_PACKAGE.parent, *libraries]
+        protected = [INGESTION_PACKAGE.parent, folders.upload, *libraries]
         changeable, spares = [Path("/")], []
         self.limits += self._abilities.limits
         if job.users_computer:
@@ -82,30 +76,22 @@ class Confinement:
                 self._view = view
                 self.own_folders += view.replacements.values()
         elif in_container:
-            self._top_folders = TopFolders(hidden)
-            self._container_folders = ContainerFolders(workspace, [*hidden, *protected, *_SYSTEM], self._top_folders)
-            hidden, spares = [*hidden, SPARES], self._top_folders.spares
+            self._top_folders = TopFolders(hidden, folders.scratch / "spares")
+            self._container_folders = ContainerFolders([*hidden, *protected, *_SYSTEM], self._top_folders)
+            spares = self._top_folders.spares
             if libraries:
                 self.limits.append(_LIBRARIES_ARE_CLOSED)
-        readable = [workspace, *_all_but([Path("/"), *protected, *changeable], [*hidden, Path("/dev")])]
+        self._readable = [workspace, *_all_but([Path("/"), *protected, *changeable], [*hidden, Path("/dev")])]
         kernel_folders = [] if job.users_computer else _SYSTEM  # A user's cache folder may well be in /dev/shm.
         in_setup = [workspace, *spares, *_all_but(changeable, [*hidden, *protected, *kernel_folders])]
         # What Pass 1 writes must not outlast the run, or a later setup could send it out.
         in_pass1 = [workspace] if job.users_computer else in_setup
-        writable: dict[Stage, list[Path]] = {
-            "setup": in_setup,
-            "trial": in_setup,
-            "pass2": [],  # A rule follows its folder, which setup could move. See open_own_folders.
-            "pass1": in_pass1,
-        }
-        for stage, folders in writable.items():
-            allowances = self._allowances(stage)
-            call_filter = seccomp.assemble(call_rules.rules(allowances, supervisor=os.getpid()))
-            self._rules[stage] = _Rules(folders, self._ruleset(readable, folders), allowances, call_filter)
+        self._writable = {"setup": in_setup, "trial": in_setup, "pass2": [], "pass1": in_pass1}
+        self._allowed = {stage: self._allowances(stage) for stage in self._writable}
 
     @property
     def active(self) -> bool:
-        return bool(self._rules)
+        return bool(self._writable)
 
     @property
     def why_not_active(self) -> str:
@@ -123,16 +109,9 @@ class Confinement:
         """Settles which folders are the submission's own."""
         if self._top_folders and self._container_folders:
             self._top_folders.remove_spares()
-            self.own_folders = self._container_folders.after_the_trial()
+            self.own_folders += self._container_folders.after_the_trial()
         if self.active:
-            self._rules["pass2"].writable.extend([self._workspace] if self._view else self.own_folders)
-        self.open_own_folders()
-
-    def open_own_folders(self) -> None:
-        """To both passes. Call it whenever they have been made anew, while no submitted process is alive."""
-        for stage in _PASSES if self.active else ():
-            for folder in self.own_folders:
-                self._rules[stage].ruleset.allow(folder, landlock.WRITE)
+            self._writable["pass2"] = [self._workspace] if self._view else self.own_folders
 
     def _network(self, stage: Stage) -> Network:
         if stage in _PREPARATION or self._job.allow_network:
@@ -150,7 +129,7 @@ class Confinement:
         shares_the_users_system = bool(self._job.users_computer) and not self._view
         # In a private view, all that the stage may not write is mounted read-only. That stops any change to it.
         modes_and_times: Literal["allowed", "brokered", "ignored"] = "allowed"
-        if shares_the_users_system or (stage == "pass2" and not self._view):
+        if not self._view:
             modes_and_times = "brokered" if has_broker else "ignored"
         return Allowances(
             network=self._network(stage),
@@ -161,23 +140,20 @@ class Confinement:
             # Not in Pass 2, where waiting for the broker would be on the clock.
             brokered_reads=has_broker and bool(self._job.users_computer) and stage != "pass2",
             brokered_folders=has_broker and bool(self._top_folders) and stage in _PREPARATION,
+            brokered_writes=has_broker and self._gpu,
             brokered_signals=not self._abilities.judges_signals,
             brokered_truncation=not self._abilities.judges_truncation and not self._view,
         )
 
-    def _ruleset(self, readable: list[Path], writable: list[Path]) -> landlock.Ruleset:
+    def _ruleset(self, writable: list[Path]) -> landlock.Ruleset:
         ruleset = landlock.Ruleset(self._abilities.landlock)
         for folder in ("/dev", *(self._job.users_computer.import_path if self._job.users_computer else ())):
             ruleset.allow(folder, landlock.LIST)
-        for path in readable:
+        for path in self._readable:
             ruleset.allow(path, landlock.READ)
         devices = _DEVICES + _GPU_DEVICES if self._gpu else _DEVICES
         for path in (*writable, *(device for name in devices for device in Path("/dev").glob(name))):
             ruleset.allow(path, landlock.WRITE)
-        if self._gpu:
-            ruleset.allow("/proc", landlock.WRITE)  # CUDA names its threads there.
-        if self.in_container:
-            ruleset.allow(_SHARED_MEMORY, landlock.WRITE)
         if self._view:
             ruleset.allow("/", landlock.LIST)  # What is hidden is covered, so the folders above it can be listed.
             # This right reaches the user's entries that show in these folders. The view's mounts protect those.
@@ -189,29 +165,28 @@ class Confinement:
         """Confines the calling process, which may write in `scratch` too. Returns the listener for its broker."""
         if not self.active:
             return None
-        rules = self._rules[stage]
-        rules.ruleset.allow(scratch, landlock.WRITE)
+        writable, allowances = self._writable_now(stage, scratch), self._allowed[stage]
+        ruleset = self._ruleset(writable)
         if self._view:
-            writable = [*rules.writable, scratch]
-            if self._gpu:
-                writable.append(Path("/proc"))
-            self._view.enter(writable, has_network=rules.allowances.network == "open")
-            rules.ruleset.allow(_SHARED_MEMORY, landlock.WRITE)  # By now it is this process's own.
+            self._view.enter(writable, has_network=allowances.network == "open")
+            ruleset.allow(_SHARED_MEMORY, landlock.WRITE)  # By now it is this process's own.
         kernel.give_up_privileges()
-        rules.ruleset.enforce()
-        return seccomp.install(rules.call_filter, with_listener=rules.allowances.needs_broker)
+        ruleset.enforce()
+        rules = call_rules.rules(allowances, watchers=(self._supervisor, os.getppid()))
+        return seccomp.install(seccomp.assemble(rules), with_listener=allowances.needs_broker)
 
     def make_broker(self, stage: Stage, scratch: Path, record: Path) -> Broker:
         """For the warden of a process that has yet to start. The filter decides which calls reach these handlers."""
         if not self.active:
             return Broker()
-        allowances, shared_memory, recorder = self._rules[stage].allowances, None, None
+        allowances, shared_memory, recorder = self._allowed[stage], None, None
         if allowances.brokered_shared_memory:
             (scratch / "shm").mkdir()
             shared_memory = os.open(scratch / "shm", os.O_PATH)
         if allowances.brokered_reads:
-            recorder = Recorder(record, own_folders=[*self._rules["setup"].writable, scratch])
-        opener, own_files = Opener(shared_memory, recorder), OwnFiles(lambda: self._writable_now(stage, scratch))
+            recorder = Recorder(record, own_folders=[*self._writable["setup"], scratch])
+        opener = Opener(shared_memory, recorder)
+        own_files = OwnFiles(self._writable_now(stage, scratch), self._top_folders_made_by(stage))
         tcp = loopback.Loopback(own_files, self.loopback_used, is_shared=allowances.network == "shared loopback")
         handlers: dict[str, Handler] = {
             **dict.fromkeys(("open", "openat"), opener.open),
@@ -227,12 +202,12 @@ class Confinement:
         return Broker(handlers, descriptors=[] if shared_memory is None else [shared_memory])
 
     def _writable_now(self, stage: Stage, scratch: Path) -> list[Path]:
-        folders = [*self._rules[stage].writable, scratch]
-        if self._top_folders:
-            folders.append(_SHARED_MEMORY)
-            if stage != "pass2":
-                folders += self._top_folders.made()
-        return folders
+        shared_memory = [_SHARED_MEMORY] if self.in_container else []
+        return [*self._writable[stage], scratch, *shared_memory, *self._top_folders_made_by(stage)()]
+
+    def _top_folders_made_by(self, stage: Stage) -> Callable[[], Iterable[Path]]:
+        """Pass 2 has those that can be put back afterwards among its own folders."""
+        return self._top_folders.made if self._top_folders and stage != "pass2" else tuple
 
     def explain(self, stage: Stage, output: str) -> str:
         """What a failed process seems to have run into, in our own words."""

@@ -16,10 +16,13 @@ from typing import NamedTuple
 from ..failures import Fault
 from ..logs import TAIL_BYTES, Log
 from ..untrusted import host
-from . import warden
+from . import cleanup, warden
 
-BROKE_PROTOCOL = Fault("sent a result that was not asked for, or wrote to a file descriptor that it did not open,")
+BROKE_PROTOCOL = Fault(
+    "protocol", "sent a result that was not asked for, or wrote to a file descriptor that it did not open,"
+)
 _READ_BYTES = 2**16
+_LONGEST_STOP_S = cleanup.LONGEST_KILLING_S + 120  # The rest is for removing its TMPDIR.
 
 
 class Reply(NamedTuple):
@@ -40,6 +43,7 @@ class Process:
         for descriptor in (theirs, *inherited):
             os.close(descriptor)
         os.set_blocking(self._output, False)
+        self._lifeline.setblocking(False)
         self._open = {self._output}
         self._owned = [self._output]
         self.tail = b""
@@ -74,15 +78,23 @@ class Process:
             self._lifeline.sendall(warden.ASK_ABOUT_LOAD)
 
     def stop(self) -> bool:
-        """Ends it and all that it started, and says whether its TMPDIR is gone."""
-        with suppress(OSError):
-            self._lifeline.sendall(warden.STOP)
-        os.waitpid(self.pid, 0)
+        """Ends it and all that it started, and says whether nothing of it is left."""
+        self._lifeline.settimeout(_LONGEST_STOP_S)
+        try:
+            with suppress(ConnectionError):
+                self._lifeline.sendall(warden.STOP)
+                while self._lifeline.recv(1000):  # It closes when the warden exits.
+                    pass
+        except TimeoutError:
+            os.kill(self.pid, signal.SIGKILL)
+            is_clean = False
+        else:
+            is_clean = os.waitpid(self.pid, 0)[1] == 0
         self._drain()
         self._lifeline.close()
         for descriptor in self._owned:
             os.close(descriptor)
-        return not os.path.lexists(self._launch.scratch)
+        return is_clean
 
     def _drain(self) -> None:
         for descriptor in list(self._open):
@@ -100,13 +112,13 @@ class Process:
     def _end(self, outcome: str) -> None:
         self.exit_code = -signal.SIGKILL if outcome in ("", warden.OUT_OF_MEMORY) else int(outcome)
         if outcome == warden.OUT_OF_MEMORY:
-            fault = Fault(f"ran out of memory (the limit is {self._launch.memory_mb:,.0f} MB)")
+            fault = Fault("memory", f"ran out of memory (the limit is {self._launch.memory_mb:,.0f} MB)")
         elif self.exit_code == -signal.SIGKILL:
-            fault = Fault("was killed, most likely for running out of memory")
+            fault = Fault("memory", "was killed, most likely for running out of memory")
         elif self.exit_code < 0:
-            fault = Fault("crashed", f"signal {-self.exit_code}, {signal.strsignal(-self.exit_code)}")
+            fault = Fault("crashed", "crashed", f"signal {-self.exit_code}, {signal.strsignal(-self.exit_code)}")
         else:
-            fault = Fault("exited", f"status {self.exit_code}")
+            fault = Fault("crashed", "exited", f"status {self.exit_code}")
         self.fault = self.fault or fault
 
 
@@ -176,7 +188,7 @@ class ModelProcess(Process):
         if kind in (host.READY, host.PARTIAL, host.DONE, host.FINAL):
             self.replies.append(Reply(kind, text[: host.MAX_TEXT], now))
         elif kind == host.NOT_TEXT:
-            self.fault = Fault("gave a result that is not a string", _name(text))
+            self.fault = Fault("not_text", "gave a result that is not a string", _name(text))
         elif kind == host.ERROR:
             self.fault = _exception(text)
         else:
@@ -188,8 +200,10 @@ def _exception(text: str) -> Fault:
         kind, place, trace = map(str, json.loads(text))
     except (ValueError, TypeError, RecursionError):
         return BROKE_PROTOCOL
-    cause = "ran out of memory" if kind.endswith("MemoryError") else "raised an exception"
-    return Fault(cause, _name(kind) + (f" at {_name(place)}" if place else ""), trace)
+    summary = _name(kind) + (f" at {_name(place)}" if place else "")
+    if kind.endswith("MemoryError"):
+        return Fault("memory", "ran out of memory", summary, trace)
+    return Fault("exception", "raised an exception", summary, trace)
 
 
 def _name(text: str) -> str:

@@ -49,7 +49,9 @@ class Snapshot:
 
     def restore(self) -> None:
         if not all(map(self._empty, self._folders)):
-            raise RunFailure("pass2", "What the model wrote in Pass 2 could not be removed before Pass 1.")
+            raise RunFailure(
+                "pass2", "What the model wrote in Pass 2 could not be removed before Pass 1.", cause="leftovers"
+            )
         self._copy_all([(self._whole / str(number), folder) for number, folder in enumerate(self._folders)])
 
     def _files(self) -> list[os.stat_result]:
@@ -72,7 +74,9 @@ class Snapshot:
                 copied_bytes = self._copy(str(source), str(target))
             except OSError as error:
                 if error.errno == errno.ENAMETOOLONG:
-                    raise RunFailure("pass2", "Setup or the trial nested its folders too deeply to copy.") from None
+                    raise RunFailure(
+                        "pass2", "Setup or the trial nested its folders too deeply to copy.", cause="too_large"
+                    ) from None
                 raise
             if copied_bytes > _WORTH_WRITING_OUT_BYTES:
                 write_out(str(target))  # Or the kernel would do it while the model is being timed.

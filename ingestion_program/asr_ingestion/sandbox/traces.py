@@ -93,8 +93,8 @@ def walk(root: str, skipped: Collection[str], open_up: bool) -> Iterator[tuple[s
                     pending += (entry.path for entry in entries if entry.path not in skipped)
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
-                message = "Setup or the trial made a path of over 4,096 bytes. Nest its folders less deeply."
-                raise RunFailure("pass2", message) from None
+                message = "The submission made a path of over 4,096 bytes. Nest its folders less deeply."
+                raise RunFailure("pass2", message, cause="too_large") from None
 
 
 def write_out(root: str) -> None:

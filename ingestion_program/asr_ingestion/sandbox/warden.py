@@ -2,6 +2,7 @@
 
 Away from the supervisor's clock, it watches the tree's memory and the machine's load, and runs the broker. When the
 process ends, or the supervisor says so or dies, it kills the tree, removes its TMPDIR and reports on the lifeline.
+Its exit status is 0 only if nothing of the process is left.
 """
 
 import os
@@ -36,7 +37,6 @@ class Launch:
     folder: Path
     scratch: Path
     confine: Callable[[], int | None]  # Returns the listener for the broker, if there is one.
-    fill_scratch: Callable[[], None]
     make_broker: Callable[[], Broker]
     memory_mb: float
     share: CpuShare
@@ -48,6 +48,7 @@ def start(launch: Launch, log: int, inherited: Sequence[int]) -> tuple[int, sock
     if pid := os.fork():
         theirs.close()
         return pid, ours
+    is_clean = False
     try:
         os.setsid()
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
@@ -62,11 +63,10 @@ def start(launch: Launch, log: int, inherited: Sequence[int]) -> tuple[int, sock
         outcome = _watch(launch, child, theirs, dict.fromkeys(listeners, broker))
         with suppress(OSError):
             os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
-        cleanup.end_descendants()
-        cleanup.remove(launch.scratch)
+        is_clean = cleanup.end_descendants() and cleanup.remove(launch.scratch)
         theirs.sendall(f"{outcome}\n".encode())
     finally:
-        os._exit(0)
+        os._exit(0 if is_clean else 1)
 
 
 def _become(launch: Launch, log: int, inherited: Sequence[int], to_warden: socket.socket) -> NoReturn:
@@ -82,7 +82,6 @@ def _become(launch: Launch, log: int, inherited: Sequence[int], to_warden: socke
         listener = launch.confine()
         kernel.die_with_parent()
         socket.send_fds(to_warden, [b"."], [] if listener is None else [listener])
-        launch.fill_scratch()
         _close_all_but([0, 1, 2, *inherited])
         for descriptor in inherited:
             os.set_inheritable(descriptor, True)
@@ -121,9 +120,8 @@ def _watch(launch: Launch, child: int, lifeline: socket.socket, brokers: Mapping
             continue
         # At uneven times, so that no process can arrange to be absent whenever the warden looks.
         next_look = time.monotonic() + _POLL_S * jitter.uniform(0.5, 1.5)
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == child:
-                return str(os.waitstatus_to_exitcode(ended[1]))
+        if child in (ended := cleanup.reap()):
+            return str(os.waitstatus_to_exitcode(ended[child]))
         tree = usage.descendants(os.getpid())
         load.sample(tree)
         if usage.memory_mb(tree) > launch.memory_mb and usage.exact_memory_mb(tree) > launch.memory_mb:

@@ -8,36 +8,30 @@ tmp/           $TMPDIR of setup and the trial; each later process starts with a 
 
 import os
 import shlex
-import shutil
 import stat
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from ..job import Job, UsersComputer
-from ..submission import prepare_code, unpack
+from ..submission import Chosen, prepare_code, unpack
+from ..untrusted.fill_tmpdir import WRITABLE, copy_folder, is_large
 from . import cleanup
 from .traces import walk
 
 # Each process has its own of these, since Pass 1's workers would otherwise write to the same files.
 _SCRATCH_CACHES = ("NUMBA_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH", "MPLCONFIGDIR")
-_LARGE_BYTES = 10 * 2**20
-_WRITABLE = 0o222
 # SAPC2's image has Python 3.11, and some scripts call it by that name.
 _PYTHON_NAMES = ("python", "python3", "python3.11")
 _PIP_NAMES = ("pip", "pip3", "pip3.11")
 _CALLED_APT = "called_apt"
 
 
-def create_workspace(workspace: Path, submission: Path, job: Job, hidden: list[Path]) -> None:
-    """A submitted folder may well have the data or a virtual environment of ours in it; those are not copied."""
+def create_workspace(workspace: Path, submission: Path, job: Job) -> None:
     cleanup.remove(workspace)
-    left_out, home_links = set(hidden), {}
-    if job.users_computer:
-        cleanup.remove(Path(job.users_computer.private_view))
-        left_out.update(map(Path, job.users_computer.protected))
-        home_links = job.users_computer.home_links
-    unpack(submission, workspace / "submission", left_out)
+    chosen, home_links = None, {}
+    if computer := job.users_computer:
+        cleanup.remove(Path(computer.private_view))
+        chosen, home_links = Chosen(computer.files, computer.links), computer.home_links
+    unpack(submission, workspace / "submission", chosen)
     prepare_code(workspace / "submission")
     (workspace / "bin").mkdir()
     for name, script in _commands(workspace, job).items():
@@ -74,12 +68,8 @@ def share_large_downloads(workspace: Path, trial_began_ns: int) -> None:
     """
     if (workspace / "tmp").resolve() == workspace / "tmp":
         for path, status in walk(str(workspace / "tmp"), skipped=(), open_up=False):
-            if _is_large(status) and status.st_ctime_ns < trial_began_ns:
-                os.chmod(path, stat.S_IMODE(status.st_mode) & ~_WRITABLE)
-
-
-def _is_large(status: os.stat_result) -> bool:
-    return stat.S_ISREG(status.st_mode) and status.st_size > _LARGE_BYTES
+            if is_large(status) and status.st_ctime_ns < trial_began_ns:
+                os.chmod(path, stat.S_IMODE(status.st_mode) & ~WRITABLE)
 
 
 def copy_model_caches(workspace: Path, computer: UsersComputer, trial_began_ns: int) -> None:
@@ -88,39 +78,18 @@ def copy_model_caches(workspace: Path, computer: UsersComputer, trial_began_ns: 
         link, cache = workspace / "home" / name, Path(computer.home_links[name])
         if link.parent.resolve() == link.parent and link.is_symlink() and link.readlink() == cache:
             link.unlink()
-            _copy(cache, link, may_link=lambda status: status.st_ctime_ns < trial_began_ns)
+            copy_folder(cache, link, may_link=lambda status: status.st_ctime_ns < trial_began_ns)
 
 
-def fill_scratch(workspace: Path, scratch: str, shared: bool) -> None:
-    """Makes <scratch>/t, which is short enough for the sockets that multiprocessing puts there.
-
-    It reads what the submission wrote, so it runs confined.
-    """
-    source, target = workspace / "tmp", Path(scratch, "t")
+def make_tmpdir(workspace: Path, scratch: Path, shared: bool) -> None:
+    """<scratch>/t is short enough for the sockets that multiprocessing puts there."""
     if shared:
-        target.symlink_to(source)
+        (scratch / "t").symlink_to(workspace / "tmp")
     else:
-        _copy(source, target, may_link=lambda status: not status.st_mode & _WRITABLE)
+        (scratch / "t").mkdir()
 
 
-def _copy(source: Path, target: Path, may_link: Callable[[os.stat_result], bool]) -> None:
-    """Only large files are linked."""
-    target.mkdir()
-    for parent, folders, names in os.walk(source):
-        for path in (Path(parent, name) for name in folders + names):
-            copy = target / path.relative_to(source)
-            with suppress(PermissionError, FileNotFoundError):
-                if path.is_symlink() or (_is_large(path.stat()) and may_link(path.stat())):
-                    copy.symlink_to(path)
-                elif path.is_dir():
-                    copy.mkdir()
-                elif path.is_file():
-                    made = os.open(copy, os.O_WRONLY | os.O_CREAT, path.stat().st_mode & 0o777)
-                    with open(made, "wb") as file, path.open("rb") as original:
-                        shutil.copyfileobj(original, file)
-
-
-def environment(workspace: Path, job: Job, scratch: str, gpu: str, offline: bool) -> dict[str, str]:
+def environment(workspace: Path, job: Job, scratch: Path, gpu: str, offline: bool) -> dict[str, str]:
     """The same in both passes. Thread counts are left to the model."""
     path = (str(workspace / "bin"), os.path.dirname(job.python), os.environ.get("PATH", os.defpath))
     variables = {
@@ -139,6 +108,8 @@ def environment(workspace: Path, job: Job, scratch: str, gpu: str, offline: bool
         variables["PYTHONUSERBASE"] = str(workspace / "home/.local")
         for name in "XDG_CACHE_HOME", "PYTHONNOUSERSITE":
             variables.pop(name, None)
+    if job.language:
+        variables["ASR_LANGUAGE"] = job.language
     if offline:
         variables["HF_HUB_OFFLINE"] = "1"
     return variables

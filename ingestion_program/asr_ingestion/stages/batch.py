@@ -124,12 +124,15 @@ class Batch:
             return
         failure = self._supervisor.describe(worker.model, "The model", f"in Pass 1 of {clip.split}", clip)
         seconds = time.monotonic() - worker.since
-        self._record(clip, text="", seconds=seconds, fault={"message": failure.message, "detail": failure.detail})
+        fault = {"message": failure.message, "detail": failure.detail}
+        self._record(clip, text="", seconds=seconds, fault=fault, cause=failure.cause)
         self._failed[clip.split] += 1
         failed, size = self._failed[clip.split], self._sizes[clip.split]
         if failed > max(ALWAYS_ALLOWED_FAILURES, MAX_FAILED_SHARE * size):
             message = f"{failed:,} of the {size:,} utterances of {clip.split} failed, over {MAX_FAILED_SHARE:.0%}."
-            raise RunFailure("pass1", f"{message} The last time: {failure.message}", failure.detail)
+            raise RunFailure(
+                "pass1", f"{message} The last time: {failure.message}", failure.detail, cause=failure.cause
+            )
         if self._queue:
             self._start_worker(worker.number)
 

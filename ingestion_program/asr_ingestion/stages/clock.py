@@ -14,7 +14,9 @@ from .supervisor import Supervisor, hung
 STEP_S = 0.1
 MAX_PARTIALS = 2000
 MAX_PARTIAL_CHARACTERS = 500_000
-FLOODED = Fault(f"flooded the callback with over {2 * MAX_PARTIALS:,} partials, or too much text, for one utterance")
+FLOODED = Fault(
+    "flooded", f"flooded the callback with over {2 * MAX_PARTIALS:,} partials, or too much text, for one utterance"
+)
 _OPENING_WORDS = 8  # Scoring passes over fillers, so the first word that counts may not be the very first.
 _LONGEST_WAIT_S = 0.02  # A stall within one wait cannot be seen, so waits are short.
 

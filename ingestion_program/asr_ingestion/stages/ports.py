@@ -49,7 +49,9 @@ def leaving_no_connections(supervisor: Supervisor) -> Iterator[None]:
         if left := _connections() - before:
             supervisor.progress.say("Waiting about a minute for Linux to forget the connections of Pass 2.")
         if not supervisor.wait_for(lambda: left.isdisjoint(_connections()), _LONGEST_WAIT_S):
-            raise RunFailure("pass2", "The connections that the model made in Pass 2 did not end before Pass 1.")
+            raise RunFailure(
+                "pass2", "The connections that the model made in Pass 2 did not end before Pass 1.", cause="leftovers"
+            )
 
 
 def _connections() -> set[tuple[str, str]]:

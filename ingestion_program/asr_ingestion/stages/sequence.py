@@ -5,7 +5,8 @@ from itertools import pairwise
 from ..clips import Clip
 from ..journal import Journal
 from ..machine.capacity import ResourceUse
-from ..record import Record, RecordedModel, RecordedNotice, RecordedSplit
+from ..machine.disturbance import CrowdWatch
+from ..record import Cause, Record, RecordedModel, RecordedNotice, RecordedSplit
 from ..sandbox import outside_files
 from ..sandbox.traces import Traces
 from . import estimate, preparation, streaming
@@ -45,8 +46,9 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
         if record.get("retakes"):
             message = f"The machine was busy for part of Pass 2. Retakes: {record['retakes']:,}."
             record["notices"].append({"message": message})
-    batch = Batch(supervisor, journal, clips)
+    batch, crowd = Batch(supervisor, journal, clips), CrowdWatch(supervisor.share)
     batch.run(workers, ports_in_trial=trial["ports"])
+    record["busy_in_pass1"] = crowd.was_crowded()
     if batch.has_fixed_port:
         record["workers"], record["has_fixed_port"] = 1, True
         record["notices"].append({"message": _FIXED_PORT})
@@ -75,24 +77,22 @@ def _count_for_pass1_too(journal: Journal, clips: list[Clip]) -> None:
 
 def _write_split(journal: Journal, split: str, clips: list[Clip]) -> RecordedSplit:
     journal.write_predictions(split, clips)
-    compute_s, failed = 0.0, 0
+    compute_s, causes = 0.0, list[Cause]()
     notices: list[RecordedNotice] = []
     for clip in clips:
         result = journal.result("pass1", clip)
         compute_s += result["seconds"]
-        failed += "fault" in result
-        if "fault" in result and failed <= MAX_FAULTS_SHOWN:
-            notices.append(result["fault"])
-    if failed:
+        if "fault" in result:
+            causes.append(result["cause"])
+            if len(causes) <= MAX_FAULTS_SHOWN:
+                notices.append(result["fault"])
+    if failed := len(causes):
         notices.insert(0, {"message": f"{split}: {failed:,} of {len(clips):,} utterances failed and count as empty."})
     if streamed := [clip for clip in clips if journal.has("pass2", clip)]:
         journal.write_partials(split, streamed)
         if thinned := sum("thinned" in journal.result("pass2", clip) for clip in streamed):
             message = f"{split}: {thinned} utterances passed the cap on partials. Past it, only first words were kept."
             notices.append({"message": message})
-    return {
-        "compute_s": compute_s,
-        "audio_s": sum(clip.seconds for clip in clips),
-        "failed": failed,
-        "notices": notices,
-    }
+    audio_s = sum(clip.seconds for clip in clips)
+    recorded = RecordedSplit(compute_s=compute_s, audio_s=audio_s, failed=failed, notices=notices)
+    return {**recorded, "first_cause": causes[0]} if causes else recorded

@@ -5,12 +5,10 @@ import os
 import re
 import select
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from ..clips import Clip, public_clip
@@ -23,13 +21,14 @@ from ..machine.disturbance import CpuShare
 from ..sandbox import cleanup, warden
 from ..sandbox.outside_files import OUTSIDE_FILES
 from ..sandbox.policy import Confinement
-from ..sandbox.private_view import SCRATCH_PREFIX
 from ..sandbox.process import BROKE_PROTOCOL, ModelProcess, Process, Reply
-from ..sandbox.workspace import environment, fill_scratch
-from ..untrusted import host
+from ..sandbox.run_folders import RunFolders
+from ..sandbox.workspace import environment, make_tmpdir
+from ..untrusted import fill_tmpdir, host
 
 SHOW_LOG = "show_log"
 FIRST_CLIP_TIMEOUTS = 3  # Models compile and fill caches on their first clip.
+LEAST_ROOM_BYTES = 5 * 10**9  # A worker that has less free space before setup is at fault if the disk fills.
 _FULL_DISK_BYTES = 2**20
 _PASSES = ("pass2", "pass1")
 
@@ -38,50 +37,56 @@ P = TypeVar("P", bound=Process)
 
 class Supervisor:
     def __init__(
-        self, job: Job, machine: Machine, confinement: Confinement, workspace: Path, log: Log, journal: Journal
+        self, job: Job, machine: Machine, confinement: Confinement, folders: RunFolders, log: Log, journal: Journal
     ) -> None:
         self.job, self.machine, self.log = job, machine, log
-        self.folder = workspace / "submission"
-        self.progress = Progress(job.hosted)
+        self.folder = folders.workspace / "submission"
+        self.progress = Progress(log)
         self.bash = shutil.which("bash") or "/bin/bash"
         self.public_clip = public_clip()
         self._public_pcm = self.public_clip.pcm()
-        self.confinement, self.workspace = confinement, workspace
-        self._limit_s = job.time_limit_s * len(job.splits)
+        self.confinement, self.workspace, self._folders = confinement, folders.workspace, folders
+        self.had_little_room = shutil.disk_usage(journal.folder).free < LEAST_ROOM_BYTES
+        self._limit_s = job.limit_s
         self._journal = journal
-        self.share = CpuShare.of_this_process(machine.cpus)
+        self.share = CpuShare.of_this_process(machine.cpus, has_own_ids=not job.users_computer)
         self._shows_log = any((self.folder / name).exists() for name in (SHOW_LOG, f"{SHOW_LOG}.txt"))
         self._shared_memory_before = cleanup.shared_memory_entries() if confinement.in_container else None
         self._parent = os.getppid()
         self._running: list[Process] = []
         self._stage: Stage = "setup"
-        self._clean = True
 
     @contextmanager
     def stage(self, stage: Stage) -> Iterator[None]:
         """Nothing that runs in a stage outlives it."""
-        self._stage, self._clean = stage, True
+        self._stage = stage
         try:
             yield
         finally:
-            for process in self._running[:]:
-                self.stop(process)
-            cleanup.end_descendants()
-            if self._shared_memory_before is not None:
-                self._clean &= cleanup.clear_shared_memory(self._shared_memory_before)
-        if stage == "pass2" and not self._clean:
-            raise RunFailure(stage, "What the model left in $TMPDIR or /dev/shm could not be removed before Pass 1.")
+            is_clean = all([process.stop() for process in self._running])  # noqa: C419  Each must be stopped.
+            self._running.clear()
+            is_clean &= cleanup.end_descendants()
+            if is_clean and self._shared_memory_before is not None:
+                is_clean = cleanup.clear_shared_memory(self._shared_memory_before)
+        self._require(is_clean)
 
     def start(self, command: Sequence[str]) -> Process:
         return self._started(Process(self._launch(command, 0), self.log))
 
     def start_model(self, worker: int = 0) -> ModelProcess:
         command = [self.job.python, host.__file__, "streaming" if self.job.streams else "batch"]
+        if self._stage in _PASSES:
+            command = [self.job.python, "-I", "-S", fill_tmpdir.__file__, str(self.workspace / "tmp"), *command]
         return self._started(ModelProcess(self._launch(command, worker), self.log, self._public_pcm))
 
     def stop(self, process: Process) -> None:
         self._running.remove(process)
-        self._clean &= process.stop()
+        self._require(process.stop())
+
+    def _require(self, is_clean: bool) -> None:
+        if not is_clean:
+            message = "The submission's processes, or what they left in $TMPDIR or /dev/shm, could not be removed."
+            raise RunFailure(self._stage, message, cause="leftovers")
 
     def wait(self, until: float) -> float:
         """Returns at `until` on the monotonic clock, or as soon as some process has been heard from.
@@ -94,6 +99,7 @@ class Supervisor:
                 self._stage,
                 f"The time limit of {self._limit_s:,g} s passed during {self.progress}. "
                 "`asr-challenge check` projects a submission's time.",
+                cause="time_limit",
             )
         if self.job.users_computer and os.getppid() != self._parent:
             raise KeyboardInterrupt
@@ -147,7 +153,7 @@ class Supervisor:
         output = "\n".join(filter(None, (process.tail.decode(errors="replace").strip(), fault.detail.strip())))
         summary = f" ({fault.summary})" if fault.summary else ""
         # The submission chooses the summary's words, so it is public only until test audio has been sent.
-        message = f"{subject} {fault.cause}{'' if heard else summary} {when}".strip() + "."
+        message = f"{subject} {fault.phrase}{'' if heard else summary} {when}".strip() + "."
         stage = self._stage
         if stage in _PASSES and not heard:  # Until then the model is still being tried, on the public clip.
             stage, message = "trial", f"{message} This was its second start, which is under the rules of the passes."
@@ -159,7 +165,9 @@ class Supervisor:
             output = f"{f'Utterance {clip.id!r} of {clip.split}' if clip else subject}{summary}.\n{output}".strip()
         elif self.log.hosted and not self._shows_log:
             advice += f" To see the log's end on this public page, add an empty file named {SHOW_LOG} beside model.py."
-        return RunFailure(stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard)
+        return RunFailure(
+            stage, f"{message} {advice.strip()}".strip(), output, self._shows_log and not heard, fault.cause
+        )
 
     def fail(self, process: Process, subject: str, when: str = "", clip: Clip | None = None) -> RunFailure:
         self.stop(process)
@@ -168,7 +176,7 @@ class Supervisor:
     def _stop_if_disk_is_full(self, fault: Fault) -> None:
         """On a user's computer that is no fault of the model's, and the run can resume once there is room."""
         if self.job.users_computer and self._stage in _PASSES:
-            free = min(shutil.disk_usage(folder).free for folder in (self.workspace, tempfile.gettempdir()))
+            free = min(shutil.disk_usage(folder).free for folder in (self.workspace, self._folders.scratch))
             if free < _FULL_DISK_BYTES or re.search("No space left on device|Disk quota exceeded", fault.detail):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -177,23 +185,22 @@ class Supervisor:
         return process
 
     def _launch(self, command: Sequence[str], worker: int) -> warden.Launch:
-        scratch = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
-        in_pass = self._stage in _PASSES
+        in_pass, scratch = self._stage in _PASSES, self._folders.new_scratch()
+        make_tmpdir(self.workspace, scratch, shared=not in_pass)
         record = self._journal.folder / OUTSIDE_FILES
         variables = environment(self.workspace, self.job, scratch, gpu, offline=in_pass)
         return warden.Launch(
             command=command,
             environment=variables if self._stage == "setup" else variables | self.job.variables,
             folder=self.folder,
-            scratch=Path(scratch),
-            confine=partial(self.confinement.enter, self._stage, Path(scratch)),
-            fill_scratch=partial(fill_scratch, self.workspace, scratch, shared=not in_pass),
-            make_broker=partial(self.confinement.make_broker, self._stage, Path(scratch), record),
+            scratch=scratch,
+            confine=partial(self.confinement.enter, self._stage, scratch),
+            make_broker=partial(self.confinement.make_broker, self._stage, scratch, record),
             memory_mb=self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
             share=self.share,
         )
 
 
 def hung(timeout_s: float) -> Fault:
-    return Fault("hung", f"no answer in {timeout_s:,.0f} s")
+    return Fault("hung", "hung", f"no answer in {timeout_s:,.0f} s")

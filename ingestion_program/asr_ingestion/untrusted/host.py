@@ -159,12 +159,15 @@ def main() -> None:
     sys.argv[:] = [os.path.join(folder, "model.py")]
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != os.path.dirname(__file__))]
     restart_calls_when_a_child_ends()
+    own_id = os.getpid()
     try:
         if mode == "streaming":
             serve_streaming(load(streams=True), channel)
         else:
             serve_batch(load(streams=False), channel, scratch)
     except BaseException as error:
+        if os.getpid() != own_id:  # A child that the model has forked is ending, and the model goes on.
+            raise
         report(error, channel, folder)
 
 

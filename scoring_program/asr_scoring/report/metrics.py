@@ -131,4 +131,5 @@ def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     if streaming:
         parts.append(f"exempt_splits:{','.join(settings.rules.exempt_splits) or 'none'}")
     parts += [f"{name}:{figures['data']}" for name, figures in splits.items()]
+    parts += [f"{name}_onsets:{figures['onsets']}" for name, figures in splits.items() if "onsets" in figures]
     return "|".join([*parts, f"asr-challenge:{__version__}", f"whisper-normalizer:{version('whisper-normalizer')}"])

@@ -7,18 +7,36 @@ from ..result import Result
 
 
 def all_notices(result: Result) -> list[Notice]:
-    """Ingestion's own are shown for a failed run too, since they may hold the cause."""
-    of_the_run = [Notice(**notice) for notice in result.record["notices"]] if result.record else []
-    of_the_splits = [notice for each in result.evaluations for notice in _notices(each, result.record)]
-    if result.is_estimate and any(each.streamed for each in result.evaluations):
+    """Ingestion's are given for a failed run too, since they may hold the cause."""
+    recorded = list(result.record["notices"]) if result.record else []
+    if result.record:
+        recorded += (
+            notice for each in result.evaluations for notice in result.record["splits"][each.split.name]["notices"]
+        )
+    return [*own_notices(result), *(Notice(**notice) for notice in recorded)]
+
+
+def own_notices(result: Result) -> list[Notice]:
+    """Those that scoring finds by itself."""
+    notices = list(result.notices)
+    if sample := result.facts.get("sample"):
+        notices.append(Notice("This run had only part of the data.", f"It was given {sample}."))
+    streamed = [each.split.name for each in result.evaluations if each.streamed]
+    if result.is_estimate and streamed:
         message = (
             "This was a quick run, so its latency is an estimate and can win no prize. With only one pass, it cannot "
             "tell whether two passes agree."
         )
-        of_the_run.insert(0, Notice(message))
-    if sample := result.facts.get("sample"):
-        of_the_run.insert(0, Notice("This run had only part of the data.", f"It was given {sample}."))
-    return [*result.notices, *of_the_run, *of_the_splits]
+        notices.append(Notice(message))
+    rules = result.settings.rules
+    skipped = [rule.name for rule, _ in rules.switched_on(streaming=True) if rule.has_exempt_splits]
+    if streamed and skipped and all(map(rules.exempts, streamed)):
+        message = (
+            f"This run was not checked for {' or '.join(skipped)}, from which {' and '.join(streamed)} is exempt. "
+            "A submission that breaks a rule on any other split is rejected, so run that split too."
+        )
+        notices.append(Notice(message))
+    return notices + [notice for each in result.evaluations for notice in _notices(each, result.record)]
 
 
 def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
@@ -52,6 +70,4 @@ def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
             "and no latency. For a split that has none, `asr-challenge prepare DATA --out DATA` makes one."
         )
         notices.append(Notice(message))
-    if record:
-        notices += [Notice(**notice) for notice in record["splits"][split.name]["notices"]]
     return notices

@@ -8,16 +8,19 @@ report.html              local only
 <split>.utterances.csv   local only
 """
 
+import html
 import json
 from pathlib import Path
 
 from ..documents import Metrics
 from ..measures.rules import RULES
-from ..result import Result
+from ..result import NotScored, Result
+from ..text.search import TextSearch
 from . import private
 from .metrics import metrics, scores
 from .notices import all_notices
-from .pages import TEMPLATES, write_page
+from .pages import TEMPLATES, render, write_page
+from .public import public_failure, public_notices
 
 OUTPUT_FILES = (
     "scores.json",
@@ -29,33 +32,46 @@ OUTPUT_FILES = (
 )
 
 
-def write_result(result: Result, out: Path, local: bool, pages: bool = True) -> Metrics:
+def write_result(
+    result: Result, out: Path, local: bool, pages: bool = True, private_text: TextSearch | None = None
+) -> Metrics:
     """Returns what metrics.json holds. All that can be refused is computed before any file is touched."""
     document = metrics(result)
     page = {
         "metrics": document,
         "kind": result.settings.traits,
         "group_columns": result.settings.groups,
-        "failure": result.failure,
         "rule_counts": {rule.name: rule.counts for rule in RULES},
-        "notices": all_notices(result),
     }
+    public = {"failure": public_failure(result.failure), "notices": public_notices(result), "private": None}
+    public_page = render(TEMPLATES / "results.html", **page, **public) if pages else ""
+    if private_text and (found := private_text.find_in(html.unescape(public_page))):
+        raise _withheld(result.failure, found)
     out.mkdir(parents=True, exist_ok=True)
     (out / "scores.json").unlink(missing_ok=True)
     if pages:
-        write_page(out / "detailed_results.html", TEMPLATES / "results.html", **page, private=None)
+        (out / "detailed_results.html").write_text(public_page, encoding="utf-8", errors="replace", newline="")
     for evaluation in result.evaluations:
         private.write_mismatches(evaluation, out)
         if local:
             private.write_utterances(evaluation, out)
     if local and pages:
-        write_page(
-            out / "report.html", TEMPLATES / "report.html", **page, **private.report_values(result, result.is_estimate)
-        )
+        page |= {"failure": result.failure, "notices": all_notices(result)}
+        page |= private.report_values(result, result.is_estimate)
+        write_page(out / "report.html", TEMPLATES / "report.html", **page)
     _write_json(out / "metrics.json", document)
     if result.evaluations:
         _write_json(out / "scores.json", scores(document))
     return document
+
+
+def _withheld(failure: NotScored | None, found: str) -> NotScored:
+    detail = f"The public page would have held the reference of {found}."
+    if failure:
+        message = "The explanation is withheld, since it quotes test text. `asr-challenge check` shows it."
+        return NotScored(failure.verdict, "submission", message, f"{detail}\n{failure.message}\n{failure.detail}")
+    message = "The results are withheld, since they quote test text. Please tell the organizers."
+    return NotScored("organizer_error", "scoring", message, f"{detail} Is it in a column that `groups` names?")
 
 
 def _write_json(path: Path, document: object) -> None:

@@ -8,10 +8,21 @@ from pathlib import Path
 import jinja2
 
 TEMPLATES = Path(__file__).parent / "templates"
+_LARGEST_SHOWN = 99_000
 
 
 def number(value: float | None, digits: int = 2) -> str:
     return "n/a" if value is None else f"{value:z,.{digits}f}"
+
+
+def roughly(value: float | None, digits: int = 1) -> str:
+    """To two significant digits at most. It gives under 1,024 different texts, and so carries under ten bits."""
+    if value is None:
+        return "n/a"
+    if not abs(value) <= _LARGEST_SHOWN:
+        return f"beyond {_LARGEST_SHOWN:,}"
+    rounded = float(f"{round(value, digits):.2g}")
+    return f"{rounded:z,g}"
 
 
 def span(interval: tuple[float, float] | None, digits: int = 2) -> str:
@@ -35,7 +46,7 @@ def _environment(folder: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         optimized=False,  # A page is rendered once, so that would cost more time than it saves.
     )
-    environment.filters.update(number=number, span=span, clip=clip)
+    environment.filters.update(number=number, roughly=roughly, span=span, clip=clip)
 
     def source_of(name: str) -> str:
         return loader.get_source(environment, name)[0]
@@ -49,6 +60,9 @@ def _digest(script: str) -> str:
     return b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
+def render(template: Path, **values: object) -> str:
+    return _environment(template.parent).get_template(template.name).render(values)
+
+
 def write_page(path: Path, template: Path, **values: object) -> None:
-    page = _environment(template.parent).get_template(template.name).render(values)
-    path.write_text(page, encoding="utf-8", errors="replace", newline="")
+    path.write_text(render(template, **values), encoding="utf-8", errors="replace", newline="")

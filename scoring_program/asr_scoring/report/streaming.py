@@ -1,5 +1,6 @@
 """A split's latency figures: the medians and their spread, where the time goes, and what to work on."""
 
+import hashlib
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from ..measures import latency
 from ..measures.intervals import latency_interval, number_units
 from ..measures.latency import Parts
 from ..measures.rules import Streamed
+from .pages import roughly
 
 LATENCY_BINS_MS = (0, 50, 100, 200, 400, 800, 1600, 3200)
 _ADVICE = {
@@ -39,6 +41,8 @@ def streaming_figures(split: str, streamed: Sequence[Streamed]) -> Streaming:
     updates = [latency.changes(stream) for stream in streams]
     figures: Streaming = {}
     if "ttft" in spread:
+        onsets = sorted((row.id, row.speech_start) for row in streamed)
+        figures["onsets"] = hashlib.sha256(ascii(onsets).encode()).hexdigest()[:12]
         figures["latency_ms"] = (spread["ttft_stable"]["p50"] + spread["ttlt"]["p50"]) / 2
         pairs = np.array([(each.ttft_stable, each.ttlt if each.ttlt >= 0 else None) for each in measured], np.float64)
         figures["latency_ms_interval"] = latency_interval(
@@ -91,4 +95,4 @@ def _advice(parts: dict[str, LatencyParts]) -> str:
     milliseconds, measure, part, advice = max(candidates)
     if milliseconds < 5:
         return f"Next to none of {'the latency' if first else 'TTLT'} is the model's doing."
-    return f"Work on {measure}'s {milliseconds:,.0f} ms of {part}: {_ADVICE[advice]}."
+    return f"Work on {measure}'s {roughly(milliseconds, 0)} ms of {part}: {_ADVICE[advice]}."

@@ -14,6 +14,7 @@ from asr_ingestion.job import Job
 from asr_ingestion.sandbox import abilities
 from asr_ingestion.sandbox.linux import landlock
 from asr_ingestion.sandbox.policy import Confinement
+from asr_ingestion.sandbox.run_folders import RunFolders
 from asr_scoring.kinds import KINDS
 from asr_scoring.program import score_submission
 from conftest import (
@@ -291,10 +292,11 @@ def test_scoring_trusts_no_record_from_an_ingestion_that_died(submit, built, tmp
 def test_a_kernel_without_landlock_stops_only_a_hosted_run_on_private_data(monkeypatch, tmp_path):
     none = abilities.Abilities(landlock.Features(landlock.Right(0), has_scopes=False), has_broker=False)
     monkeypatch.setattr(abilities, "of_this_kernel", lambda: none)
+    folders = RunFolders(tmp_path, tmp_path, tmp_path, hidden=[])
     for placement in {"place": "docker", "data_folder": "private"}, {"data_folder": None}:
-        assert not Confinement(Job(True, [], {}, 1, 1, 1, **placement), [], tmp_path, gpu=False).active
+        assert not Confinement(Job(True, [], {}, 1, 1, 1, **placement), folders, gpu=False).active
     with pytest.raises(OrganizerError) as refusal:
-        Confinement(Job(True, [], {}, 1, 1, 1, data_folder="private"), [], tmp_path, gpu=False)
+        Confinement(Job(True, [], {}, 1, 1, 1, data_folder="private"), folders, gpu=False)
     assert "no working Landlock" in refusal.value.message
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from asr_challenge import packing
+from asr_challenge.submitted_files import files_of
 from asr_scoring import InputError
 from conftest import cli, needs_confinement, read_csv, read_json, submission
 
@@ -113,7 +114,7 @@ def test_pack_leaves_out_what_is_local_and_its_zip_is_the_same_submission(tmp_pa
     assert zipfile.ZipFile(folder / "mine.zip").namelist() == ["lib/a.py", "listener.py", "model.py", "same.py"]
     assert "Loading my weights" in said and "data (a data folder)" in said
     cli("run", folder, *track1, "--data", folder / "data", "--out", "out", status=0)
-    assert read_json(Path("out/metrics.json"))["run"]["submission"] == packing.digest_of(folder / "mine.zip")
+    assert read_json(Path("out/metrics.json"))["run"]["submission"] == files_of(folder / "mine.zip").digest
     assert "not written by asr-challenge" in cli("pack", folder, *track1, "--out", folder / "model.py", status=2).text
 
 

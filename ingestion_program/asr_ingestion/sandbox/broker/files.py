@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +16,15 @@ _TWO_TIMES_BYTES = 32
 
 @dataclass(frozen=True)
 class OwnFiles:
-    folders: Callable[[], Iterable[Path]]  # Where the stage may write.
+    folders: Collection[Path]  # Where the stage may write.
+    new_folders: Callable[[], Iterable[Path]] = tuple  # Those that it may have made since, outside these.
 
     def include(self, real_path: str) -> bool:
-        return any(map(Path(real_path).is_relative_to, self.folders()))
+        return self._lies_in(real_path, self.folders) or self._lies_in(real_path, self.new_folders())
+
+    @staticmethod
+    def _lies_in(real_path: str, folders: Iterable[Path]) -> bool:
+        return f"{real_path}/".startswith(tuple(f"{folder}/" for folder in folders))
 
     def change_mode_or_times(self, request: Request) -> None:
         """On any other file the call seems to succeed, since programs make such calls in passing."""

@@ -1,17 +1,21 @@
-"""Opening files on a user's own computer.
+"""Opening files that Landlock cannot be given a rule for.
 
 - Without a private view /dev/shm is closed, so the submission's shared memory is kept in a folder of its own.
-- The user's files that it opens are noted, so that a run never resumes into a different model.
+- CUDA names its threads by writing in /proc, where a rule would also open the GPU driver's settings.
+- On a user's computer, the files that it opens are noted, so that a run never resumes into a different model.
 """
 
 import errno
 import os
+import re
 import stat
 from dataclasses import dataclass
 
 from ..linux.notifications import WORKING_FOLDER, Request
 from ..outside_files import Recorder
 from .files import path_if_readable
+
+_THREAD_NAME = re.compile(r"/proc/\d+(/task/\d+)?/comm")  # Linux lets a process write only those of its own threads.
 
 
 @dataclass(frozen=True)
@@ -23,13 +27,16 @@ class Opener:
         arguments = request.arguments if request.call == "openat" else (WORKING_FOLDER, *request.arguments)
         folder, address, flags, mode = arguments[:4]
         path = path_if_readable(request, folder, address)
-        if not (name := self._shared_memory_name(path)):
+        if _THREAD_NAME.fullmatch(path) and flags & os.O_ACCMODE != os.O_RDONLY:
+            opened = os.open(path, flags & os.O_ACCMODE)
+        elif name := self._shared_memory_name(path):
+            wanted = flags & (os.O_ACCMODE | os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_APPEND)
+            opened = os.open(name, wanted | os.O_NOFOLLOW | os.O_NONBLOCK, mode & 0o700, dir_fd=self.shared_memory)
+        else:
             if self.recorder and path:
                 self.recorder.note(path)
             request.go_on()
             return
-        wanted = flags & (os.O_ACCMODE | os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_APPEND)
-        opened = os.open(name, wanted | os.O_NOFOLLOW | os.O_NONBLOCK, mode & 0o700, dir_fd=self.shared_memory)
         try:
             if not stat.S_ISREG(os.fstat(opened).st_mode):
                 raise OSError(errno.EACCES, "not a plain file")

@@ -18,7 +18,9 @@ _OWN_GROUP, _EVERY_PROCESS = 0, -1
 def send_signal(request: Request) -> None:
     caller = procfs.field(f"/proc/{request.thread}/status", "Tgid")
     target, number = map(signed, request.arguments[:2])
-    if target == (request.thread if request.call == "tkill" else caller):
+    if not caller:
+        request.fail(errno.EPERM)
+    elif target == (request.thread if request.call == "tkill" else caller):
         request.go_on()
     elif request.call == "tkill":  # tgkill fails unless the thread is one of the caller's.
         kernel.call("syscall", seccomp.number_of("tgkill"), caller, target, number)

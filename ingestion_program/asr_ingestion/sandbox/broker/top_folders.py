@@ -7,31 +7,28 @@ But a rule stays with its folder when that is renamed. So spare folders get rule
 
 import os
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 from .. import cleanup
 from ..linux.notifications import WORKING_FOLDER, Request
 from .files import path_if_readable
 
-SPARES = Path("/.asr-spare-folders")
 MAX_FOLDERS = 32
 
 
 class TopFolders:
-    def __init__(self, hidden: Collection[Path]) -> None:
+    def __init__(self, hidden: Collection[Path], spares: Path) -> None:
         self._parents = {parent for path in hidden for parent in path.parents if parent.is_dir()}
-        self.spares = [SPARES / str(number) for number in range(MAX_FOLDERS)]
-        with suppress(OSError):  # The image's user may not write in /, and then neither may the submission.
-            for spare in self.spares:
-                spare.mkdir(parents=True)
+        self._spares_folder, self.spares = spares, [spares / str(number) for number in range(MAX_FOLDERS)]
+        for spare in self.spares:
+            spare.mkdir(parents=True)
         self._before = self._entries()
 
     def made(self) -> list[Path]:
         return sorted(self._entries() - self._before)
 
     def remove_spares(self) -> None:
-        cleanup.remove(SPARES)
+        cleanup.remove(self._spares_folder)
 
     def make_folder(self, request: Request) -> None:
         arguments = request.arguments if request.call == "mkdirat" else (WORKING_FOLDER, *request.arguments)

@@ -96,7 +96,7 @@ class Ruleset:
         self._descriptor = _create(features.rights, _SCOPES if features.has_scopes else 0)
 
     def allow(self, path: str | Path, rights: Right) -> None:
-        """For the path and all below it. A link, or a path that cannot be reached, gets no rule."""
+        """For the path and all below it. A path that cannot be reached, or has a link anywhere in it, gets no rule."""
         try:
             opened = os.open(path, os.O_PATH | os.O_NOFOLLOW)
         except OSError:
@@ -106,7 +106,7 @@ class Ruleset:
             rights &= self._withheld
             if not stat.S_ISDIR(mode):
                 rights &= _RIGHTS_OF_FILES
-            if rights and not stat.S_ISLNK(mode):
+            if rights and not stat.S_ISLNK(mode) and os.readlink(f"/proc/self/fd/{opened}") == str(path):
                 rule = struct.pack("=Qi", rights, opened)
                 kernel.call("syscall", _ADD_RULE, self._descriptor, _RULE_FOR_A_PATH, rule, 0)
         except OSError as error:
