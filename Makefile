@@ -5,7 +5,7 @@ BIN := .venv/bin
 export CORPUS SUBMISSION DATA COMPETITION OUT
 OPTIONS = $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA") $(if $(OUT),--out "$$OUT")
 
-.PHONY: prepare score test test-long test-workers lint bundle image bench
+.PHONY: prepare score test test-long test-workers lint bundle image bench file-list
 
 score: .venv/.installed
 	@$(BIN)/asr-challenge run $(if $(SUBMISSION),"$$SUBMISSION") $(OPTIONS)
@@ -17,7 +17,7 @@ bundle: .venv/.installed
 	@$(BIN)/asr-challenge bundle $(OPTIONS)
 
 image: .venv/.installed
-	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION")
+	@$(BIN)/asr-challenge image $(if $(COMPETITION),--competition "$$COMPETITION") $(if $(DATA),--data "$$DATA")
 
 test: .venv/.installed-test
 	$(BIN)/pytest -n 3 --dist worksteal -m "not long and not alone"
@@ -35,6 +35,10 @@ lint: .venv/.installed-lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy asr_challenge ingestion_program/asr_ingestion scoring_program/asr_scoring benchmarks reference_data
 	for kit in starting_kit/*/model.py; do $(BIN)/mypy $$kit || exit 1; done
+
+# After adding, moving or removing a file of the tool's, and telling git.
+file-list: .venv/.installed-test
+	$(BIN)/python hatch_build.py
 
 bench: .venv/.installed-test
 	$(BIN)/python benchmarks/scoring_speed.py

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-from asr_ingestion.interface import INGESTION_PACKAGE, Job, Place, all_of
-from asr_scoring.interface import SCORING_PACKAGE
+from asr_ingestion.interface import Job, Place
 
 from . import assets
 from .competition import Options
@@ -22,14 +21,8 @@ def is_clutter(path: Path) -> bool:
     return path.name in _FILE_MANAGERS_FILES or path.name.startswith("._")
 
 
-def contents(folder: Path, prefix: str = "") -> dict[str, Path]:
-    """A folder's files by their names in an archive."""
-    return {prefix + name: folder / name for name in all_of(folder).files if not is_clutter(Path(name))}
-
-
 def program_files(program: Program) -> dict[str, Path]:
-    package = INGESTION_PACKAGE if program == "ingestion" else SCORING_PACKAGE
-    return {"metadata.yaml": assets.ROOT / f"{program}_program/metadata.yaml", **contents(package, f"{package.name}/")}
+    return assets.own_files(f"{program}_program/")
 
 
 def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) -> Job:

@@ -15,12 +15,13 @@ from . import archives
 from .programs import is_clutter
 from .results.output_folder import LEDGER, digest
 from .results.run_folder import WORK
+from .results.run_index import INDEX
 
 TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
 _CACHES = {"__pycache__", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
 _CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
 _SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
-_SIGNS_OF_A_RUN = (LEDGER, WORK, ".asr-challenge-setup", "detailed_results.html")
+_SIGNS_OF_A_RUN = (LEDGER, INDEX, WORK, ".asr-challenge-setup", "detailed_results.html")
 
 
 @dataclass(frozen=True)

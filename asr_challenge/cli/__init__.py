@@ -4,9 +4,13 @@ import io
 import os
 import signal
 import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import typer
 
+from ..cache import temporary_folders
 from . import models, organizing, results, server
 
 app = typer.Typer(
@@ -26,12 +30,36 @@ for _command in (
     app.command()(_command)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from asr_scoring.interface import __version__
+
+        print(f"asr-challenge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
-        app()
+        with ExitStack() as at_exit:
+            if os.path.expanduser("~") == "~":  # As for a container's user who has no name.
+                os.environ["HOME"] = at_exit.enter_context(TemporaryDirectory(prefix="asr-challenge-home-"))
+            if any(temporary_folders().glob("*")):
+                from ..results.temporary import clear_abandoned_folders
+
+                clear_abandoned_folders()
+            app()
     except Exception as error:
         if os.environ.get("ASR_CHALLENGE_DEBUG"):
             raise

@@ -22,7 +22,9 @@ def prepare(
     groups: Annotated[
         str | None, typer.Option(metavar="A,B", help="Columns to balance in. Default: etiology, gender and the like.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides the splits and the streaming subset.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Another seed makes new splits and streaming subsets.")
+    ] = None,
     onsets: Annotated[bool, typer.Option(help="Whether to find the speech onsets that Track 2 needs.")] = True,
 ) -> None:
     """Make a data folder from a corpus. Exit status 1 if it has a problem for you to mend."""
@@ -56,12 +58,18 @@ def bundle(
 def image(
     name: Named = "track2",
     base: Annotated[str | None, typer.Option(metavar="IMAGE", help="Default: torch 2.5.0 for CUDA 12.4.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="DIR", help="Refuse if any of this data would be in it.")] = None,
 ) -> None:
     """Build the workers' image, under the competition's docker_image name."""
     from .. import competition, display
-    from ..local.containers.image import build_image
+    from ..data.leaks import read_private_data
+    from ..local.containers.image import build_image, context_files
 
-    tag = competition.load(name).image
+    chosen = competition.load(name)
+    tag = chosen.image
+    if data:
+        with display.Display() as shown:
+            read_private_data(chosen, data, shown).refuse_any_in(context_files())
     build_image(tag, base, display.Display().say)
     print(f"Built {tag}. Push it to a registry that the workers can pull from.")
 

@@ -135,7 +135,7 @@ def rank(
     ] = None,
     prize: Annotated[
         str | None,
-        typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, or USD 10,000."),
+        typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, if it has one."),
     ] = None,
     out: Out = None,
 ) -> None:
@@ -144,12 +144,13 @@ def rank(
     from ..results import entries, ranking, ranking_report
 
     options = competition.load(name).options if name else None
-    found, notes = entries.read(results, teams, options.primary if options else None)
+    missing = entries.require_complete(results, exclude or [])
+    exclude = [name for name in exclude or [] if name not in missing]
+    found, notes = entries.read(results, teams, options.primary if options else None, without=missing)
     max_cer = options.rules.max_cer if options else None
-    amount, currency = ranking.parse_prize(prize or (options.prize or "0" if options else "USD 10,000"))
-    if not prize and not options:
-        notes.append("A prize of USD 10,000 was assumed. Give --prize, or --competition to take it from your file.")
-    ranked = ranking.rank(found, waive or [], amount, admit or [], exclude or [], max_cer or None)
+    prize = prize or (options.prize if options else None)
+    amount, currency = ranking.parse_prize(prize) if prize else (None, "")
+    ranked = ranking.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
 

@@ -17,19 +17,19 @@ import yaml
 
 from asr_scoring.interface import ScoringJob, write_table
 
-from .. import archives, assets
+from .. import archives
 from ..archives import Members, write_zip
 from ..competition import Competition, read_competition
-from ..data import dataset
+from ..data import dataset, leaks
 from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job, is_clutter, job_json, program_files
 from ..results import known_references, output_folder
-from . import schema
+from ..results.ranking import parse_prize
+from . import schema, starting_kit
 from .folder_names import check_folder_names
 from .pages import collect_pages
-from .starting_kit import starting_kit
 
 MARKER = "written-by-asr-challenge"
 _MAX_WARNINGS = 20
@@ -64,13 +64,17 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     problems = Problems()
     competition = read_competition(name, problems)
     document = schema.check(competition, problems)
-    is_demo = data.is_dir() and data.samefile(assets.DEMO_DATA)
-    folder = None if public or is_demo else competition.data_folder
-    has_public_data = not folder or competition.options.public_audio
-    pages = collect_pages(competition, document, has_public_data, problems)
     kind = competition.options.traits
     needs = dataset.Needs(competition.options.scoring, audio=True, onsets=kind.streams)
     splits = dataset.read(data, competition.splits, needs, problems, display.track)
+    is_demo = leaks.is_the_demo(splits)
+    folder = None if public or is_demo else competition.data_folder
+    has_public_data = not folder or competition.options.public_audio
+    pages = collect_pages(competition, document, has_public_data, problems)
+    _check_named_zips(competition, document, problems)
+    if competition.options.prize:
+        with problems.noting(prefix=f"{competition.path}: "):
+            parse_prize(competition.options.prize)
     known_references.note_references(data / "manifest")
     _check_references(splits, problems)
     check_design(splits, problems, display.track)
@@ -110,6 +114,22 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
             about.append("The zip holds the test audio, and anyone can download it from Codabench.")
     notes = problems.warnings + _reminders(competition, document)
     return Built(competition, zips[0], worker_data if folder else None, is_demo, about, notes)
+
+
+def _check_named_zips(competition: Competition, document: schema.Document | None, problems: Problems) -> None:
+    """Of the zips that the file names, only a starting kit can be the organizer's own."""
+    if not document:
+        return
+    for name in dict.fromkeys(filter(None, (phase.starting_kit for phase in document.phases))):
+        if own := starting_kit.organizers_own(competition, name):
+            problems.warnings.append(f"the starting kit is your {own}, with this tool added.")
+        elif name != "starting_kit.zip":
+            problems.warnings.append(f"there is no {name} beside {competition.path}, so the stock kit has that name.")
+    made = [name for task in document.tasks for name in (task.ingestion_program, task.scoring_program)]
+    made += (name for task in document.tasks for name in (task.input_data, task.reference_data))
+    for name in dict.fromkeys(filter(None, (*made, *(phase.public_data for phase in document.phases)))):
+        if (path := competition.path.parent / name).is_file() and not archives.is_ours(path):
+            problems.add(f"{path} would not be used, since `bundle` makes {name} itself. Move it, or change that name.")
 
 
 def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
@@ -219,6 +239,9 @@ class _Bundle:
             written["phases"][number] |= {
                 "max_submissions": most,
                 "max_submissions_per_day": phase.max_submissions_per_day,
+                # These still hold where `publish` has to lift hide_output.
+                "hide_prediction_output": True,
+                "hide_score_output": True,
             }
             if not self._has_public_data:
                 written["phases"][number].pop("public_data", None)
@@ -232,15 +255,32 @@ class _Bundle:
         ]
         for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
             section[key] = pages[section[key]][0]
+        loose = {**dict(pages.values()), "competition.yaml": yaml.safe_dump(written, sort_keys=False).encode()}
+        if self.data_folder:
+            self._refuse_private_data(inner, loose)
         (self.scratch / "inner").mkdir()
         # Their own names may be ones that this computer forbids, or cannot tell apart.
         paths = {name: self.scratch / f"inner/{number}" for number, name in enumerate(inner) if name}
-        members: dict[str, Path | bytes] = {
-            **{name: write_zip(path, inner[name]) for name, path in paths.items()},
-            **dict(pages.values()),
-            "competition.yaml": yaml.safe_dump(written, sort_keys=False).encode(),
-        }
-        return write_zip(self.scratch / "bundle", members)
+        zips = {name: write_zip(path, inner[name]) for name, path in paths.items()}
+        return write_zip(self.scratch / "bundle", {**zips, **loose})
+
+    def _refuse_private_data(self, inner: dict[str, Members], loose: Members) -> None:
+        options, splits = self.competition.options, list(self.splits.values())
+        handouts = {phase.public_data for phase in self.document.phases}  # Only with public_audio, and with no text.
+        public = {f"{name}/{part}": each for name in inner.keys() - handouts for part, each in inner[name].items()}
+        labels = {label for split in splits for each in split.manifest.utterances.values() for label in each.groups}
+        public["A label in a column of `groups`"] = "\n".join(sorted(labels)).encode()
+        private = leaks.PrivateData(splits, options.scoring, audio_is_private=not options.public_audio)
+        private.refuse_any_in(dict(sorted({**public, **loose}.items())))
+
+    def _starting_kit(self, name: str, splits: list[str], is_demo: bool) -> Members:
+        hours = max(sum(split.seconds.values()) for split in self.splits.values()) / 3600
+        tool = starting_kit.tool_for(self.competition, hours)
+        if own := starting_kit.organizers_own(self.competition, name):
+            return {**starting_kit.unpacked_kit(own, self.scratch / "kits" / name), **tool}
+        is_blank = not self.competition.options.traits.runs_code and not is_demo
+        lines = len(self.splits[splits[-1]].manifest.utterances) if is_blank else None
+        return {**starting_kit.stock_kit(self.competition, lines), **tool}
 
     def _phase_zips(self, number: int, phase: schema.Phase, is_demo: bool) -> dict[str, Members]:
         options, splits = self.competition.options, self.competition.phase_splits[number]
@@ -264,9 +304,7 @@ class _Bundle:
             },
         }
         if phase.starting_kit:
-            is_blank = not options.traits.runs_code and not is_demo
-            lines = len(self.splits[splits[-1]].manifest.utterances) if is_blank else None
-            zips[phase.starting_kit] = starting_kit(self.competition, lines)
+            zips[phase.starting_kit] = self._starting_kit(phase.starting_kit, splits, is_demo)
         if not options.traits.runs_code:
             return {**zips, phase.public_data: self.handout(splits)} if self._has_public_data else zips
         job = replace(

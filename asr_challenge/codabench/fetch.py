@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from asr_scoring.interface import InputError, Kind, first_few
 
 from ..display import Display
-from ..results import known_references, output_folder
+from ..results import known_references, output_folder, run_index
 from ..results.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
 from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from . import lineage
@@ -53,10 +53,17 @@ def fetch(address: Address, out: Path) -> Fetched:
     live = open_as_organizer(connection, user, address)
     task = connection.read(Task, f"tasks/{live.phases[-1].tasks[0].id}/")
     with output_folder.locked(out), Display() as display:
+        for known in filter(None, (read_provenance(path.parent) for path in out.glob(f"*/{PROVENANCE}"))):
+            if known.competition != address.url:  # Neither would know whether the folder has all of the other's runs.
+                raise InputError(f"{out} holds runs of {known.competition}. Choose another --out.")
         known_references.note_results_within(out)
         fetcher = _Fetcher(connection, address, live, live.kind(runs_code=bool(task.ingestion_program)), out)
         fetcher.fetch_all(display)
     return fetcher.fetched
+
+
+def _folder_name(submission: Submission) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9_@+-]', '_', submission.owner)[:100].lstrip('-@+') or 'user'}-{submission.id}"
 
 
 @dataclass
@@ -67,6 +74,7 @@ class _Fetcher:
     kind: Kind
     out: Path
     fetched: Fetched = field(default_factory=Fetched)
+    _missing: list[str] = field(default_factory=list)  # Besides those that are unfinished.
     _by_upload: dict[tuple[str, str], list[Provenance]] = field(default_factory=lambda: defaultdict(list))
 
     def fetch_all(self, display: Display) -> None:
@@ -76,19 +84,25 @@ class _Fetcher:
             for phase in self.live.phases
             for each in self.connection.each(Submission, "submissions/", phase=phase.id)
         }
+        names = {id_: _folder_name(submission) for id_, (submission, _) in listed.items()}
+        run_index.mark(self.out, dict.fromkeys(names.values(), "missing"))
         teams = {id_: team for phase in self.live.phases for id_, team in self._teams(phase).items()}
         for done, id_ in enumerate(sorted(listed)):  # An original comes before the runs that were made from it.
             display.count("Fetching", done, len(listed))
             submission, phase = listed[id_]
-            name = f"{re.sub(r'[^A-Za-z0-9_@+-]', '_', submission.owner)[:100].lstrip('-@+') or 'user'}-{id_}"
+            name = names[id_]
             try:
                 self._fetch_one(name, submission, phase, teams.get(id_))
             except InputError as error:
                 if isinstance(error, NoAnswer) or (isinstance(error, Refused) and error.status == 429):
                     raise
                 self.fetched.problems.append(f"{name} was not fetched. {error}")
+                self._missing.append(name)
         self._set_aside_the_deleted(listed.keys())
         self._check_migration([*listed.values()])
+        states: dict[str, run_index.State] = dict.fromkeys(self.fetched.runs, "done")
+        states |= dict.fromkeys([*self._missing, *self.fetched.unfinished], "missing")
+        run_index.mark(self.out, states, drop_the_rest=True)
 
     def _teams(self, phase: Phase) -> dict[int, str]:
         teams, query = dict[int, str](), dict[str, int]()
@@ -118,8 +132,6 @@ class _Fetcher:
             return
         folder = self.out / name
         known = read_provenance(folder)
-        if known and known.competition != self.address.url:
-            raise InputError(f"{folder} holds a run of another competition. Choose another --out.")
         with output_folder.staging(self.out) as staged:
             if known and known.status == submission.status and output_folder.is_complete(folder):
                 upload, uploaded, outdated = known.upload, known.uploaded, tuple[str, ...]()
@@ -156,7 +168,7 @@ class _Fetcher:
         """Their folders stay, since Codabench no longer has what is in them."""
         for folder in sorted(path.parent for path in self.out.glob(f"*/{PROVENANCE}")):
             known = read_provenance(folder)
-            if known and known.competition == self.address.url and known.id not in listed:
+            if known and known.id not in listed:
                 self.fetched.notes.append(f"{folder.name} has been deleted from Codabench, so it is not ranked.")
                 with output_folder.staging(self.out) as staged:
                     write_provenance(known.model_copy(update={"set_aside": lineage.DELETED}), staged)
@@ -168,12 +180,16 @@ class _Fetcher:
         has_migrated = last.auto_migrate_to_this_phase and last.status != "Next"
         if self.live.auto_run_submissions and (has_migrated or last.status == "Previous"):
             self.fetched.notes.append("Codabench still runs late submissions. `asr-challenge publish` now closes it.")
-        if not has_migrated or self.fetched.unfinished:
+        if not has_migrated:
             return
         on_the_board = {each.id for each, phase in listed if phase == earlier[-1] and each.on_leaderboard}
         entries = {each.upload: name for name, each in runs.items() if each.id in on_the_board and not each.set_aside}
         final = [each for each in runs.values() if each.phase_number == last.index]
         if waiting := [name for upload, name in entries.items() if upload not in {each.upload for each in final}]:
+            self._missing += (f"{name}-migrated" for name in waiting)
+        if self.fetched.unfinished:  # Those may be the very runs that are waited for.
+            return
+        if waiting:
             self.fetched.problems.append(
                 f"These leaderboard entries have no run in {last.name}: {first_few(waiting)}. Codabench migrates them "
                 "within minutes of the last earlier run's end. If it does not, use Manual Migration on its site."

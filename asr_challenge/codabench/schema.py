@@ -66,6 +66,8 @@ class Phase(_Section):
     max_submissions_per_day: Whole = 0
     execution_time_limit: Whole = 600
     hide_output: bool = False
+    hide_prediction_output: bool = True
+    hide_score_output: bool = True
     auto_migrate_to_this_phase: bool = False
     starting_kit: InnerZip = ""
     public_data: InnerZip = ""

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import zipfile
 from base64 import urlsafe_b64encode
 from functools import cache
 from importlib.metadata import metadata
@@ -9,39 +10,63 @@ from pathlib import Path
 
 import yaml
 
-from asr_ingestion.interface import INGESTION_PACKAGE
-from asr_scoring.interface import SCORING_PACKAGE, __version__
+from asr_scoring.interface import InputError, __version__
 
-from .. import COMMAND_PACKAGE, assets
+from .. import archives, assets, file_list
 from ..archives import Members, write_members
 from ..competition import KEY, Competition
-from ..programs import contents
 from ..submitted_files import TOOL_FOLDER
 
 WHEEL = f"{TOOL_FOLDER}/asr_challenge-{__version__}-py3-none-any.whl"
 SETTINGS = f"{TOOL_FOLDER}/competition.yaml"
-_SHIPPED_FOLDERS = ("competitions", "reference_data", "starting_kit", "docker")
-_SHIPPED_FILES = ("competition.yaml", "Dockerfile", "ingestion_program/metadata.yaml", "scoring_program/metadata.yaml")
 
 
-def starting_kit(competition: Competition, blank_lines: int | None) -> Members:
+def organizers_own(competition: Competition, name: str) -> Path | None:
+    """A zip of that name beside the competition file, unless it is one that an earlier bundle had."""
+    path = competition.path.parent / name
+    return path if path.is_file() and not (archives.is_ours(path) and _has_the_tool(path)) else None
+
+
+def _has_the_tool(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return SETTINGS in archive.namelist()
+
+
+def unpacked_kit(path: Path, folder: Path) -> dict[str, Path]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            extracted = [Path(archive.extract(member, folder)) for member in archive.infolist() if not member.is_dir()]
+    except archives.UNREADABLE:
+        raise InputError(f"The starting kit {path} is not a whole zip without a password.") from None
+    return {each.relative_to(folder).as_posix(): each for each in extracted}
+
+
+def stock_kit(competition: Competition, blank_lines: int | None) -> Members:
     """`blank_lines` replaces the demo's transcripts.txt with one that fits another test list."""
     kind = competition.options.traits
-    kit: dict[str, Path | bytes] = {**contents(assets.STARTING_KITS / kind.name)}
+    kit: dict[str, Path | bytes] = {**assets.own_files(f"starting_kit/{kind.name}/")}
     for other in kind.other_kits:
-        kit |= contents(assets.STARTING_KITS / f"{kind.name}_{other}", f"{other}/")
+        kit |= {
+            f"{other}/{name}": path for name, path in assets.own_files(f"starting_kit/{kind.name}_{other}/").items()
+        }
     if blank_lines is not None:
         kit["transcripts.txt"] = b"\n" * blank_lines
-    return {**kit, WHEEL: _wheel(), SETTINGS: _settings(competition)}
+    return kit
 
 
-def _settings(competition: Competition) -> bytes:
+def tool_for(competition: Competition, test_hours: float) -> Members:
+    """Every kit gets these, since the pages tell participants to use them."""
+    return {WHEEL: _wheel(), SETTINGS: _settings(competition, test_hours)}
+
+
+def _settings(competition: Competition, test_hours: float) -> bytes:
     """All that `run`, `check` and `score` take from a competition file."""
+    given = {
+        key: value for key, value in competition.document[KEY].items() if key not in competition.options.PAGE_TEXTS
+    }
     document = {
         "docker_image": competition.image,
-        KEY: {
-            key: value for key, value in competition.document[KEY].items() if key not in competition.options.PAGE_TEXTS
-        },
+        KEY: {"test_hours": float(f"{test_hours:.3g}"), **given},
         "phases": [{"splits": splits} for splits in competition.phase_splits],
     }
     return yaml.safe_dump(document, sort_keys=False).encode()
@@ -50,13 +75,8 @@ def _settings(competition: Competition) -> bytes:
 @cache
 def _wheel() -> bytes:
     """Made from the files that are running, since an installed tool has no source tree to build from."""
-    files = {name: assets.ROOT / name for name in _SHIPPED_FILES}
-    for name in _SHIPPED_FOLDERS:
-        files |= contents(assets.ROOT / name, f"{name}/")
-    files = {f"{COMMAND_PACKAGE.name}/shipped/{name}": path for name, path in files.items()}
-    for package in COMMAND_PACKAGE, INGESTION_PACKAGE, SCORING_PACKAGE:
-        files |= contents(package, f"{package.name}/")
-    members, installed = {name: path.read_bytes() for name, path in files.items()}, metadata("asr-challenge")
+    members = {file_list.name_in_the_wheel(name): path.read_bytes() for name, path in assets.own_files().items()}
+    installed = metadata("asr-challenge")
     needs = [
         each
         for each in installed.get_all("Requires-Dist", [])

@@ -4,18 +4,18 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from asr_scoring.interface import InputError, first_few, label_key, number
 
 from .. import archives, packing
 from ..display import Display, one_line, plain, print_table
+from ..results.temporary import temporary_folder
 from . import entering
 from .api.addresses import Address
-from .api.connection import Connection
+from .api.connection import Connection, Refused
 from .api.login import log_in, open_competition
 from .api.replies import CANCELLED, FINISHED, LiveCompetition, Organization, Phase, Submission
-from .result_page import read_result_page
+from .result_page import Shown, read_result_page
 
 _ENTRY_FILES = ("model.py", "transcripts.txt")
 
@@ -32,8 +32,8 @@ class Request:
 
 def submit(request: Request) -> str:
     """Returns the verdict, or nothing if it was not waited for."""
-    with TemporaryDirectory() as folder:
-        path = _zipped(request, Path(folder))
+    with temporary_folder() as folder:
+        path = _zipped(request, folder)
         connection, user = log_in(request.address.server, Display().say)
         live = open_competition(connection, request.address)
         id_ = _enter(request, connection, user, live, path)
@@ -127,7 +127,7 @@ def report(connection: Connection, address: Address, live: LiveCompetition, resu
     if result.status == CANCELLED:
         print(f"Submission {result.id} was cancelled.")
         return "failed"
-    shown = read_result_page(connection.get(f"submissions/{result.id}/get_detail_result/"), connection.say)
+    shown = _results_page(connection, result)
     scores = {score.column_key: score.score for score in result.scores}
     if result.status == FINISHED and set(live.columns) <= scores.keys():
         verdict = "rejected" if shown.verdict == "rejected" or scores.get("eligible") == 0 else "accepted"
@@ -141,6 +141,16 @@ def report(connection: Connection, address: Address, live: LiveCompetition, resu
             shown.lines[:] = ["The worker gave no result. This is not the submission's fault; tell the organizers."]
     print(plain("\n".join([f"Verdict: {verdict}", *shown.lines, f"Details: {address.result_page(result.id)}"])))
     return verdict
+
+
+def _results_page(connection: Connection, result: Submission) -> Shown:
+    try:
+        return read_result_page(connection.get(f"submissions/{result.id}/get_detail_result/"), connection.say)
+    except Refused as error:
+        if error.status != 403:
+            raise
+    hidden = "This server hides the results page. Ask the organizers to run `asr-challenge publish`, which opens it."
+    return Shown("" if result.status == FINISHED else "failed", [hidden])
 
 
 def _put_on_the_board(connection: Connection, live: LiveCompetition, result: Submission) -> None:

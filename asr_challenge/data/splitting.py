@@ -22,8 +22,14 @@ class Recorded(NamedTuple):
     groups: tuple[str, ...]  # Its label in each group column.
 
 
-def divide(utterances: Sequence[Recorded], shares: Mapping[str, float], seed: int) -> dict[str, str]:
-    """Each speaker's split. There must be as many speakers as splits, and every split gets one."""
+def divide(
+    utterances: Sequence[Recorded], shares: Mapping[str, float], seed: int, settled: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Each speaker's split. There must be as many speakers as splits, and every split gets one.
+
+    Speakers who are `settled` stay in their splits, and the others even out what those leave.
+    """
+    settled, names = settled or {}, list(shares)
     speakers, amounts = _amounts(utterances)
     chance = random.Random(seed)
     wanted = np.array(list(shares.values())) / sum(shares.values())
@@ -35,14 +41,21 @@ def divide(utterances: Sequence[Recorded], shares: Mapping[str, float], seed: in
     # Large speakers come first, roughly, since small ones can even out what those leave.
     order = sorted(range(len(speakers)), key=lambda speaker: -amounts[speaker, 0] * chance.uniform(0.5, 1.5))
     place, sizes = [0] * len(speakers), [0] * len(shares)
+    for speaker in (each for each in order if speakers[each] in settled):
+        place[speaker] = names.index(settled[speakers[speaker]])
+        excess[place[speaker]] += amounts[speaker]
+        sizes[place[speaker]] += 1
+    order = [speaker for speaker in order if speakers[speaker] not in settled]
     for left, speaker in zip(range(len(order), 0, -1), order, strict=True):
         empty = [split for split, size in enumerate(sizes) if not size]
-        choices = empty if len(empty) == left else range(len(shares))
+        choices = empty if len(empty) >= left else range(len(shares))
         place[speaker] = min(choices, key=lambda split: cost_of_adding(split, amounts[speaker]))
         excess[place[speaker]] += amounts[speaker]
         sizes[place[speaker]] += 1
     for _ in range(min(_TRIALS, 20 * len(speakers) ** 2)):
         first, second = chance.randrange(len(speakers)), chance.randrange(len(speakers))
+        if speakers[first] in settled or speakers[second] in settled:
+            continue
         source, target = place[first], place[second]
         is_swap = sizes[source] == 1 or chance.random() < 0.5
         amount = amounts[first] - amounts[second] if is_swap else amounts[first]
@@ -54,7 +67,6 @@ def divide(utterances: Sequence[Recorded], shares: Mapping[str, float], seed: in
                 place[second] = source
             else:
                 sizes[source], sizes[target] = sizes[source] - 1, sizes[target] + 1
-    names = list(shares)
     return {speaker: names[split] for speaker, split in zip(speakers, place, strict=True)}
 
 

@@ -1,4 +1,4 @@
-"""`asr-challenge check` and `pack`: four clips through every stage, and what they imply at SAPC2's scale."""
+"""`asr-challenge check` and `pack`: four clips through every stage, and what they imply for a full test set."""
 
 import os
 import shutil
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rich import filesize
 
@@ -19,14 +18,15 @@ from ..data import audio, dataset
 from ..display import Display, one_line, plain, print_reasons, print_table
 from ..problems import Problems
 from ..results import known_references, output_folder
-from .environments import cache
+from ..results.temporary import temporary_folder
 from .rehearsal import Rehearsal
 from .submitted_text import mentions
 
-# SAPC2's test1, the larger split.
-UTTERANCES, AUDIO_S, STREAMED = 10_521, 36.8 * 3600, 100
+# Of SAPC2's test1, the larger split, and of the part of it that is streamed.
+SAPC2_HOURS, STREAMED_S = 36.8, 100 * 12.6
 WORKER_CPUS, WORKER_MEMORY_MB = 24, 96 * 1024
-# Their mean is test1's, which matters to a model with a fixed cost for each utterance. The last is not streamed.
+# Their mean is that of SAPC2's test1, which matters to a model with a fixed cost for each utterance.
+# The last is not streamed.
 CLIP_SECONDS = (3.0, 6.0, 12.6, 28.8)
 SILENCE_S = 0.5  # Each clip starts with it, so a word settled by then was guessed.
 SPLIT = "check"
@@ -41,13 +41,20 @@ class Projection:
     memory_mb: float
 
 
-def project(options: Options, use: ResourceUse, real_time_factor: float, setup_s: float) -> Projection:
-    streams = options.traits.streams
+def project(
+    options: Options, use: ResourceUse, real_time_factor: float, setup_s: float, hours: float = SAPC2_HOURS
+) -> Projection:
+    streams, audio_s = options.traits.streams, 3600 * hours
     gpus = ("0",) if options.on_gpus else ()
     workers = options.workers or Machine(WORKER_CPUS, WORKER_MEMORY_MB, gpus).workers(use)
-    pass2_s = use.load_s + STREAMED * AUDIO_S / UTTERANCES * max(1.0, real_time_factor) if streams else 0
-    pass1_s = use.load_s + AUDIO_S * real_time_factor / workers
+    pass2_s = use.load_s + min(STREAMED_S, audio_s) * max(1.0, real_time_factor) if streams else 0
+    pass1_s = use.load_s + audio_s * real_time_factor / workers
     return Projection(workers, setup_s + pass2_s + pass1_s, workers * use.memory_mb)
+
+
+def _test_hours(options: Options) -> float | None:
+    """SAPC2's time limit goes with SAPC2's test set. Any other limit is for a test set of another size."""
+    return options.test_hours or (SAPC2_HOURS if options.seconds_a_split == options.traits.time_limit_s else None)
 
 
 @dataclass(frozen=True)
@@ -66,10 +73,9 @@ def check_submission(request: Request, keep_as: Path | None = None) -> bool:
         raise InputError(
             f"{keep_as} was not written by asr-challenge, so it will not be replaced. Choose another --out."
         )
-    cache().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=cache()) as temporary:
-        zipped = packing.as_zip(request.submission, Path(temporary), request.allowed_secrets)
-        passed = _check_zip(zipped, request, Path(temporary))
+    with temporary_folder() as temporary:
+        zipped = packing.as_zip(request.submission, temporary, request.allowed_secrets)
+        passed = _check_zip(zipped, request, temporary)
         if passed and keep_as:
             keep_as.parent.mkdir(parents=True, exist_ok=True)
             with output_folder.staging(keep_as.parent, f".{keep_as.name}.new") as staged:
@@ -160,11 +166,15 @@ def _show(options: Options, figures: SplitFigures, record: Record, agree: bool) 
     use, factor, limit = ResourceUse(**record["model"]), figures["real_time_factor"], options.seconds_a_split
     if record.get("has_fixed_port"):
         options = options.model_copy(update={"workers": 1})
-    projection = project(options, use, factor, record["setup_s"])
+    hours = _test_hours(options)
+    best = worst = project(options, use, factor, record["setup_s"], hours or 1)
+    takes_every_cpu = not options.on_gpus and 1 < record["machine"]["cpus"] <= use.threads
+    if takes_every_cpu:  # It may take all of a worker's too, or just as many as here.
+        worst = project(options, use._replace(threads=WORKER_CPUS), factor, record["setup_s"], hours or 1)
     streams, failed = options.traits.streams, figures["failed_utterances"]
-    in_time = projection.seconds <= limit
-    in_memory = projection.memory_mb <= MEMORY_SHARE * WORKER_MEMORY_MB and use.memory_mb <= (options.memory_mb or 1e9)
-    findings = [
+    in_time = not hours or best.seconds <= limit
+    in_memory = best.memory_mb <= MEMORY_SHARE * WORKER_MEMORY_MB and use.memory_mb <= (options.memory_mb or 1e9)
+    findings: list[tuple[str, bool | None, str]] = [
         ("Loads", True, f"in {use.load_s:.1f} s; CPUs kept busy: {use.threads}"),
         ("Runs every clip", not failed, f"{len(CLIP_SECONDS) - failed} of {len(CLIP_SECONDS)}"),
     ]
@@ -184,30 +194,43 @@ def _show(options: Options, figures: SplitFigures, record: Record, agree: bool) 
     findings += [
         (
             "Fits the time limit",
-            in_time,
-            f"projected {projection.seconds:,.0f} s of {limit:,.0f} s; model processes: {projection.workers}",
+            in_time if hours else None,
+            f"projected {_between(best.seconds, worst.seconds)} s of {limit:,.0f} s; "
+            f"model processes: {_between(worst.workers, best.workers)}",
         ),
         (
             "Fits in memory",
             in_memory,
-            f"projected {projection.memory_mb / 1024:.1f} GB, at {use.memory_mb:,.0f} MB a process",
+            f"projected {best.memory_mb / 1024:.1f} GB, at {use.memory_mb:,.0f} MB a process",
         ),
     ]
     print_table(
         ["Check", "Result", "Detail"],
-        [(name, "yes" if good else "NO", detail) for name, good, detail in findings],
+        [(name, {True: "yes", False: "NO", None: "unknown"}[good], detail) for name, good, detail in findings],
         left=(0, 1, 2),
     )
     processor = "one GPU as fast as this run" if options.on_gpus else f"{WORKER_CPUS} vCPUs as fast as this machine's"
-    print(
-        f"Projected for SAPC2's test1 ({UTTERANCES:,} utterances, {AUDIO_S / 3600:g} h) "
-        f"on a machine with {processor}, and {WORKER_MEMORY_MB // 1024} GB."
-    )
+    machine = f"a machine with {processor}, and {WORKER_MEMORY_MB // 1024} GB"
+    print(f"Projected for {hours or 1:g} h of test audio, on {machine}.")
+    if not hours:
+        print(
+            "The size of the test set is not known. The competition file in the starting kit has it, as `test_hours`."
+        )
+    if record.get("busy_in_pass1"):
+        print("Other programs kept this machine busy, so the projected time is too long. Check again when it is idle.")
     if streams and options.rules.unstable_first_word:
         print("Accuracy and the rule unstable_first_word need real references: `asr-challenge run` checks those.")
-    if streams and 1 < record["machine"]["cpus"] <= use.threads:
-        print("The model uses every CPU. Unless it limits its threads, Pass 1 will run only one copy of it.")
+    if takes_every_cpu:
+        print(
+            "The model kept every CPU busy. If it takes all of a worker's too, Pass 1 has room for only one process. "
+            "To limit its threads, set OMP_NUM_THREADS, OPENBLAS_NUM_THREADS and MKL_NUM_THREADS in os.environ at the "
+            "top of model.py, before it imports numpy or torch."
+        )
     if options.on_gpus and not record["machine"]["gpus"]:
         print("This machine has no GPU, so the projected time is a CPU's and does not count against the submission.")
         in_time = True
     return in_time and in_memory and not failed
+
+
+def _between(least: float, most: float) -> str:
+    return " to ".join(dict.fromkeys((f"{least:,.0f}", f"{most:,.0f}")))

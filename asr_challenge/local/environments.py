@@ -26,6 +26,7 @@ from filelock import FileLock, Timeout
 from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError
 
+from ..cache import cache
 from ..results.output_folder import digest
 from .like_a_worker import link_the_images_packages
 from .workers_torch import WorkersTorch
@@ -87,10 +88,6 @@ class Environment:
     def set_usable(self, usable: bool) -> None:
         """A layer whose setup was cut short is rebuilt, not reused."""
         (self.layer / "stamp").write_text(self.recipe if usable else "")
-
-
-def cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "asr-challenge"
 
 
 def short_hash(value: object) -> str:

@@ -6,7 +6,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from asr_scoring.interface import InputError, __version__
 
 from ..data.dataset import Split
 from ..display import Display
-from ..results import known_references, output_folder
+from ..results import known_references, output_folder, run_index
 from ..results.run_folder import read_metrics
 from ..results.sweep_report import OUTPUTS, Point
 from ..submitted_files import SubmittedFiles
@@ -28,47 +27,51 @@ _SETUP = ".asr-challenge-setup"
 
 
 def sweep(
-    base: Rehearsal, grid: Sequence[dict[str, str]], data: Path, names: list[str], display: Display
+    base: Rehearsal, grid: Sequence[dict[str, str]], data: Path, split_names: list[str], display: Display
 ) -> list[Point]:
     """`base.out` is the sweep's folder."""
     out = base.out.resolve()
     output_folder.require_replaceable(out, OUTPUTS)
-    splits = replace(base, variables=grid[0]).read_data(data, names, display, record_failure=False)
+    splits = replace(base, variables=grid[0]).read_data(data, split_names, display, record_failure=False)
     known_references.note_results_within(out)
     files = base.choose_files(splits, display)
-    shared, points = _all_that_is_shared(base, files, splits), []
-    with output_folder.locked(out / _SETUP):
-        remove(out / _SETUP / "copy")
+    shared, setup_copy, points = _all_that_is_shared(base, files, splits), out / _SETUP / "copy", []
+    names = [_folder_name(variables, shared) for variables in grid]
+    with output_folder.locked(out):
+        run_index.mark(out, dict.fromkeys(names, "missing"), drop_the_rest=True)
+        remove(out / _SETUP)
+        (out / _SETUP).mkdir()
         try:
-            for number, variables in enumerate(grid, 1):
-                shown = for_the_record(variables)
-                label = " ".join(f"{name}={value}" for name, value in shown.items())
-                name = re.sub(r"[^A-Za-z0-9=.+-]+", "_", label)[:80]
-                stamps = [stamp(value) for value in variables.values()]
-                folder = base.out / f"{name}-{short_hash((shared, sorted(variables.items()), stamps))[:6]}"
-                if _is_done(folder) and not base.fresh:
-                    display.say(f"Point {number} of {len(grid)}, {label}: done before.")
-                    document = read_metrics(folder)
+            for number, (variables, name) in enumerate(zip(grid, names, strict=True), 1):
+                folder, shown = base.out / name, for_the_record(variables)
+                heading, is_done = f"Point {number} of {len(grid)}, {_label(shown)}", _is_done(folder)
+                if is_done and not base.fresh:
+                    display.say(f"{heading}: done before.")
                 else:
-                    display.say(f"Point {number} of {len(grid)}, {label}")
+                    display.say(heading)
+                    point = replace(base, out=folder, variables=variables, files=files, keeps_earlier=is_done)
                     point = replace(
-                        base,
-                        out=folder,
-                        files=files,
-                        variables=variables,
-                        work_in=out,
-                        setup_copy=out / _SETUP / "copy",
+                        point, work_in=out, setup_copy=setup_copy, fresh=base.fresh and not setup_copy.exists()
                     )
-                    is_first = not (out / _SETUP / "copy").exists()
-                    document, _, folder, _ = replace(point, fresh=base.fresh and is_first).run(splits, display)
+                    folder = point.run(splits, display).folder
+                document = read_metrics(folder)
                 if not document["splits"] and (reason := document["reasons"][0])["stage"] in ("submission", "setup"):
                     raise InputError(f"No point can be run. {reason['message']}")
                 points.append(Point(shown, document, folder))
         finally:
-            remove(out / _SETUP / "copy")
-            with suppress(OSError):
-                (out / _SETUP).rmdir()
+            remove(out / _SETUP)
+        run_index.mark(out, dict.fromkeys(names, "done"))
     return points
+
+
+def _label(variables: dict[str, str]) -> str:
+    return " ".join(f"{name}={value}" for name, value in variables.items())
+
+
+def _folder_name(variables: dict[str, str], shared: str) -> str:
+    stamps = [stamp(value) for value in variables.values()]
+    readable = re.sub(r"[^A-Za-z0-9=.+-]+", "_", _label(for_the_record(variables)))[:80]
+    return f"{readable}-{short_hash((shared, sorted(variables.items()), stamps))[:6]}"
 
 
 def _is_done(folder: Path) -> bool:

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from asr_scoring.interface import InputError, quoted
 
+from ..packing import looks_secret
 from .environments import short_hash
 from .submitted_text import LIBRARY_PREFIXES, mentions
 
 MAX_POINTS = 1000
 _RESERVED = ("PATH", "HOME", "PWD", "TMPDIR", "CUDA_VISIBLE_DEVICES", "PYTHONUSERBASE", "HF_HUB_OFFLINE")
-_SECRET = re.compile(r"(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$", re.IGNORECASE)
+_PASSWORD_NAME = re.compile(r"SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_KEY_NAME = re.compile(r"(KEY|TOKEN|PWD|AUTH|COOKIE)(_|\d|$)|_PASS$", re.IGNORECASE)
+_SHORTEST_KEY = 8  # A shorter value is a setting, as in BLANK_TOKEN=0.
 
 
 def parse_variables(given: Sequence[str]) -> dict[str, str]:
@@ -56,7 +59,13 @@ def notes_on(variables: Mapping[str, str], submission: Path) -> Iterator[str]:
 
 
 def for_the_record(variables: Mapping[str, str]) -> dict[str, str]:
+    """A secret is known by its name or by its form."""
+
+    def is_secret(name: str, value: str) -> bool:
+        is_key = _KEY_NAME.search(name) and len(value) >= _SHORTEST_KEY
+        return bool(is_key or _PASSWORD_NAME.search(name)) or looks_secret(value)
+
     return {
-        name: f"secret-{short_hash(value)[:6]}" if _SECRET.search(name) and len(value) >= 8 else value
+        name: f"secret-{short_hash(value)[:6]}" if is_secret(name, value) else value
         for name, value in variables.items()
     }

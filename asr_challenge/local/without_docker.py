@@ -12,12 +12,13 @@ from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, OUTSIDE_FILES
 from asr_scoring.interface import SCORING_PACKAGE, InputError
 
 from .. import COMMAND_PACKAGE, TOKEN_VARIABLE, assets
+from ..cache import cache
 from ..data.dataset import Split
 from ..display import Display
 from ..programs import job_json
 from ..submitted_files import SubmittedFiles
 from . import downloads, resuming
-from .environments import Environment, cache, environment
+from .environments import Environment, environment
 from .like_a_worker import files_from_outside, without_the_users_variables
 from .submitted_text import mentions
 from .work_folder import Work

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from asr_ingestion.interface import JOURNAL, RECORD, remove
@@ -81,22 +82,29 @@ def _discard(work: Work) -> None:
 @contextmanager
 def default_folder(base: Path, origin: str) -> Iterator[Path]:
     """That of an interrupted run of the same origin, or else a new one. A finished run is never replaced."""
-    for folder in sorted(base.parent.glob("*")):
-        if re.fullmatch(rf"{re.escape(base.name)}(-\d+)?", folder.name) and _can_resume(folder, origin):
-            break
-    else:
-        folder = next(filter(output_folder.claim, output_folder.numbered(base)))
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):
-            folder.rmdir()  # Only if the run wrote nothing.
+    earlier = (
+        each for each in sorted(base.parent.glob("*")) if re.fullmatch(rf"{re.escape(base.name)}(-\d+)?", each.name)
+    )
+    with ExitStack() as at_exit:
+        for folder in filter(partial(_can_resume, origin), earlier):
+            with suppress(output_folder.InUse):
+                at_exit.enter_context(output_folder.locked(folder))
+                if _can_resume(origin, folder):  # Its run may have finished while we waited for the lock.
+                    break
+                at_exit.close()
+        else:
+            folder = next(filter(output_folder.claim, output_folder.numbered(base)))
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rmdir()  # Only if the run wrote nothing.
 
 
-def _can_resume(folder: Path, origin: str) -> bool:
-    work = Work(folder, lock=-1)
-    with suppress(OSError, output_folder.InUse):
-        if work.origin.read_text(encoding="utf-8") == origin and not (folder / "metrics.json").exists():
-            with output_folder.locked(folder):
-                return True
+def _can_resume(origin: str, folder: Path) -> bool:
+    with suppress(OSError):
+        return (
+            Work(folder, lock=-1).origin.read_text(encoding="utf-8") == origin
+            and not (folder / "metrics.json").exists()
+        )
     return False

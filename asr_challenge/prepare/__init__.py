@@ -5,5 +5,5 @@ manifest/<split>_streaming.csv    those that Pass 2 streams, with their onsets
 audio/<split>/                    16 kHz mono copies
 prepare.html                      the page to check it all by
 dropped.csv                       the rows that could not be used, and why
-.asr-challenge-prepare/           what has been converted so far, so that a run can carry on
+.asr-challenge-prepare/           what has been converted, and which speakers each split has had
 """

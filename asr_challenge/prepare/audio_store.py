@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,7 +27,8 @@ _PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9_][\w.@
 
 
 class AudioStore:
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, splits: Collection[str]) -> None:
+        """It leaves the audio of all other splits alone."""
         self._out, self._clips = out, out / WORK / "clips"
         self._journal, self._inventory = out / WORK / "converted.jsonl", out / WORK / "placed.json"
         self._samples: dict[str, int] = {}
@@ -37,8 +38,12 @@ class AudioStore:
             with suppress(ValueError):  # The run was killed in mid-line.
                 key, samples = json.loads(line)
                 self._samples[key] = samples
-        if self._inventory.exists():
-            self._placed = {out / name: key for name, key in json.loads(self._inventory.read_bytes())["files"].items()}
+        self._of_other_splits: dict[str, str] = {}
+        for name, key in json.loads(self._inventory.read_bytes())["files"].items() if self._inventory.exists() else ():
+            if name.split("/")[1].lower() in map(str.lower, splits):
+                self._placed[out / name] = key
+            else:
+                self._of_other_splits[name] = key
 
     def convert(self, entries: Sequence[Entry], display: Display) -> tuple[list[Clip], list[Dropped]]:
         self._clips.mkdir(parents=True, exist_ok=True)
@@ -91,12 +96,12 @@ class AudioStore:
         return places
 
     def place(self, places: Mapping[Path, Path]) -> None:
-        """Clips of an earlier run that have no place are removed. At every moment the inventory tells the truth."""
+        """Clips of these splits that have no place now are removed. The inventory is true at every moment."""
         wanted = {place: self._keys[path] for path, place in places.items()}
         for path, key in self._placed.items():
             if wanted.get(path) != key and path.exists():
                 path.replace(self._loose(key))
-        files = {path.relative_to(self._out).as_posix(): key for path, key in wanted.items()}
+        files = self._of_other_splits | {path.relative_to(self._out).as_posix(): key for path, key in wanted.items()}
         self._inventory.with_suffix(".part").write_bytes(json.dumps({"format": 2, "files": files}).encode())
         self._inventory.with_suffix(".part").replace(self._inventory)
         for folder in {path.parent for path in wanted}:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from asr_scoring.interface import InputError, first_few, label_key, parse_number, quoted
@@ -11,6 +11,7 @@ from ..competition import NAME
 from ..data.corpora.entries import Entry
 from ..data.splitting import Recorded, divide
 from .clips import Clip
+from .earlier import EarlierSplit, Remembered
 
 DEFAULT = "test1,test2"
 # The columns that splits are balanced in, unless the organizer names others.
@@ -23,8 +24,28 @@ class Plan:
     kept: dict[str, str]  # The corpus's own splits, each with its name in the data folder. Empty if there are new ones.
     shares: dict[str, float]  # Of the new splits.
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.kept.values(), *self.shares]
+
+    @property
+    def asked(self) -> str:
+        """What --splits takes to give this plan."""
+        return ",".join([*self.kept.values(), *(f"{name}={share:g}" for name, share in self.shares.items())])
+
+    def differs_from(self, earlier: Remembered) -> bool:
+        """Whether it asks for a new division. Of a split with no seed on record, only its fellows' names are known."""
+        before = _parse(earlier.asked)
+        if earlier.seed is None:
+            return bool(self.shares) and not {name.lower() for name in self.shares} <= set(map(str.lower, before))
+        return _proportions(self.shares) != _proportions(before if "=" in earlier.asked else {})
+
     def takes(self, entry: Entry) -> bool:
         return not self.kept or entry.split in self.kept
+
+
+def _proportions(shares: Mapping[str, float]) -> dict[str, float]:
+    return {name.lower(): round(share / sum(shares.values()), 4) for name, share in shares.items()}
 
 
 def plan(own: Sequence[str], wanted: str | None) -> Plan:
@@ -77,22 +98,37 @@ def labels_of(entry: Entry, groups: Sequence[str]) -> tuple[str, ...]:
     return tuple(label_key(entry.columns.get(column, "")) for column in groups)
 
 
-def assign(clips: Sequence[Clip], chosen: Plan, groups: Sequence[str], seed: int) -> dict[str, list[Clip]]:
+def assign(
+    clips: Sequence[Clip], chosen: Plan, groups: Sequence[str], seed: int, earlier: Mapping[str, EarlierSplit]
+) -> dict[str, list[Clip]]:
+    """The speakers of the `earlier` splits stay in them."""
     if chosen.kept:
         splits = {name: [clip for clip in clips if clip.entry.split == own] for own, name in chosen.kept.items()}
         return {name: members for name, members in splits.items() if members}
     clips = _with_unique_ids(clips)
-    recorded = [Recorded(_unit(clip.entry), clip.seconds, labels_of(clip.entry, groups)) for clip in clips]
+    recorded = [Recorded(unit_of(clip.entry), clip.seconds, labels_of(clip.entry, groups)) for clip in clips]
     if (units := len({each.speaker for each in recorded})) < len(chosen.shares):
         raise InputError(
             f"No speaker may be in two splits, so {len(chosen.shares)} splits need as many speakers; the corpus has "
             f"{units}. Ask for fewer, as in --splits test1."
         )
-    split_of = divide(recorded, chosen.shares, seed)
-    return {name: [clip for clip in clips if split_of[_unit(clip.entry)] == name] for name in chosen.shares}
+    settled = {
+        unit_of(clip.entry): name
+        for name, each in earlier.items()
+        for clip in clips
+        if clip.entry.id in each.manifest.utterances
+    }
+    settled |= {unit: name for name, each in earlier.items() for unit in each.remembered.speakers}
+    split_of = divide(recorded, chosen.shares, seed, settled)
+    splits = {name: [clip for clip in clips if split_of[unit_of(clip.entry)] == name] for name in chosen.shares}
+    if empty := [name for name, members in splits.items() if not members]:
+        raise InputError(
+            f"The corpus no longer has any speaker of {first_few(empty)}. Give other --splits, or a new --seed."
+        )
+    return splits
 
 
-def _unit(entry: Entry) -> str:
+def unit_of(entry: Entry) -> str:
     """What must stay together. Where the speaker is unknown, that is at least a recording's segments."""
     if entry.speaker:
         return f"speaker {label_key(entry.speaker)}"

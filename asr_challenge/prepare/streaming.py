@@ -10,6 +10,7 @@ from ..data.onsets.finder import SUPPLIED, Finder, Onset
 from ..data.onsets.subset import Candidate, Subset
 from ..display import Display
 from .clips import Clip
+from .earlier import EarlierSplit
 from .splits import labels_of
 from .texts import words_of
 
@@ -21,6 +22,21 @@ class Chooser:
     @cached_property
     def _finder(self) -> Finder:
         return Finder(english=self._settings.text.english_only)
+
+    def keep(self, clips: Sequence[Clip], earlier: EarlierSplit) -> Subset:
+        """The clips that were streamed before, and no others: stored runs could not be rescored on new ones."""
+        onsets = {}
+        for clip in (each for each in clips if each.entry.id in earlier.remembered.onsets):
+            onset: Onset | None = earlier.remembered.onsets[clip.entry.id]
+            if clip.entry.onset is not None and not earlier.is_corrected:
+                onset = Onset(clip.entry.onset, SUPPLIED)
+            elif earlier.had_other_audio(clip):
+                words = words_of(clip.entry, self._settings)
+                found = (self._finder.find(clip.pcm(), words, method) for method in self._finder.methods)
+                onset = next(filter(None, found), None)
+            if onset:
+                onsets[clip.entry.id] = onset
+        return Subset(onsets, [])
 
     def choose(self, name: str, clips: Sequence[Clip], keep_own_subset: bool) -> Subset:
         """Raises InputError if it needs the models, and cannot have them."""

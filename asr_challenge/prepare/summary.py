@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from asr_scoring.interface import first_few, group, number
+from asr_scoring.interface import InputError, first_few, group, number
 
 from ..data.corpora.entries import Dropped
 from ..data.onsets.subset import SIZE, Subset
@@ -81,6 +81,11 @@ class Summary:
     @property
     def reasons(self) -> list[tuple[str, int]]:
         return Counter(row.reason for row in self.dropped).most_common()
+
+    def require_some(self, usable: Sequence[object]) -> None:
+        if not usable:
+            reasons = describe_dropped(self) if self.dropped else ["It lists none."]
+            raise InputError("\n".join([f"The corpus, read as {self.layout}, has no utterance to use.", *reasons]))
 
     def examples(self, count: int) -> list[Dropped]:
         """The first few for each reason."""

@@ -21,7 +21,7 @@ from ..data import dataset
 from ..display import Display
 from ..parallel import in_parallel
 from ..problems import Problems
-from ..results import known_references, output_folder
+from ..results import known_references, output_folder, run_index
 from ..results.run_folder import CHANGES, run_folders
 from .changes import Change, changes_of, write_changes
 from .one_run import ReadySplit, Rescorer, key_of
@@ -49,6 +49,12 @@ def rescore(
     with output_folder.locked(out):
         output_folder.require_replaceable(out, [CHANGES])
         known_references.note_results_within(out)
+        # What the source lacks, this folder lacks too.
+        around = run_index.states_around(given).values()
+        lacking: dict[str, run_index.State] = {
+            name: state for states in around for name, state in states.items() if state != "done"
+        }
+        run_index.mark(out, {**lacking, **{run.name: "missing" for run in runs}})
         display.count("Rescoring", 0, len(runs))
         outcomes = in_parallel(rescorer, runs) if utterances > _WORTH_PROCESSES and runs[1:] else map(rescorer, runs)
         for done, (run, outcome) in enumerate(zip(runs, outcomes, strict=True), 1):
@@ -61,7 +67,11 @@ def rescore(
         with output_folder.staging(out) as staged:
             write_changes(changes, staged / CHANGES)
             output_folder.publish(staged, out)
-    return Rescored([out / name for name in documents], changes, _new_notices(runs, documents), problems)
+        run_index.mark(out, {name: "done" for name in documents if lacking.get(name) != "missing"})
+    notes = _new_notices(runs, documents)
+    if missing := [name for name, state in lacking.items() if state == "missing"]:
+        notes.append(f"The folder that these came from lacks {first_few(missing)}, so `rank` will refuse {out} too.")
+    return Rescored([out / name for name in documents], changes, notes, problems)
 
 
 def _new_notices(runs: Sequence[StoredRun], documents: dict[str, Metrics]) -> list[str]:

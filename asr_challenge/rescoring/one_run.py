@@ -1,6 +1,7 @@
 """Scores one stored run against references that are ready, and writes its new folder."""
 
 import gc
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 from asr_scoring.interface import (
     InputError,
     Metrics,
-    Notice,
     ReferenceSet,
     Result,
     Transcripts,
@@ -17,6 +17,8 @@ from asr_scoring.interface import (
     noting_assumptions,
     read_hypotheses,
     read_partials,
+    settings_of,
+    write_own_predictions,
     write_result,
 )
 
@@ -52,7 +54,6 @@ class Rescorer:
                 document = self._write(run, staged)
                 output_folder.publish(staged, self.out / run.name, outdated=_OWN_FILES)
         except InputError as error:
-            output_folder.withdraw(self.out / run.name)  # Or `rank` would take a result under an earlier rule.
             return str(error)
         finally:
             gc.collect(0)
@@ -67,10 +68,9 @@ class Rescorer:
         with noting_assumptions() as notices:
             read = [self._read(run, split) for split in run.splits]
         evaluations = [evaluate(each, run.settings, ready=self._ready(run, each.name).references) for each in read]
-        if any(path.name == TRANSCRIPTS for path in run.splits.values()):
-            notices.append(
-                Notice("transcripts.txt has no ids, so the manifest's rows must be in the test list's order.")
-            )
+        for each in (each for each in read if run.splits[each.name].name == TRANSCRIPTS):
+            _require_its_first_order(run, each)
+            write_own_predictions(staged / f"{each.name}.predict.csv", each.hypotheses)
         result = Result(
             run.settings,
             evaluations,
@@ -99,3 +99,15 @@ class Rescorer:
                 "utterances out of the streaming subset, but cannot add any."
             )
         return Transcripts(split, manifest, hypotheses, ready.onsets, streams)
+
+
+def _require_its_first_order(run: StoredRun, read: Transcripts) -> None:
+    """Release 0.1.0 stored lines with no ids. Only their stored scores can show that they fit the manifest's rows."""
+    assert run.earlier
+    stored, (cer, wer) = run.earlier["splits"][read.name], evaluate(read, settings_of(run.earlier)).rates()
+    if not (math.isclose(cer, stored["cer"] or 0) and math.isclose(wer, stored["wer"] or 0)):
+        raise InputError(
+            f"Its {TRANSCRIPTS} has no ids, and this manifest does not give its stored scores, so the rows may be in "
+            "another order. Rescore it on the manifest that it was first scored on, which stores it by id. Then "
+            "rescore that result."
+        )

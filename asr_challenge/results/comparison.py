@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import combinations
+from itertools import combinations, count, product
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -21,22 +22,22 @@ from asr_scoring.interface import (
     settings_of,
 )
 
-from .run_folder import require_same_rates
+from .run_folder import require_same_onsets, require_same_rates
 from .scored_run import ScoredRun, Utterances
 
 Json = dict[str, Any]
 
 SIGNIFICANCE = 0.05
 LATENCY = "latency_ms"
-MAX_RUNS = 26  # Each gets a letter.
 _LARGEST_CHANGES = 15  # In each direction.
 
 
 def compare(folders: Sequence[Path]) -> Json:
     """Two runs are compared on each split and group. More are compared in pairs, on the last split as a whole."""
-    if not 2 <= len(folders) <= MAX_RUNS:
-        raise InputError(f"Give from 2 to {MAX_RUNS} runs to compare. `rank` takes any number.")
-    runs = [ScoredRun(chr(ord("A") + number), folder) for number, folder in enumerate(folders)]
+    if len(folders) < 2:
+        raise InputError("Give two or more runs to compare.")
+    letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
+    runs = [ScoredRun(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
     pairs = [_compare_pair(a, b, in_full=len(runs) == 2) for a, b in combinations(runs, 2)]
     if len(splits := {list(pair["splits"])[-1] for pair in pairs}) > 1:
         raise InputError(f"The runs do not all end with one split: they have {first_few(sorted(splits))}.")
@@ -66,6 +67,8 @@ def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
             f"{a.folder} ({first_few(first['splits'])}) and {b.folder} ({first_few(second['splits'])}) were scored on "
             "different data: their ids or references differ. Score both on the same manifests, with the same --limit."
         )
+    for name, other in names.items():
+        require_same_onsets(a.folder, first["splits"][name], b.folder, second["splits"][other])
     pair: Json = {"a": a.folder.as_posix(), "b": b.folder.as_posix(), "letters": [a.letter, b.letter]}
     pair["measures"], pair["splits"] = list(settings_of(first).traits.rates), {}
     for name in names if in_full else list(names)[-1:]:

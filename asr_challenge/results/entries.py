@@ -30,6 +30,7 @@ from asr_scoring.interface import (
 )
 
 from .. import archives
+from . import run_index
 from .export_rows import users_and_ids
 from .ranking import MEASURES, Entry
 from .run_entries import read_runs, with_users_from_names
@@ -45,10 +46,26 @@ _NO_VALUE = ("", "n/a", "none", "null")
 _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 
 
-def read(paths: Sequence[Path], teams: Path | None, primary: Rate | None = None) -> tuple[list[Entry], list[str]]:
+def require_complete(paths: Sequence[Path], exclusions: Collection[str]) -> set[str]:
+    """Returns the runs that are missing, which must all be among the `exclusions`."""
+    excused = set()
+    for folder, states in run_index.states_around(paths).items():
+        missing = {name for name, state in states.items() if state == "missing"}
+        if unexcused := sorted(missing - set(map(to_nfc, exclusions))):
+            raise InputError(
+                f"{folder} is not complete: it lacks {first_few(unexcused)}, or has only an earlier result. Give the "
+                "`fetch`, `rescore` or `sweep` that writes it again. To rank without one, add --exclude with its name."
+            )
+        excused |= missing
+    return excused
+
+
+def read(
+    paths: Sequence[Path], teams: Path | None, primary: Rate | None = None, without: Collection[str] = ()
+) -> tuple[list[Entry], list[str]]:
     """The entries, and what was assumed about them."""
-    notes: list[str] = []
-    paths = run_folders(paths)
+    notes = [f"Excluded, and missing from its folder: {first_few(sorted(without))}."] if without else []
+    paths = [path for path in run_folders(paths) if to_nfc(path.name) not in without]
     with noting_assumptions() as notices:
         runs = read_runs([path for path in paths if path.is_dir()], notes)
         entries = []

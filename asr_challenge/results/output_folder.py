@@ -34,6 +34,8 @@ _LOCK_TIMEOUT_S = 3  # A killed run's supervisor lets go a moment after it.
 # While files are being moved, a name has two digests: its old one and its new one.
 Ledger = dict[str, list[str]]
 
+_held: dict[Path, int] = {}  # The folders that this process has locked.
+
 
 class InUse(InputError):
     """Another command holds the folder."""
@@ -63,7 +65,7 @@ def _recorded_digests(path: Path, ledger: Ledger) -> list[str]:
     return []
 
 
-def _is_ours(path: Path, ledger: Ledger) -> bool:
+def is_ours(path: Path, ledger: Ledger) -> bool:
     digests = _recorded_digests(path, ledger)
     return bool(digests) and path.is_file() and not path.is_symlink() and digest(path) in digests
 
@@ -78,7 +80,7 @@ def require_replaceable(folder: Path, names: Iterable[str]) -> None:
     ledger = read_ledger(folder)
     for path in (folder / name for name in names):
         require_movable(path)
-        if os.path.lexists(path) and not _is_ours(path, ledger):
+        if os.path.lexists(path) and not is_ours(path, ledger):
             cause = "has changed since asr-challenge wrote it"
             if not _recorded_digests(path, ledger):
                 cause = f"was not written by asr-challenge, as far as the folder's {LEDGER} shows"
@@ -105,24 +107,28 @@ def move(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[int]:
+def locked(folder: Path, wait_s: float = _LOCK_TIMEOUT_S) -> Iterator[int]:
     """Makes the folder if need be, and removes it again if nothing was put in it.
 
     Gives the lock's descriptor. On Linux and macOS, a child that inherits it keeps the folder locked while it lives.
     """
+    if folder.resolve() in _held:
+        yield _held[folder.resolve()]
+        return
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     is_held = False
     try:
         with _opened_for_locking(folder) as descriptor:
-            give_up = time.monotonic() + _LOCK_TIMEOUT_S
+            give_up = time.monotonic() + wait_s
             while not lock_descriptor(descriptor, blocking=False):
-                if time.monotonic() > give_up:
+                if time.monotonic() >= give_up:
                     raise InUse(f"Another run is writing to {folder}. Wait for it, or choose another --out.")
                 time.sleep(0.05)
-            is_held = True
+            is_held, _held[folder.resolve()] = True, descriptor
             yield descriptor
     finally:
+        _held.pop(folder.resolve(), None)
         if is_held and not existed:
             with suppress(OSError):
                 folder.rmdir()
@@ -160,7 +166,7 @@ def publish(staged: Path, folder: Path, outdated: Iterable[str] = ()) -> None:
     require_replaceable(folder, new)
     old, patterns = read_ledger(folder), list(outdated)
     stale = [name for name in old if name not in new and any(fnmatchcase(name, pattern) for pattern in patterns)]
-    to_remove = [folder / name for name in stale if _is_ours(folder / name, old)]
+    to_remove = [folder / name for name in stale if is_ours(folder / name, old)]
     for path in (folder / LEDGER, *to_remove):
         require_movable(path)
     meanwhile = {name: old.get(name, []) + new.get(name, []) for name in old | new}
@@ -184,7 +190,7 @@ def withdraw(folder: Path) -> None:
     """Removes what we wrote in a folder, and the folder if that was all."""
     if ledger := read_ledger(folder):
         for name in ledger:
-            if _is_ours(folder / name, ledger):
+            if is_ours(folder / name, ledger):
                 (folder / name).unlink()
         (folder / LEDGER).unlink()
         with suppress(OSError):
@@ -233,7 +239,7 @@ class Destination:
             yield staged
             new = _ledger_of(staged)
             for folder in numbered(self.folder):
-                holds_this_result = read_ledger(folder) == new and all(_is_ours(folder / name, new) for name in new)
+                holds_this_result = read_ledger(folder) == new and all(is_ours(folder / name, new) for name in new)
                 if holds_this_result or claim(folder):
                     break
             self.folder = folder

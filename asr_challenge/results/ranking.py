@@ -19,6 +19,13 @@ Interval = tuple[float, float]
 MEASURES = ("cer", "wer", "latency_ms")
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
+# The whole part and the decimals. `5.000` is none of these, since it is five thousand to some and five to others.
+_AMOUNTS = (
+    r"(\d{1,12})([.,]\d\d?)?",
+    r"([1-9]\d{0,2}(?:,\d{3}){1,3}|[1-9]\d?(?:,\d\d){1,4},\d{3})(\.\d\d?)?",
+    r"([1-9]\d{0,2}(?:[ ']\d{3}){1,3})([.,]\d\d?)?",
+    r"([1-9]\d{0,2}(?:\.\d{3}){2,3})(,\d\d?)?",
+)
 RATE_OF_SILENCE = 100  # A system must do better than one that says nothing.
 
 
@@ -86,8 +93,8 @@ class RankedEntry:
 class Ranking:
     places: dict[Kind, list[RankedEntry]]
     left_out: list[tuple[Entry, str]]
-    prize: Decimal
-    shares: dict[str, Decimal]
+    prize: Decimal | None
+    shares: dict[str, Decimal | None]  # Each winning team's amount, if there is a prize. All have an equal share.
     held: list[tuple[Entry, str]]  # With the reason. Until each is admitted or excluded, the ranking is provisional.
     currency: str = ""
 
@@ -103,14 +110,14 @@ def _exact(value: float | None) -> float:
 def parse_prize(written: str) -> tuple[Decimal, str]:
     """The amount, and the currency if one stands before or after it."""
     currency = r"([A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₫])?"
-    amount = r"((?:\d{1,12}|[1-9]\d{0,2}(?:,\d{3}){1,3})(?:\.\d\d?)?)"
-    found = re.fullmatch(rf"{currency} ?{amount} ?{currency}", written.strip())
-    if not found or (found[1] and found[3]):
-        raise InputError(
-            f"The prize {quoted(written)} is not an amount that can be shared. Give --prize as 10000, 2500.50 or "
-            "'EUR 5,000'."
-        )
-    return Decimal(found[2].replace(",", "")), found[1] or found[3] or ""
+    if found := re.fullmatch(rf"{currency} ?(\d[\d.,' ]*?) ?{currency}", " ".join(written.split())):
+        for pattern in _AMOUNTS:
+            if (amount := re.fullmatch(pattern, found[2], re.ASCII)) and not (found[1] and found[3]):
+                whole, decimals = re.sub(r"\D", "", amount[1]), (amount[2] or "").replace(",", ".")
+                return Decimal(whole + decimals), found[1] or found[3] or ""
+    raise InputError(
+        f"The prize {quoted(written)} is not an amount that can be shared. Write it as 10000, 2500.50 or 'EUR 5,000'."
+    )
 
 
 def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
@@ -126,7 +133,7 @@ def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
 def rank(
     entries: Sequence[Entry],
     waivers: Sequence[str],
-    prize: Decimal,
+    prize: Decimal | None,
     admissions: Sequence[str] = (),
     exclusions: Sequence[str] = (),
     max_cer: float | None = None,
@@ -166,7 +173,7 @@ def rank(
     in_order = sorted({entry.kind for entry in admitted}, key=lambda kind: list(KINDS).index(kind.name))
     places = {kind: in_order_of_rank([entry for entry in admitted if entry.kind == kind]) for kind in in_order}
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
-    share = (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
+    share = None if prize is None else (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
     return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
 
 

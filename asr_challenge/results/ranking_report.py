@@ -59,7 +59,8 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         if mismatches:
             write_table(staged / MISMATCHES, ("team", "system", "split", "id", "pass1", "pass2"), mismatches)
         prizes = [(team, share, ranking.currency, _systems(ranking, team)) for team, share in ranking.shares.items()]
-        write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems"), prizes)
+        rows = [(*row, round(1 / len(prizes), 6)) for row in prizes]
+        write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems", "share"), rows)
         write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
         write_paper_table(ranking, staged)
@@ -68,9 +69,13 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     for kind, listed in ranking.places.items():
         header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
         print_table(header, map(_shown_row, listed), left=(0, 1, 2))
+    heading = "Share" if ranking.prize is None else "Prize"
     print_table(
-        ["Team", "Winning systems", "Provisional prize" if ranking.held else "Prize"],
-        [(team, systems, f"{currency} {share:,}".strip()) for team, share, currency, systems in prizes],
+        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.held else heading],
+        [
+            (team, systems, f"1/{len(prizes)}" if share is None else f"{currency} {share:,}".strip())
+            for team, share, currency, systems in prizes
+        ],
         left=(0, 1),
     )
     lines = [f"Waived: {entry.system} of {entry.team}" for entry in waived]
@@ -122,5 +127,11 @@ def _shown_row(place: RankedEntry) -> list[object]:
 def _csv_row(place: RankedEntry, ranking: Ranking) -> list[object]:
     entry = place.entry
     figures = (entry.cer, math.inf if entry.kind.runs_code and not entry.kind.streams else entry.latency_ms, entry.wer)
-    outcome = (int(place.winner), ranking.shares.get(entry.team, 0), place.rank, int(entry.waived), int(entry.admitted))
+    outcome = (
+        int(place.winner),
+        ranking.shares.get(entry.team, None if ranking.prize is None else 0),
+        place.rank,
+        int(entry.waived),
+        int(entry.admitted),
+    )
     return [entry.team, entry.system, entry.kind.track, *figures, 1, entry.submitted, *outcome]

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from asr_scoring.interface import InputError, Metrics, figure, first_few, settings_of, to_nfc
+from asr_scoring.interface import InputError, Metrics, SplitFigures, figure, first_few, settings_of, to_nfc
 
 from .holds import Gap
 from .provenance import Provenance, read_provenance
 from .ranking import MEASURES, Entry, GroupRates
-from .run_folder import read_metrics, require_same_rates
+from .run_folder import UNKNOWN_ONSETS, read_metrics, require_same_onsets, require_same_rates
 
 
 def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
@@ -38,6 +38,11 @@ def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
         )
     documents = {folder: read_metrics(folder) for folder in kept}
     _require_same_data(documents)
+    timed = [
+        figures for document in documents.values() for figures in document["splits"].values() if "ttft_ms" in figures
+    ]
+    if len(timed) > 1 and not all("onsets" in figures for figures in timed):
+        notes.append(UNKNOWN_ONSETS)
     names = {
         folder: to_nfc(folder.resolve().name) for folder in kept
     }  # macOS may store an accent apart from its letter.
@@ -107,6 +112,24 @@ def _require_same_data(runs: Mapping[Path, Metrics]) -> None:
         require_same_rates(*scored[0], path, document)
         if _ranked_figure(document, "data") != _ranked_figure(scored[0][1], "data"):
             raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
+    first_with: dict[str, tuple[Path, SplitFigures]] = {}
+    first_of_track: dict[str, tuple[Path, Metrics]] = {}
+    for path, document in scored:
+        for figures in (each for each in document["splits"].values() if "onsets" in each):
+            require_same_onsets(*first_with.setdefault(figures["data"], (path, figures)), path, figures)
+        other, others_document = first_of_track.setdefault(settings_of(document).kind, (path, document))
+        if _rules_of(document) != _rules_of(others_document):
+            raise InputError(
+                f"{other} and {path} were judged by different rules. `rescore` both with one --competition."
+            )
+
+
+def _rules_of(document: Metrics) -> tuple[object, ...]:
+    """Those that bear on its last split."""
+    settings = settings_of(document)
+    return settings.rules.switched_on(settings.traits.streams), settings.traits.streams and settings.rules.exempts(
+        list(document["splits"])[-1]
+    )
 
 
 def _ranked_figure(document: Metrics, key: str) -> Any:

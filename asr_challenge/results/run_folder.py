@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from asr_ingestion.interface import LOG, RECORD
-from asr_scoring.interface import METRICS_FORMAT, OUTPUT_FILES, InputError, Metrics, parse_json, read_text, settings_of
+from asr_scoring.interface import (
+    METRICS_FORMAT,
+    OUTPUT_FILES,
+    InputError,
+    Metrics,
+    SplitFigures,
+    parse_json,
+    read_text,
+    settings_of,
+)
 
 from . import output_folder
 from .provenance import PROVENANCE
@@ -16,6 +25,10 @@ RESULT_FILES = OUTPUT_FILES
 RAW_FILES = (LOG, "*.predict.csv", "*.partial_results.json")
 TRANSCRIPTS = "transcripts.txt"
 FETCHED_FILES = (PROVENANCE, RECORD, TRANSCRIPTS)
+UNKNOWN_ONSETS = (
+    "Runs that release 0.2.0 or earlier scored do not say which speech onsets they had. If those have ever been "
+    "changed, `rescore` the runs first."
+)
 CHANGES = "changes.csv"  # Beside the folders that `rescore` writes.
 
 
@@ -72,3 +85,11 @@ def require_same_rates(a: Path, first: Metrics, b: Path, second: Metrics) -> Non
             )
     if settings[0].text.follows_the_language and settings[0].text is not settings[1].text:
         raise InputError(f"{a} and {b} were scored as different languages. Score both with the same --language.")
+
+
+def require_same_onsets(a: Path, first: SplitFigures, b: Path, second: SplitFigures) -> None:
+    if "onsets" in first and "onsets" in second and first["onsets"] != second["onsets"]:
+        raise InputError(
+            f"{a} and {b} were scored against different speech onsets or streamed utterances, so their latencies do "
+            "not compare. `rescore` both on one data folder."
+        )

@@ -10,7 +10,7 @@ import numpy as np
 
 from asr_scoring.interface import Array, Counts, InputError, Metrics, Row, figure, parse_number, read_table, settings_of
 
-from .run_folder import read_metrics
+from .run_folder import UNKNOWN_ONSETS, read_metrics
 
 _TIMES = ("ttft_stable_ms", "ttlt_ms")
 _GUARDED_FORMULA = re.compile(r"'(?=[\t\r]|\s*[-=+@])")
@@ -63,6 +63,8 @@ class ScoredRun:
             self.notes.append(f"{self.letter} was rejected, and so could not win.")
         if document["run"].get("disturbed"):
             self.notes.append(f"{self.letter} was disturbed by a busy machine, so its latency is not the model's own.")
+        if any("ttft_ms" in figures and "onsets" not in figures for figures in document["splits"].values()):
+            self.notes.append(UNKNOWN_ONSETS)
         if sample := document["run"].get("sample"):
             self.notes.append(f"These runs had only part of the data: {sample}.")
         return document

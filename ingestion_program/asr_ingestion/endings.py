@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from .failures import OrganizerError, RunFailure, Stopped
-from .job import Job
 from .record import Record, RecordedFailure
 from .stages.supervisor import Supervisor
 
@@ -19,15 +18,14 @@ from .stages.supervisor import Supervisor
 ENDED = RunFailure("ingestion", "The run ended early, most likely for lack of memory, disk space or processes.")
 
 # Time that the limit does not count, such as copying for Pass 2, may take as long again as the limit, and this much.
-_UNCOUNTED_S = 900
+UNCOUNTED_S = 900
 _OF_THE_HARDWARE = (errno.EIO, errno.EROFS, errno.ESTALE)
 _OF_A_FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
-def deadline(job: Job) -> Iterator[None]:
-    """Ends the run wherever it is, even in the middle of copying a submission's millions of files."""
-    longest_s = 2 * job.limit_s + _UNCOUNTED_S
+def deadline(longest_s: float) -> Iterator[None]:
+    """Raises RunFailure wherever the program is, even in the middle of copying a submission's millions of files."""
 
     def end(*_: object) -> NoReturn:
         message = f"The run took over {longest_s:,.0f} s, with the time that its limit does not count."
@@ -55,7 +53,11 @@ def on_a_worker(error: Exception, supervisor: Supervisor | None) -> RunFailure:
     if isinstance(error, RunFailure):
         return error
     number = error.errno if isinstance(error, OSError) else None
-    if supervisor and number not in _OF_THE_HARDWARE and not (number in _OF_A_FULL_DISK and supervisor.had_little_room):
+    if (
+        supervisor
+        and number not in _OF_THE_HARDWARE
+        and not (number in _OF_A_FULL_DISK and supervisor.folders.had_little_room)
+    ):
         return RunFailure(ENDED.stage, ENDED.message, repr(error))
     message = "The worker cannot read or write a file." if number else "The ingestion program hit a fault of its own."
     return OrganizerError("ingestion", message, repr(error), cause="worker")

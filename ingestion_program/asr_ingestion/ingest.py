@@ -2,16 +2,18 @@
 
 ingestion.json    how the run ended, for the scoring program
 submission.log    what the submission printed
-results-*/        a copy of all output, only if the worker will put the submission's files over it
+results-*/        a copy of the results, only if the worker will put the submission's files over it
 """
 
+import errno
 import json
 import os
 import secrets
 import shutil
 import sys
 import time
-from contextlib import ExitStack, closing
+import warnings
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -36,6 +38,7 @@ from .submission import all_of, digest_of, file_digests
 
 _UNFINISHED_WORK = (JOURNAL, OUTSIDE_FILES, snapshot.SAVED)
 _RESULTS_OF_A_SPLIT = ("*.predict.csv", "*.partial_results.json")
+_LONGEST_CLEARING_S = 300
 
 
 def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) -> None:
@@ -44,15 +47,17 @@ def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) 
     may_be_overwritten = not any(output.iterdir()) and any(
         any(submission.glob(pattern)) for pattern in (RECORD, *_RESULTS_OF_A_SPLIT)
     )
-    run, job = _Run(input_data, submission, output, worker_data), None
+    run, job, started = _Run(input_data, submission, output, worker_data), None, time.monotonic()
     try:
         try:
             job = read_job(input_data / "settings.json")
         finally:
-            _clear(output, keep=(*_UNFINISHED_WORK, LOG) if job and job.users_computer else ())
+            if not _clear(output, keep=(*_UNFINISHED_WORK, LOG) if job and job.users_computer else ()):
+                raise SystemExit("The output folder cannot be emptied.")
         run.go(job)
-    except KeyboardInterrupt:  # No submission can signal this process.
-        (output / RECORD).unlink(missing_ok=True)
+    except KeyboardInterrupt:  # No submission can signal this process, but it can outlast the worker's patience.
+        if not job or time.monotonic() - started < job.limit_s:
+            (output / RECORD).unlink(missing_ok=True)
         raise
     except Exception as error:
         run.fail(error, job)
@@ -63,10 +68,13 @@ def ingest(input_data: Path, submission: Path, output: Path, worker_data: Path) 
             raise Stopped(f"{output}: {error.strerror}.") from None
         return
     results = [name.replace("*", split) for split in run.record.get("splits", ()) for name in _RESULTS_OF_A_SPLIT]
-    _clear(output, keep=(LOG, RECORD, *results))
+    with suppress(RunFailure), endings.deadline(_LONGEST_CLEARING_S):
+        _clear(output, keep=(LOG, RECORD, *results))
     _write_record(output, run.record)
     if may_be_overwritten:
-        shutil.copytree(output, output / f"results-{secrets.token_hex(8)}", symlinks=True)
+        (spare := output / f"results-{secrets.token_hex(8)}").mkdir()
+        for name in (name for name in (*results, RECORD) if (output / name).exists()):
+            shutil.copyfile(output / name, spare / name)
 
 
 def _write_record(output: Path, record: Record) -> None:
@@ -75,10 +83,10 @@ def _write_record(output: Path, record: Record) -> None:
     (output / f"{RECORD}.part").replace(output / RECORD)
 
 
-def _clear(output: Path, keep: tuple[str, ...]) -> None:
+def _clear(output: Path, keep: tuple[str, ...]) -> bool:
     """Codabench has copied the submission's files here, and would score or upload whatever it finds."""
-    if not all(cleanup.remove(path) for path in list(output.iterdir()) if path.name not in keep):
-        raise SystemExit("The output folder cannot be emptied.")
+    removed = [cleanup.remove(path) for path in list(output.iterdir()) if path.name not in keep]
+    return all(removed)
 
 
 class _Run:
@@ -120,23 +128,31 @@ class _Run:
                 _warn_of_running_unconfined(supervisor, journal, record)
             self._stop_trusting_the_system(job)
             self._supervisor = supervisor
-            with endings.deadline(job):
-                run_stages(supervisor, journal, traces, clips, record)
+            if not job.users_computer:  # There, someone can press Ctrl-C.
+                at_exit.enter_context(endings.deadline(2 * job.limit_s + endings.UNCOUNTED_S))
+            run_stages(supervisor, journal, traces, clips, record)
 
     def _copy_the_submission(self, job: Job, folders: RunFolders) -> None:
         if job.users_computer and (after_setup := snapshot.of_setup(job.users_computer)) and after_setup.exists():
             after_setup.restore()
             return
-        create_workspace(folders.workspace, folders.upload, job)
+        try:
+            create_workspace(folders.workspace, folders.upload, job)
+        except OSError as error:
+            if job.users_computer or folders.had_little_room or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise RunFailure("submission", "The submission is too large for the worker's disk.") from None
         if job.hosted and folders.upload.is_dir():  # For a local run, the command knows this.
             self.record["submission"] = digest_of(file_digests(folders.upload, all_of(folders.upload).files))
 
     def _stop_trusting_the_system(self, job: Job) -> None:
-        """Setup may rewrite any module on disk. So nothing is imported from here on, and no source line is printed."""
+        """Setup may rewrite any module on disk. So nothing is imported from here on, and no source file is opened."""
         if job.hosted:
             _write_record(self._output, endings.recorded(endings.ENDED, self.record))
             print("This log ends when the model is first sent test audio.", flush=True)
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        sys.tracebacklimit = 0
+        warnings.simplefilter("ignore")
         kernel.adopt_orphans()
         sys.meta_path.clear()
 

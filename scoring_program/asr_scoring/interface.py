@@ -14,6 +14,7 @@ from .reading import columns
 from .reading.columns import NORMALIZED, ONSET
 from .reading.ids import ids_of
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
+from .reading.own_files import write_own_predictions
 from .reading.partials import read_partials
 from .reading.predictions import read_hypotheses
 from .reading.tables import (
@@ -62,5 +63,5 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     "column_name", "columns", "first_cell", "ids_of", "split_lines",
     # Writing for users.
     "InputError", "Notice", "Report", "clip", "first_few", "number", "quoted", "span", "write_page", "write_table",
-    "TextSearch",
+    "TextSearch", "write_own_predictions",
 ]  # fmt: skip

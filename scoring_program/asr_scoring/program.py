@@ -5,12 +5,11 @@ ref/manifest/         the references, unless they are in the worker's data folde
 res/                  the ingestion program's output, or for `transcripts` the submission itself
 """
 
-import csv
 import errno
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -20,7 +19,7 @@ from .documents import RECORD, Metrics, Record, RunFacts
 from .errors import InputError
 from .evaluation import Evaluation, Transcripts, evaluate
 from .handover import UNFINISHED, Handover
-from .reading.columns import NORMALIZED, ONSET
+from .reading.columns import ONSET
 from .reading.manifests import to_manifest
 from .reading.own_files import read_own_predictions, read_own_rows, write_own_predictions
 from .reading.partials import to_streams
@@ -55,13 +54,9 @@ def score_submission(
 ) -> Metrics:
     """Writes the results, or the reason that there are none, and returns what metrics.json holds."""
     job, record = ScoringJob(settings=Settings(), splits=[], digests={}), None
-    private_text: TextSearch | None = None
     try:
         with _blame("organizer_error", "settings", f"The phase's settings cannot be read. {_TELL_ORGANIZERS}"):
             job = ScoringJob.model_validate_json((inputs / "ref/settings.json").read_bytes())
-        references = worker_data / job.data_folder / "reference" if job.data_folder else inputs / "ref"
-        if job.data_folder:
-            private_text = _private_text(references, job.splits)
         if job.not_before and datetime.now(UTC) < job.not_before:
             raise NotScored("failed", "phase", f"This phase does not start until {job.not_before:%Y-%m-%d %H:%M} UTC.")
         if job.not_after and datetime.now(UTC) > job.not_after:
@@ -73,30 +68,28 @@ def score_submission(
             record = _read_record(handover.ingestion_output(job.splits), job)
             if record["status"] != "completed":
                 raise _recorded_failure(record)
+        references = worker_data / job.data_folder / "reference" if job.data_folder else inputs / "ref"
         with noting_assumptions() as notices:
             evaluations = [_evaluate(name, job, references, handover, track) for name in job.splits]
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
             result = Result(job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings)
-            document = write_result(result, out, job.local, private_text=private_text)
+            document = write_result(
+                result, out, job.local, private_text=_private_text(evaluations) if job.data_folder else None
+            )
         # The submission's lines go by their order, which a corrected manifest may not keep. So they are stored by id.
         for split in (each.split for each in evaluations if not job.settings.traits.runs_code):
             write_own_predictions(out / f"{split.name}.predict.csv", split.hypotheses)
         return document
     except NotScored as failure:
         result = Result(job.settings, failure=failure, record=record, facts=cast(RunFacts, job.facts))
-    try:
-        return write_result(result, out, job.local, private_text=private_text)
-    except NotScored as withheld:
-        return write_result(Result(job.settings, failure=withheld), out, job.local)
+        # This page is not searched. Its text is ours or the submission's, which could test its guesses by a refusal.
+        return write_result(result, out, job.local)
 
 
-def _private_text(references: Path, splits: list[str]) -> TextSearch:
+def _private_text(evaluations: list[Evaluation]) -> TextSearch:
     search = TextSearch()
-    for name in splits:
-        with suppress(OSError, ValueError, KeyError, csv.Error):  # Scoring says what is wrong with them.
-            rows = read_own_rows(references / f"manifest/{name}.csv")
-            for column in "text", *NORMALIZED:
-                search.add(list(rows), (row.cells.get(column) or "" for row in rows.values()))
+    for utterances in (each.split.manifest.utterances for each in evaluations):
+        search.add(list(utterances), (each.text or "".join(each.normalized[:1]) for each in utterances.values()))
     return search
 
 

@@ -7,12 +7,21 @@ from pathlib import Path
 import numpy as np
 import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
 ON_GPU = "openai/whisper-large-v3-turbo"
 FOR_DRY_RUNS = "openai/whisper-tiny"
 SHIPPED = Path(__file__).parent / "weights"
 SAMPLE_RATE = 16_000
 WINDOW = 30 * SAMPLE_RATE
+WHISPERS_CODES = {"cmn": "zh", "fil": "tl", "jv": "jw", "nb": "no"}  # Where they differ from the standard's.
+
+
+def whisper_language() -> str | None:
+    """From the data's tag, such as pt-BR. Without one that Whisper knows, it tells the language by ear."""
+    code = os.environ.get("ASR_LANGUAGE", "").partition("-")[0]
+    code = WHISPERS_CODES.get(code, code)
+    return code if code in LANGUAGES else None
 
 
 class Model:
@@ -26,7 +35,7 @@ class Model:
         self._processor = WhisperProcessor.from_pretrained(source)
         self._model = WhisperForConditionalGeneration.from_pretrained(source, dtype=self._dtype).to(self._device)
         multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        self._language = {"language": "en", "task": "transcribe"} if multilingual else {}
+        self._language = {"language": whisper_language(), "task": "transcribe"} if multilingual else {}
 
     def predict(self, wav_path: str) -> str:
         with wave.open(wav_path) as file:

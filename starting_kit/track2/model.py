@@ -1,5 +1,6 @@
 """A Track 2 submission on pocketsphinx. Its model comes inside the package, so nothing is downloaded."""
 
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,8 @@ from pocketsphinx import Decoder
 
 class Model:
     def __init__(self) -> None:
+        if not os.environ.get("ASR_LANGUAGE", "en").startswith("en"):
+            print(f"This kit knows English only, and the data's language is {os.environ['ASR_LANGUAGE']}.")
         # The two later search passes would run after the audio ends, and so add to TTLT.
         self._decoder = Decoder(samprate=16000, fwdflat=False, bestpath=False, loglevel="ERROR")
         self._callback: Callable[[str], None] = lambda text: None

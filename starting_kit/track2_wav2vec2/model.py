@@ -26,6 +26,8 @@ LOOKAHEAD = int(os.environ.get("LOOKAHEAD_MS", 500)) // 20  # Frames.
 
 class Model:
     def __init__(self) -> None:
+        if not os.environ.get("ASR_LANGUAGE", "en").startswith("en"):
+            print(f"This kit knows English only, and the data's language is {os.environ['ASR_LANGUAGE']}.")
         torch.set_num_threads(THREADS)
         self._processor = Wav2Vec2Processor.from_pretrained(WEIGHTS)
         self._model = Wav2Vec2ForCTC.from_pretrained(WEIGHTS)

@@ -83,8 +83,11 @@ class Site:
         return {"count": len(items), "next": link, "results": items[2 * page - 2 : 2 * page]}
 
     def _require_organizer(self, competition):
-        if self.user != competition["created_by"]:
+        if not self._organizes(competition):
             raise Refusal(403, {"detail": "You do not have permission to perform this action."})
+
+    def _organizes(self, competition):
+        return self.user in (competition["created_by"], *(each["username"] for each in competition["collaborators"]))
 
     # Users and queues.
 
@@ -104,13 +107,13 @@ class Site:
 
     @route("GET", "queues")
     def _queues(self):
-        return self._page(list(self.queues.values()), always=True)
+        return self._page([each for each in self.queues.values() if each["owner"] == self.user], always=True)
 
     @route("POST", "queues")
     def _make_queue(self):
         vhost = str(uuid4())
         broker_url = f"pyamqp://name:{BROKER_PASSWORD}@rabbit.invalid:5672/{vhost}"
-        return self._add(self.queues, name=self.body["name"], vhost=vhost, broker_url=broker_url)
+        return self._add(self.queues, name=self.body["name"], vhost=vhost, broker_url=broker_url, owner=self.user)
 
     # Datasets.
 
@@ -191,6 +194,7 @@ class Site:
             "published": False,
             "secret_key": str(uuid4()),
             "created_by": self.user,
+            "collaborators": [],
             "terms": bundle.read(document["terms"]).decode(),
             "logo": self.storage.signed(self.storage.save("logo.png", bundle.read(document["image"]))),
             "pages": [
@@ -211,13 +215,13 @@ class Site:
 
     @route("GET", "competitions")
     def _own_competitions(self):
-        own = [each for each in self.competitions.values() if each["created_by"] == self.user]
+        own = [each for each in self.competitions.values() if self._organizes(each)]
         return self._page([{"id": each["id"], "title": each["title"]} for each in own])
 
     @route("GET", r"competitions/(\d+)")
     def _competition(self, id_):
         found = self.competitions.get(id_)
-        is_own = found and self.user == found["created_by"]
+        is_own = found and self._organizes(found)
         if not found or not (
             is_own or found["published"] or self.request.query.get("secret_key") == found["secret_key"]
         ):
@@ -225,6 +229,10 @@ class Site:
         shown = {key: value for key, value in found.items() if is_own or key not in ("secret_key", "whitelist_emails")}
         if not is_own and not self.shows_broker_url:
             shown["queue"] = found["queue"] and {"id": found["queue"]["id"], "name": found["queue"]["name"]}
+        if self.later:
+            shown["queue"] = found["queue"] and {key: found["queue"][key] for key in ("id", "name", "owner")}
+            for key in () if is_own else ("queue", "collaborators", "auto_run_submissions"):
+                del shown[key]
         shown["phases"] = [
             {
                 **phase,
@@ -372,7 +380,11 @@ class Site:
         competition, phase = self._phase(int(self.request.query["phase"]))
         listed = [each for each in self.submissions.values() if each["phase"] == phase["id"]]
         return self._page(
-            [self._shown(each) for each in reversed(listed) if self.user in (each["owner"], competition["created_by"])]
+            [
+                self._shown(each)
+                for each in reversed(listed)
+                if self.user == each["owner"] or self._organizes(competition)
+            ]
         )
 
     @route("GET", r"submissions/(\d+)")
@@ -385,13 +397,32 @@ class Site:
 
     @route("GET", r"submissions/(\d+)/get_detail_result")
     def _result_page(self, id_):
-        return self.storage.signed(self.submissions[id_]["outputs"]["detailed_result"])
+        submission = self.submissions[id_]
+        competition, phase = self._phase(submission["phase"])
+        is_public = competition["published"] and (submission["on_leaderboard"] or not self.later)
+        if not self._organizes(competition):
+            if self.later and phase["hide_output"]:
+                raise Refusal(403, {"error_msg": "Cannot access detailed result while phase marked to hide output."})
+            if not is_public and (self.user != submission["owner"] if self.later else not self.user):
+                raise Refusal(403, {"error_msg": "You do not have permission to see the detailed result."})
+        return self.storage.signed(submission.get("outputs", {}).get("detailed_result"))
 
     @route("GET", r"submissions/(\d+)/get_details")
     def _details(self, id_):
         submission = self.submissions[id_]
-        self._require_organizer(self._phase(submission["phase"])[0])
+        competition, phase = self._phase(submission["phase"])
         paths = {**submission.get("outputs", {}), "data_file": submission["data"]["path"]}
+        if not self._organizes(competition):
+            is_on_show = not self.later and not self.user and submission["on_leaderboard"]
+            if self.user != submission["owner"] and not is_on_show:
+                raise Refusal(*NOT_FOUND)
+            if phase["hide_output"]:
+                raise Refusal(403, {"detail": "Cannot access submission details while phase marked to hide output."})
+            for name, setting in (
+                ("prediction_result", "hide_prediction_output"),
+                ("scoring_result", "hide_score_output"),
+            ):
+                paths[name] = None if phase.get(setting) else paths.get(name)
         return {name: self.storage.signed(path) for name, path in paths.items()}
 
     @route("GET", r"submissions/(\d+)/cancel_submission")

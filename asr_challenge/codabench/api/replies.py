@@ -86,6 +86,8 @@ class Phase(Reply):
     used_submissions_per_person: int = 0
     auto_migrate_to_this_phase: bool = False
     hide_output: bool = False
+    hide_prediction_output: bool = False
+    hide_score_output: bool = False
     public_data: Dataset | None = None
     starting_kit: Dataset | None = None
 
@@ -142,6 +144,10 @@ class LiveCompetition(Listed):
     @property
     def organizers(self) -> set[str]:
         return {self.created_by, *(each.username for each in self.collaborators)}
+
+    @property
+    def hides_output(self) -> bool:
+        return any(phase.hide_output for phase in self.phases)
 
     @property
     def open_phase(self) -> Phase | None:

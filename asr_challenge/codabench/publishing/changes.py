@@ -44,6 +44,7 @@ class Changes:
     connection: Connection
     wanted: Wanted
     live: LiveCompetition
+    hide_output: bool = True
     lines: list[str] = field(default_factory=list)
     _tasks: list[Task] = field(default_factory=list)
     _settings: dict[str, Any] = field(default_factory=dict)
@@ -74,7 +75,7 @@ class Changes:
             self._compare_text(f"The page {page.title}", shown.get(page.title), self.wanted.text(page.file))
         self._differs("The pages", [page.title for page in live.pages], [page.title for page in document.pages])
         for phase, live_phase, task in zip(document.phases, live.phases, self._tasks, strict=True):
-            for key, value in _phase_settings(phase).items():
+            for key, value in _phase_settings(phase, self.hide_output).items():
                 self._differs(f"Phase {phase.name}, {key}", getattr(live_phase, key), value)
             self._differs(f"Phase {phase.name}, the task's name", task.name, self.wanted.task_of(phase).name)
             for each in self._zips(phase, live_phase, task):
@@ -114,7 +115,7 @@ class Changes:
             # Codabench erases a zip that is left out.
             zips = {kind: key_of[kind] for kind in TASK_ZIPS}
             self.connection.patch(f"tasks/{task.id}/", {"name": self.wanted.task_of(phase).name, **zips})
-            settings = {key: _as_json(value) for key, value in _phase_settings(phase).items()}
+            settings = {key: _as_json(value) for key, value in _phase_settings(phase, self.hide_output).items()}
             files = {kind: {"value": key_of[kind]} if key_of[kind] else None for kind in _PHASE_ZIPS}
             tasks = [{"task": live_phase.tasks[0].key, "phase": live_phase.id, "order_index": 0}]
             phases.append({"id": live_phase.id, "index": live_phase.index, **settings, **files, "tasks": tasks})
@@ -204,7 +205,7 @@ def patch_competition(connection: Connection, live: LiveCompetition, settings: M
     connection.patch(f"competitions/{live.id}/", {**settings, "whitelist_emails": live.whitelist_emails})
 
 
-def _phase_settings(phase: Phase) -> dict[str, object]:
+def _phase_settings(phase: Phase, hide_output: bool) -> dict[str, object]:
     """Under the API's names."""
     return {
         "name": phase.name,
@@ -215,7 +216,9 @@ def _phase_settings(phase: Phase) -> dict[str, object]:
         "max_submissions_per_person": phase.max_submissions,
         "max_submissions_per_day": phase.max_submissions_per_day,
         "execution_time_limit": phase.execution_time_limit,
-        "hide_output": phase.hide_output,
+        "hide_output": hide_output,
+        "hide_prediction_output": phase.hide_prediction_output,
+        "hide_score_output": phase.hide_score_output,
         "auto_migrate_to_this_phase": phase.auto_migrate_to_this_phase,
     }
 

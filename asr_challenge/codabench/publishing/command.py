@@ -14,7 +14,7 @@ from ..api.connection import Connection, NoAnswer
 from ..api.login import log_in, open_as_organizer
 from ..api.replies import LiveCompetition, Queue
 from ..bundle import Built, build_bundle
-from . import exposure, identity, workers
+from . import exposure, identity, result_pages, workers
 from .changes import Changes, patch_competition
 from .kit_test import try_the_kit
 from .wanted import Wanted
@@ -69,7 +69,7 @@ class _Publisher:
         else:
             live = identity.find(connection, self.wanted, request.new)
         queue = workers.find_queue(connection, self.wanted, live)
-        changes = Changes(connection, self.wanted, live) if live else None
+        changes = self._changes_to(live) if live else None
         if changes and not request.data and not changes.is_on_the_demo_data:
             raise InputError(
                 f"Give --data. Without it, the data of {self._url(changes.live)} would be replaced by the demo's."
@@ -80,22 +80,43 @@ class _Publisher:
         if live and live.published and has_changes and not confirm("It is public. Make these changes?", request.yes):
             _say("Nothing was changed. --yes makes the changes without asking.")
             return False
-        queue = queue or workers.make_queue(connection, self.wanted)
-        settings = workers.write_settings(self.wanted, queue)
+        if not queue and workers.needs_a_queue(live):
+            queue = workers.make_queue(connection, self.wanted)
+        settings = workers.write_settings(self.wanted, queue) if queue and queue.broker_url else None
         live = self._bring_in_line(changes, queue)
-        if live.published and not self._is_safe_or_accepted(live, queue):
+        if live.published and not self._is_safe_or_accepted(live):
             return False
         _say(*workers.instructions(self.wanted, self.built, settings))
         kit = try_the_kit(connection, self.user, self.wanted, live, request.wait_s)
         if live.published and not request.draft:
             _say(f"It is public: {self._url(live)}")
-            return kit != "failed"
-        if kit == "failed" or request.draft:
-            return self._keep_private(live, kit != "failed")
-        return self._make_public(live, queue, is_tested=kit == "passed")
+            succeeded = kit != "failed"
+        elif kit == "failed" or request.draft:
+            succeeded = self._keep_private(live, kit != "failed")
+        else:
+            succeeded = self._make_public(live, is_tested=kit == "passed")
+        self._show_results_pages(self._read(live.id))
+        return succeeded
+
+    def _changes_to(self, live: LiveCompetition) -> Changes:
+        may_lift = result_pages.can_lift_hide_output(self.connection, live)
+        # A draft keeps what it has, since a visitor's refusal says nothing there.
+        is_lifted = may_lift or (may_lift is None and not live.published and not live.hides_output)
+        return Changes(self.connection, self.wanted, live, hide_output=not is_lifted)
+
+    def _show_results_pages(self, live: LiveCompetition) -> None:
+        """The starting kit's run may be the first submission, or the competition may have become public."""
+        changes = self._changes_to(live)
+        if changes.hide_output != live.hides_output:
+            with Display() as display:
+                changes.apply(display)
+            _say(result_pages.RESTORED if changes.hide_output else result_pages.LIFTED)
+        elif changes.hide_output and result_pages.can_lift_hide_output(self.connection, live) is None:
+            _say(f"Note: {result_pages.UNKNOWN}")
 
     def _show_plan(self, changes: Changes | None, queue: Queue | None) -> bool:
-        lines = [] if queue else ["A private queue is made for it."]
+        makes_a_queue = not queue and workers.needs_a_queue(changes.live if changes else None)
+        lines = ["A private queue is made for it."] if makes_a_queue else []
         if not changes:
             title = self.wanted.document.title
             _say(f"{title} is new on {self.connection.server}. It is uploaded as a draft that only you see.", *lines)
@@ -108,7 +129,7 @@ class _Publisher:
         _say(f"Changes to {url}:" if lines else f"{url} is as the file says.", *(f"- {line}" for line in lines))
         return bool(lines)
 
-    def _bring_in_line(self, changes: Changes | None, queue: Queue) -> LiveCompetition:
+    def _bring_in_line(self, changes: Changes | None, queue: Queue | None) -> LiveCompetition:
         with Display() as display:
             if not changes:
                 id_ = identity.import_bundle(self.connection, self.wanted, display)
@@ -117,12 +138,12 @@ class _Publisher:
                 changes.compare()
             if changes.lines:
                 changes.apply(display)
-        if not changes.live.queue or changes.live.queue.id != queue.id:
+        if queue and (not changes.live.queue or changes.live.queue.id != queue.id):
             patch_competition(self.connection, changes.live, {"queue": queue.id})
         return self._read(changes.live.id)
 
-    def _make_public(self, live: LiveCompetition, queue: Queue, is_tested: bool) -> bool:
-        if not self._is_safe_or_accepted(live, queue):
+    def _make_public(self, live: LiveCompetition, is_tested: bool) -> bool:
+        if not self._is_safe_or_accepted(live):
             return False
         untested = "" if is_tested else "No worker has run the starting kit yet. "
         audio = ", with its test audio," if any(phase.public_data for phase in live.phases) else ""
@@ -130,12 +151,12 @@ class _Publisher:
             return self._keep_private(live, succeeded=True)
         live = self._set_published(live, True)
         try:
-            if not self._is_safe_or_accepted(live, queue):
+            if not self._is_safe_or_accepted(live):
                 return False
         except BaseException:  # It must not stay up unchecked.
             self._set_published(live, False)
             raise
-        _say(f"It is public: {self._url(live)}")
+        _say(f"It is public: {self._url(live)}", *[exposure.WHAT_REMAINS] * bool(self.built.worker_data))
         return True
 
     def _keep_private(self, live: LiveCompetition, succeeded: bool) -> bool:
@@ -143,8 +164,8 @@ class _Publisher:
         _say(f"It is a draft: {self._url(live)}", "To make it public, publish again and answer yes, or add --yes.")
         return succeeded
 
-    def _is_safe_or_accepted(self, live: LiveCompetition, queue: Queue) -> bool:
-        if not exposure.is_exposed(self.connection, live, queue):
+    def _is_safe_or_accepted(self, live: LiveCompetition) -> bool:
+        if not exposure.is_exposed(self.connection, live):
             return True
         if self.request.accept_exposed_queue:
             exposure.note_acceptance(self.connection, live)

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ...results.known_references import state_folder
 from ..api.connection import Connection, Refused
-from ..api.replies import LiveCompetition, Queue
+from ..api.replies import LiveCompetition
 
 EXPLANATION = """\
 This server shows the queue's password to anyone who can see the competition, with no login. Whoever has it can send
@@ -17,9 +17,13 @@ You can:
 - use a Codabench server of your own, and let only your workers' addresses reach its broker's port;
 - leave it unpublished, and give its secret link only to people whom you trust with the data.
 To publish in spite of the risk, add --accept-exposed-queue."""
+WHAT_REMAINS = (
+    "Note: even where the queue's password is hidden, Codabench does not keep other accounts' jobs off the queue, and "
+    "such a job can read the workers' data. See docs/codabench.md."
+)
 
 
-def is_exposed(connection: Connection, live: LiveCompetition, queue: Queue) -> bool:
+def is_exposed(connection: Connection, live: LiveCompetition) -> bool:
     """With its secret link, a visitor sees a draft as they would once it is published."""
     query = {} if live.published or not live.secret_key else {"secret_key": live.secret_key}
     try:
@@ -28,8 +32,7 @@ def is_exposed(connection: Connection, live: LiveCompetition, queue: Queue) -> b
         if error.status in (401, 403, 404):
             return False
         raise
-    password = urlsplit(queue.broker_url).password
-    return bool(password and password in json.dumps(seen))
+    return bool(re.search(r"amqps?://[^\"/@:]*:[^\"/@]+@", json.dumps(seen)))
 
 
 def _acceptance(connection: Connection, live: LiveCompetition) -> Path:

@@ -20,16 +20,26 @@ def _queue_name(wanted: Wanted) -> str:
 
 
 def find_queue(connection: Connection, wanted: Wanted, live: LiveCompetition | None) -> Queue | None:
-    """The one that the file names, or else the competition's present one, or else one that we made for it before."""
-    if not wanted.document.queue and live and live.queue and live.queue.broker_url:
-        return live.queue
-    own = list(connection.each(Queue, "queues/"))
-    if not wanted.document.queue:
-        present = [each for each in own if live and live.queue and each.id == live.queue.id]
-        return next(iter(present or [each for each in own if each.name == _queue_name(wanted)]), None)
-    if named := next((each for each in own if each.vhost == str(wanted.document.queue)), None):
-        return named
-    raise InputError(f"You have no queue {wanted.document.queue} on this server. Remove `queue` to have one made.")
+    """The one that the file names, or else the competition's present one, or else one that we made for it before.
+
+    After Codabench 1.25, a co-organizer is told the present one's id, but cannot list it or see its password.
+    """
+    own, present = list(connection.each(Queue, "queues/")), live.queue if live else None
+    if wanted.document.queue:
+        if named := next((each for each in (*own, present) if each and each.vhost == str(wanted.document.queue)), None):
+            return named
+        raise InputError(
+            f"The queue {wanted.document.queue} is not among yours on this server. Ask its owner to share it with you. "
+            "Or remove `queue`, and the competition keeps the queue that it has or gets a new one."
+        )
+    if present:
+        return next((each for each in own if each.id == present.id), present)
+    return next((each for each in own if each.name == _queue_name(wanted)), None) if needs_a_queue(live) else None
+
+
+def needs_a_queue(live: LiveCompetition | None) -> bool:
+    """Only a draft that is seen to have none. A public competition's runs stay where they go now."""
+    return not live or (not live.published and "queue" in live.model_fields_set and not live.queue)
 
 
 def make_queue(connection: Connection, wanted: Wanted) -> Queue:
@@ -58,7 +68,9 @@ def write_settings(wanted: Wanted, queue: Queue) -> Path:
     return path
 
 
-def instructions(wanted: Wanted, built: Built, settings: Path) -> list[str]:
+def instructions(wanted: Wanted, built: Built, settings: Path | None) -> list[str]:
+    if not settings:
+        return ["Its queue stays as it is. That is not one of yours, so its owner has the workers' settings."]
     competition = f"--competition {quote(wanted.competition.argument)}"
     steps = [f"Start Codabench's compute worker with {settings} as its .env file. Keep that file secret."]
     if built.worker_data:

@@ -14,12 +14,19 @@ VERSION_LABEL = "asr-challenge.version"
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
+def context_files() -> dict[str, Path]:
+    """All that the engine is sent."""
+    in_docker = {f"docker/{name}": path for name, path in assets.own_files("docker/").items()}
+    return {"Dockerfile": assets.ROOT / "Dockerfile", **in_docker}
+
+
 def build_image(name: str, base: str | None, say: Say) -> None:
     """The context is a folder of its own, so that no data is ever sent to the engine."""
     engine = Engine()
     with TemporaryDirectory() as context:
-        shutil.copy(assets.ROOT / "Dockerfile", context)
-        shutil.copytree(assets.ROOT / "docker", Path(context, "docker"))
+        Path(context, "docker").mkdir()
+        for file_name, path in context_files().items():
+            shutil.copy(path, Path(context, file_name))
         for event in engine.build(
             Path(context),
             say,

@@ -92,24 +92,23 @@ class Worker:
         if tidies_up:
             labels[_TIDIES_UP_LABEL] = "true"
         try:
-            with _hangup_as_interrupt():
-                status = self.engine.run(
-                    self.image,
-                    self._host_settings(self._lay_out(own, program, mounts)),
-                    say,
-                    command=command,
-                    working_dir="/app/program",
-                    environment={
-                        "PYTHONUNBUFFERED": "1",
-                        "http_proxy": self.settings.http_proxy,
-                        "https_proxy": self.settings.https_proxy,
-                    },
-                    network_disabled=self.settings.network_disabled,
-                    labels=labels,
-                )
-                self._take_back()
-                if results:
-                    copy_files(own / "output", results)
+            status = self.engine.run(
+                self.image,
+                self._host_settings(self._lay_out(own, program, mounts)),
+                say,
+                command=command,
+                working_dir="/app/program",
+                environment={
+                    "PYTHONUNBUFFERED": "1",
+                    "http_proxy": self.settings.http_proxy,
+                    "https_proxy": self.settings.https_proxy,
+                },
+                network_disabled=self.settings.network_disabled,
+                labels=labels,
+            )
+            self._take_back()
+            if results:
+                copy_files(own / "output", results)
         except BaseException:
             with suppress(EngineError):  # The first error is the one to show.
                 self._clear_up()
@@ -194,19 +193,6 @@ def _command(program: Program) -> list[str]:
 
 def _ignore(line: str) -> None:
     pass
-
-
-@contextmanager
-def _hangup_as_interrupt() -> Iterator[None]:
-    """A container would outlive a closed terminal. Under nohup the signal stays ignored."""
-    if not hasattr(signal, "SIGHUP") or signal.getsignal(signal.SIGHUP) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGHUP, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @contextmanager

@@ -16,9 +16,13 @@ CANNOT_MOVE_FILES = (
     "This kernel's Landlock lets no file be renamed or hard-linked into another folder, so apt fails. "
     "Linux 5.19 and later have no such limit."
 )
+NEEDS_A_BROKER = (
+    "This worker's container engine keeps seccomp notification for itself, so nothing could stop a submission from "
+    "changing the modes of the worker's files. Run Docker straight on the host, or in a virtual machine."
+)
 _WITHOUT_BROKER = (
     "Seccomp notification is not available here, so a submission may be unable to make folders in /, to use "
-    "127.0.0.1 in the passes, to change a file's mode, or to start CUDA."
+    "127.0.0.1 in the passes, to change a file's mode, or to start CUDA. A worker refuses private data."
 )
 
 
@@ -52,7 +56,7 @@ class Abilities:
 
     @property
     def limits(self) -> list[str]:
-        """What an honest submission loses here. None of it weakens a guarantee."""
+        """What an honest submission loses here."""
         limits = []
         if not self.lets_files_move:
             limits.append(CANNOT_MOVE_FILES)

@@ -63,6 +63,8 @@ class Confinement:
             if job.hosted and job.data_folder:
                 raise OrganizerError("confinement", f"{self.why_not_active}. The private test data was not used.")
             return
+        if job.hosted and job.data_folder and not self._abilities.has_broker:
+            raise OrganizerError("confinement", f"{abilities.NEEDS_A_BROKER} The private test data was not used.")
         hidden = [path.resolve() for path in folders.hidden]
         libraries = _loaded_libraries()
         protected = [INGESTION_PACKAGE.parent, folders.upload, *libraries]
@@ -129,8 +131,10 @@ class Confinement:
         shares_the_users_system = bool(self._job.users_computer) and not self._view
         # In a private view, all that the stage may not write is mounted read-only. That stops any change to it.
         modes_and_times: Literal["allowed", "brokered", "ignored"] = "allowed"
-        if not self._view:
-            modes_and_times = "brokered" if has_broker else "ignored"
+        if not self._view and has_broker:
+            modes_and_times = "brokered"
+        elif not self._view and (shares_the_users_system or stage == "pass2"):
+            modes_and_times = "ignored"
         return Allowances(
             network=self._network(stage),
             modes_and_times=modes_and_times,

@@ -4,12 +4,16 @@ A submission may write inside those, but cannot rename them or put a link in the
 """
 
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..job import Job
+from ..submission import all_of
 from .private_view import SCRATCH_PREFIX
+
+LEAST_ROOM_BYTES = 5 * 10**9  # A worker that has less free space for a submission is at fault if the disk fills.
 
 _OUTPUT_ON_A_WORKER = Path("/app/output")
 _IN_A_CONTAINER = Path("/asr-run")  # On the storage of /tmp and $HOME, so that files can be renamed between them.
@@ -22,6 +26,7 @@ class RunFolders:
     scratch: Path  # Holds a folder for each process.
     hidden: list[Path]
     in_container: bool = False  # Only a container is wholly the run's own.
+    had_little_room: bool = False
 
     def new_scratch(self) -> Path:
         return Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=self.scratch))
@@ -36,4 +41,7 @@ def choose_folders(job: Job, upload: Path, output: Path, data: list[Path]) -> Ru
     in_container = output == _OUTPUT_ON_A_WORKER and os.path.ismount(output)
     own = _IN_A_CONTAINER if in_container and os.access("/", os.W_OK) else output / "run"
     own.mkdir(mode=0o700)
-    return RunFolders(upload, own / "workspace", own, [*hidden, own], in_container)
+    # What the upload itself has taken is the submission's doing.
+    taken = sum((upload / name).stat().st_size for name in all_of(upload).files) if upload.is_dir() else 0
+    room = min(shutil.disk_usage(folder).free for folder in (own, output)) + taken
+    return RunFolders(upload, own / "workspace", own, [*hidden, own], in_container, room < LEAST_ROOM_BYTES)

@@ -15,10 +15,11 @@ from ..clips import Clip
 from ..failures import OrganizerError, RunFailure
 from ..journal import Journal
 from ..machine import usage
+from ..sandbox.run_folders import LEAST_ROOM_BYTES
 from ..sandbox.snapshot import Snapshot, discard
 from ..sandbox.traces import Traces
 from . import clock, estimate, ports, preparation
-from .supervisor import LEAST_ROOM_BYTES, Supervisor
+from .supervisor import Supervisor
 
 MAX_BAD_ROUNDS = 3  # A round is bad if it leaves more than half of its utterances to do.
 MAX_DISTURBED_IN_A_ROW = 5
@@ -74,7 +75,7 @@ def _require_room(supervisor: Supervisor, needed_bytes: int, folder: Path) -> No
             f"Pass 2 needs room for a copy of the submission's own files, which take {needed_bytes / 2**30:,.1f} GB, "
             f"and the disk has {free_bytes / 2**30:,.1f} GB free."
         )
-        if supervisor.job.users_computer or (supervisor.had_little_room and needed_bytes < LEAST_ROOM_BYTES):
+        if supervisor.job.users_computer or (supervisor.folders.had_little_room and needed_bytes < LEAST_ROOM_BYTES):
             raise OrganizerError("pass2", message, cause="worker")
         raise RunFailure("trial", f"{message} Remove what setup no longer needs.")
 

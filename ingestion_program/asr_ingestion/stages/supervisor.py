@@ -28,7 +28,6 @@ from ..untrusted import fill_tmpdir, host
 
 SHOW_LOG = "show_log"
 FIRST_CLIP_TIMEOUTS = 3  # Models compile and fill caches on their first clip.
-LEAST_ROOM_BYTES = 5 * 10**9  # A worker that has less free space before setup is at fault if the disk fills.
 _FULL_DISK_BYTES = 2**20
 _PASSES = ("pass2", "pass1")
 
@@ -45,8 +44,7 @@ class Supervisor:
         self.bash = shutil.which("bash") or "/bin/bash"
         self.public_clip = public_clip()
         self._public_pcm = self.public_clip.pcm()
-        self.confinement, self.workspace, self._folders = confinement, folders.workspace, folders
-        self.had_little_room = shutil.disk_usage(journal.folder).free < LEAST_ROOM_BYTES
+        self.confinement, self.workspace, self.folders = confinement, folders.workspace, folders
         self._limit_s = job.limit_s
         self._journal = journal
         self.share = CpuShare.of_this_process(machine.cpus, has_own_ids=not job.users_computer)
@@ -176,7 +174,7 @@ class Supervisor:
     def _stop_if_disk_is_full(self, fault: Fault) -> None:
         """On a user's computer that is no fault of the model's, and the run can resume once there is room."""
         if self.job.users_computer and self._stage in _PASSES:
-            free = min(shutil.disk_usage(folder).free for folder in (self.workspace, self._folders.scratch))
+            free = min(shutil.disk_usage(folder).free for folder in (self.workspace, self.folders.scratch))
             if free < _FULL_DISK_BYTES or re.search("No space left on device|Disk quota exceeded", fault.detail):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -186,7 +184,7 @@ class Supervisor:
 
     def _launch(self, command: Sequence[str], worker: int) -> warden.Launch:
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
-        in_pass, scratch = self._stage in _PASSES, self._folders.new_scratch()
+        in_pass, scratch = self._stage in _PASSES, self.folders.new_scratch()
         make_tmpdir(self.workspace, scratch, shared=not in_pass)
         record = self._journal.folder / OUTSIDE_FILES
         variables = environment(self.workspace, self.job, scratch, gpu, offline=in_pass)

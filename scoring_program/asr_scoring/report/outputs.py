@@ -30,6 +30,7 @@ OUTPUT_FILES = (
     "*.utterances.csv",
     "*.mismatches.csv",
 )
+_WITHHELD = "The results are withheld, since they quote test text. Please tell the organizers."
 
 
 def write_result(
@@ -42,11 +43,15 @@ def write_result(
         "kind": result.settings.traits,
         "group_columns": result.settings.groups,
         "rule_counts": {rule.name: rule.counts for rule in RULES},
+        "rule_texts": {
+            rule.name: rule.description.format(each) for rule, each in result.settings.rules.switched_on(True)
+        },
     }
     public = {"failure": public_failure(result.failure), "notices": public_notices(result), "private": None}
     public_page = render(TEMPLATES / "results.html", **page, **public) if pages else ""
     if private_text and (found := private_text.find_in(html.unescape(public_page))):
-        raise _withheld(result.failure, found)
+        detail = f"The public page would have held the reference of {found}. Is it in a column that `groups` names?"
+        raise NotScored("organizer_error", "scoring", _WITHHELD, detail)
     out.mkdir(parents=True, exist_ok=True)
     (out / "scores.json").unlink(missing_ok=True)
     if pages:
@@ -63,15 +68,6 @@ def write_result(
     if result.evaluations:
         _write_json(out / "scores.json", scores(document))
     return document
-
-
-def _withheld(failure: NotScored | None, found: str) -> NotScored:
-    detail = f"The public page would have held the reference of {found}."
-    if failure:
-        message = "The explanation is withheld, since it quotes test text. `asr-challenge check` shows it."
-        return NotScored(failure.verdict, "submission", message, f"{detail}\n{failure.message}\n{failure.detail}")
-    message = "The results are withheld, since they quote test text. Please tell the organizers."
-    return NotScored("organizer_error", "scoring", message, f"{detail} Is it in a column that `groups` names?")
 
 
 def _write_json(path: Path, document: object) -> None:

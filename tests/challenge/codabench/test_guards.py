@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,7 +16,6 @@ import older_kernel
 import worker
 from asr_ingestion import endings
 from asr_ingestion.failures import OrganizerError, RunFailure
-from asr_ingestion.job import Job
 from asr_scoring.program import score_submission
 from conftest import (
     WITHOUT_NAMESPACES,
@@ -281,12 +281,11 @@ def test_a_run_whose_supervisor_is_killed_is_the_submissions_failure(data, tmp_p
     ],
 )
 def test_after_submitted_code_the_organizer_is_blamed_only_on_evidence(error, had_little_room, is_the_organizers):
-    supervisor = type("Supervisor", (), {"had_little_room": had_little_room})
+    supervisor = SimpleNamespace(folders=SimpleNamespace(had_little_room=had_little_room))
     assert isinstance(endings.on_a_worker(error, supervisor), OrganizerError) == is_the_organizers
     assert isinstance(endings.on_a_worker(error, None), OrganizerError)
 
 
-def test_even_work_that_the_limit_does_not_count_has_a_deadline(monkeypatch):
-    monkeypatch.setattr(endings, "_UNCOUNTED_S", 0)
-    with pytest.raises(RunFailure), endings.deadline(Job(True, ["test1"], {}, 0.01, 1, 1)):
+def test_even_work_that_the_limit_does_not_count_has_a_deadline():
+    with pytest.raises(RunFailure), endings.deadline(0.01):
         time.sleep(60)

@@ -120,7 +120,7 @@ def test_names_and_zips_from_the_server_are_untrusted(challenge, tmp_path):
 
     assert f"bob-{damaged['id']} was not fetched. Its output is not a whole zip." in challenge.fetch(status=1)
 
-    (folder,) = Path("fetched").iterdir()
+    (folder,) = Path("fetched").glob("*/")
     assert read_json(folder / "submission.json")["user"] == "../../\n-x" and not list(tmp_path.rglob("escaped*"))
 
 

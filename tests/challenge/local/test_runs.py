@@ -284,7 +284,7 @@ def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
     submitted = submission(tmp_path, model=model)
     os.chdir(submitted)
     data.rename("data")
-    Path("runs/checkpoint").mkdir(parents=True)
+    write_csv(Path("runs/checkpoint"), [["weights"]])
     cli("run", ".", "--data", "data", "--python", sys.executable, "--competition", "track1", status=0)
     assert read_json(Path("runs/submission-data/scores.json"))["cer"] == 0
 

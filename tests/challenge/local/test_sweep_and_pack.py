@@ -57,7 +57,10 @@ def test_a_sweep_sets_up_once_marks_the_frontier_and_skips_what_it_has(tmp_path,
     ]
     assert len({Path("out", row["folder"], "submission.log").read_text().splitlines()[0] for row in rows}) == 1
     assert "estimates" in said and "--limit 2" in said and "CARE=much" in Path("out/sweep.html").read_text()
-    assert sorted(path.name for path in Path("out").glob(".*")) == [".asr-challenge-files.json"]
+    assert sorted(path.name for path in Path("out").glob(".*")) == [
+        ".asr-challenge-files.json",
+        ".asr-challenge-runs.json",
+    ]
 
     assert cli(*arguments, "--set", "CARE=none,much", status=0).text.count("done before") == 2
     (folder / "weights.bin").write_text("changed")

@@ -1,6 +1,7 @@
 """Each layout goes from `prepare` to `bundle`, and rows that cannot be used are listed."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -151,6 +152,7 @@ def test_a_table_and_text_files_together_need_a_choice(tmp_path):
     assert prepared(corpus).rows["a"]["text"] == "As it was said."
     corpora.append(corpus / "prompts.txt", "a|Привет, большой мир.")
     assert "give it as the corpus" in prepared(corpus, status=2).text
+    shutil.rmtree("data")
     assert prepared(corpus / "prompts.txt").rows["a"]["text"] == "Привет, большой мир."
 
 

@@ -48,14 +48,14 @@ def test_the_audit_is_for_the_organizer_alone(runs):
 
 
 def test_an_entry_is_held_until_the_organizer_decides(runs):
-    said = cli("rank", *runs, "--out", "out", status=1).stdout
+    said = cli("rank", *runs, "--prize", "10000", "--out", "out", status=1).stdout
     assert "Held: cheat-7" in said and "--admit or --exclude" in said and prizes() == {"honest-8": 10_000}
     assert "Provisional ranking" in Path("out/ranking.html").read_text()
 
-    cli("rank", *runs, "--exclude", "cheat-7", "--out", "out", status=0)
+    cli("rank", *runs, "--exclude", "cheat-7", "--prize", "10000", "--out", "out", status=0)
     assert prizes() == {"honest-8": 10_000} and "Final ranking" in Path("out/ranking.html").read_text()
 
-    cli("rank", *runs, "--admit", "cheat-7", "--out", "out", status=0)
+    cli("rank", *runs, "--admit", "cheat-7", "--prize", "10000", "--out", "out", status=0)
     assert prizes() == {"cheat-7": 10_000, "honest-8": 0}
     assert "organizers admitted" in Path("out/ranking.html").read_text()
     assert "names no held system" in cli("rank", *runs, "--admit", "honest-8", status=2).stderr
@@ -65,7 +65,10 @@ def test_an_export_is_audited_through_folders_named_after_its_rows(runs):
     scores = [(run.name, *map(read_json(run / "scores.json").get, ("cer", "latency_ms"))) for run in runs]
     write_csv(Path("export.csv"), [("Username", "Final(1)-CER", "Final(1)-Latency (ms)"), *scores])
     assert "without a streaming audit: 'cheat-7'" in cli("rank", "export.csv", status=0).stdout
-    assert "Held: cheat-7 of cheat." in cli("rank", "export.csv", *runs, "--out", "out", status=1).stdout
+    assert (
+        "Held: cheat-7 of cheat."
+        in cli("rank", "export.csv", *runs, "--prize", "10000", "--out", "out", status=1).stdout
+    )
     assert prizes() == {"honest-8": 10_000}
     write_csv(Path("export.csv"), [("Username", "Final(1)-CER", "Final(1)-Latency (ms)"), ("honest-8", 1, 1)])
     assert "does not hold the output" in cli("rank", "export.csv", *runs, status=2).stderr

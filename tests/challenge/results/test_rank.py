@@ -28,7 +28,8 @@ Toads,more_words,1,25,,41,1,0
 
 
 def ranked(*arguments):
-    cli("rank", *arguments, "--out", "out", status=0)
+    prize = [] if {"--prize", "--competition"} & set(arguments) else ["--prize", "10000"]
+    cli("rank", *arguments, *prize, "--out", "out", status=0)
     return read_csv(Path("out/ranking.csv"))
 
 
@@ -220,6 +221,9 @@ def test_folders_named_after_one_users_submissions_get_one_share(tmp_path):
         cli("score", manifest, predictions, "--partials", partials, "--streaming-manifest", streaming, "--out", name)
     ranked("alice-21", "alice-22", "bob-23", "--competition", competition_file(tmp_path, prize="EUR 1,000"))
     prizes = [list(row.values()) for row in read_csv(Path("out/prizes.csv"))]
-    assert prizes == [["alice", "500.00", "EUR", "alice-21; alice-22"], ["bob-23", "500.00", "EUR", "bob-23"]]
+    assert prizes == [
+        ["alice", "500.00", "EUR", "alice-21; alice-22", "0.5"],
+        ["bob-23", "500.00", "EUR", "bob-23", "0.5"],
+    ]
     write_csv(Path("teams.csv"), [("user", "team"), ("alice-21", "A"), ("alice-22", "B")])
     assert {row["team"] for row in ranked("alice-21", "alice-22", "--teams", "teams.csv")} == {"A", "B"}

@@ -70,7 +70,9 @@ def test_a_run_that_cannot_be_scored_does_not_stop_the_others(stored, data):
     cli("rescore", stored.parent, "--data", data, "--out", "out", status=0)
     (other / "test1.partial_results.json").write_text("{")
     assert "bob-22 was not rescored" in cli("rescore", stored.parent, "--data", data, "--out", "out", status=2).text
-    assert [path.name for path in Path("out").glob("*/")] == ["alice-21"]
+    assert "lacks 'bob-22'" in cli("rank", "out", status=2).text and Path("out/bob-22/scores.json").exists()
+    assert "missing from its folder: 'bob-22'" in cli("rank", "out", "--exclude", "bob-22", status=0).text
+    assert [row["system"] for row in read_csv(Path("runs/ranking/ranking.csv"))] == ["alice-21"]
 
 
 def test_what_would_give_a_wrong_verdict_or_lose_a_result_is_refused(stored, data, tmp_path):

@@ -1,6 +1,7 @@
 """ranking.html and compare.html in a real browser, and the files for a paper."""
 
 import random
+import re
 import subprocess
 from itertools import combinations
 from pathlib import Path
@@ -127,4 +128,5 @@ def test_the_pdf_shows_a_chinese_name_and_says_which_name_no_font_has():
     said = cli("rank", board, "--out", "out", status=0).text
     assert f"ranking.pdf cannot show {'b' + unassigned!r}, since" in said
     assert "清华语音" in subprocess.check_output(["pdftotext", "out/ranking.pdf", "-"], encoding="utf-8")
-    assert b"WenQuanYi" in Path("out/ranking.pdf").read_bytes()
+    fonts = set(re.findall(rb"/FontName /(?:\w{6}\+)?(\S+)", Path("out/ranking.pdf").read_bytes()))
+    assert fonts - {b"DejaVuSans"}  # It has no Chinese. Which other font is taken depends on the computer.

@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
     def resolve(self, folder: int, name: str) -> str:
         if name.startswith("/"):
-            return re.sub(r"^/proc/(thread-)?self/", f"/proc/{self.thread}/", name)
+            return re.sub(r"^/proc/(thread-)?self/|^/dev/(?=fd/)", f"/proc/{self.thread}/", name)
         start = "cwd" if signed(folder) == WORKING_FOLDER else f"fd/{signed(folder)}"
         link = f"/proc/{self.thread}/{start}"
         return os.path.join(os.readlink(link), name) if name else link
