@@ -26,7 +26,7 @@ asr_challenge:
   time_limit: 15000 # Seconds for each split, setup included.
   allow_network: false
   data_folder: track2 # Within each worker's data folder.
-  prize: USD 10,000 # Or null.
+  prize: USD 10,000 # An amount, or null.
   # What the pages say, in Markdown. Leave out what you do not need.
   task: |
     Dysarthria is a motor speech disorder. It can come with ALS, cerebral palsy, Down syndrome, Parkinson's disease or a
