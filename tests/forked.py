@@ -3,8 +3,11 @@
 That saves the start-up of some hundreds of runs. Tests that watch or signal a running command start it anew.
 """
 
+import errno
+import itertools
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 from multiprocessing import forkserver
@@ -36,5 +39,25 @@ def _main(arguments, environment, stdout, stderr):
     os.environ.update(environment)
     for descriptor, path in (1, stdout), (2, stderr):
         os.dup2(os.open(path, os.O_WRONLY), descriptor)
+    if mishap := os.environ.pop("MISHAP", ""):
+        _arrange(*mishap.split())
     sys.argv = ["asr-challenge", *arguments]
     main()
+
+
+def _arrange(mishap, number):
+    """It is killed, interrupted or finds the disk full, just before it makes that change to a file or a folder."""
+    changes, pid = itertools.count(1), os.getpid()
+
+    def before(event, arguments):
+        is_writing = (
+            event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and "__pycache__" not in str(arguments)
+        )
+        is_a_change = is_writing or event in ("os.rename", "os.remove", "os.link")
+        if is_a_change and os.getpid() == pid and next(changes) == int(number):
+            os.write(2, b"The mishap happens.\n")
+            if mishap == "full":
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.kill(pid, signal.SIGKILL if mishap == "kill" else signal.SIGINT)
+
+    sys.addaudithook(before)

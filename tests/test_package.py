@@ -55,6 +55,24 @@ def test_the_wheel_runs_and_bundles_from_an_empty_folder(tmp_path):
     subprocess.run([installed, "check", kit, "--competition", kit / "asr-challenge-tool/competition.yaml"], check=True)
 
 
+@pytest.mark.long
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the lowest versions have no wheels for this Python")
+def test_the_lowest_versions_that_are_allowed_work(tmp_path):
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = [each.replace(">=", "==") for each in wanted]
+    assert all("==" in each for each in lowest)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--python", tmp_path / "env/bin/python"]
+    subprocess.run([*pip, "install", "--no-compile", "--only-binary", "av", ROOT, *lowest], check=True)
+    for arguments in (
+        ["run", "--help"],
+        ["run", submission(tmp_path), "--competition", "track1", "--python", sys.executable, "--out", "out"],
+        ["rank", "out"],
+        ["bundle"],
+    ):
+        subprocess.run([tmp_path / "env/bin/asr-challenge", *arguments], check=True)
+
+
 def test_the_docs_examples():
     failed, attempted = doctest.testfile(str(ROOT / "docs/scoring.md"), module_relative=False, encoding="utf-8")
     assert attempted and not failed

@@ -1,5 +1,7 @@
 """Puts into words what the small submission could and could not do. An attempt that it never reached gets no line."""
 
+from asr_ingestion.interface import NEEDS_A_BROKER, WITHOUT_BROKER
+
 from ..competition import Options
 from .findings import Findings
 from .image import REBUILD
@@ -50,7 +52,10 @@ def _kernel(run: Ingested, findings: Findings) -> None:
     else:
         findings.ok("Kernel", f"{system} confines submissions.")
     for notice in run.record["notices"]:
-        findings.note("Run" if "Retakes" in notice["message"] else "Kernel", notice["message"])
+        if notice["message"] == WITHOUT_BROKER:
+            findings.problem("Kernel", f"Private data is refused. {NEEDS_A_BROKER}")
+        else:
+            findings.note("Run" if "Retakes" in notice["message"] else "Kernel", notice["message"])
 
 
 def _compiler(run: Ingested, findings: Findings) -> None:

@@ -8,6 +8,7 @@ from .journal import JOURNAL
 from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
+from .sandbox.abilities import NEEDS_A_BROKER, WITHOUT_BROKER
 from .sandbox.cleanup import remove
 from .sandbox.outside_files import OUTSIDE_FILES, first_changed, opened_files, stamp
 from .submission import Chosen, all_of, digest_of, file_digests, unpack
@@ -20,9 +21,11 @@ __all__ = [
     "JOURNAL",
     "LOG",
     "MEMORY_SHARE",
+    "NEEDS_A_BROKER",
     "OUTSIDE_FILES",
     "RECORD",
     "SAMPLE_RATE",
+    "WITHOUT_BROKER",
     "Chosen",
     "Clip",
     "Job",

@@ -20,7 +20,7 @@ NEEDS_A_BROKER = (
     "This worker's container engine keeps seccomp notification for itself, so nothing could stop a submission from "
     "changing the modes of the worker's files. Run Docker straight on the host, or in a virtual machine."
 )
-_WITHOUT_BROKER = (
+WITHOUT_BROKER = (
     "Seccomp notification is not available here, so a submission may be unable to make folders in /, to use "
     "127.0.0.1 in the passes, to change a file's mode, or to start CUDA. A worker refuses private data."
 )
@@ -61,7 +61,7 @@ class Abilities:
         if not self.lets_files_move:
             limits.append(CANNOT_MOVE_FILES)
         if not self.has_broker:
-            limits.append(_WITHOUT_BROKER)
+            limits.append(WITHOUT_BROKER)
         return limits
 
 

@@ -68,6 +68,8 @@ class Recorder:
         target = os.path.realpath(path)
         if f"{target}/".startswith(self._own) or target in ("/", "/tmp", "/opt"):
             return
+        if path.startswith(self._own):  # A link, which goes when the run's folders do.
+            path = target
         if stamped := stamp(path):
             self._append(json.dumps([path, stamped]).encode() + b"\n")
 

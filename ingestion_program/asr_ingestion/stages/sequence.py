@@ -24,8 +24,9 @@ _FIXED_PORT = (
 def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
     job = supervisor.job
     if not journal.has("trial", supervisor.public_clip):
-        preparation.set_up_once(supervisor, record)
-        outside_files.note_end_of_setup(journal.folder / outside_files.OUTSIDE_FILES)
+        opened = journal.folder / outside_files.OUTSIDE_FILES
+        preparation.set_up_once(supervisor, record, opened)
+        outside_files.note_end_of_setup(opened)
         use, ports = preparation.try_out(supervisor)
         journal.add("trial", supervisor.public_clip, {"use": use, "ports": ports})
     supervisor.confinement.end_preparation()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from asr_challenge import assets
-from conftest import assert_no_secrets, command, needs
+from conftest import assert_no_secrets, command, competition_file, needs
 from stand_in_codabench.fixtures import at, on_both_versions
 from stand_in_codabench.site import BROKER_PASSWORD
 
@@ -206,3 +206,27 @@ def test_the_password_is_asked_for_and_the_token_is_kept_nowhere(challenge, tmp_
     assert b"organizer-password" not in os.read(ours, 1000)
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"secrettoken" not in written + said and BROKER_PASSWORD.encode() not in said
+
+
+@on_both_versions
+def test_a_co_organizer_leaves_the_competition_on_its_queue(challenge, tmp_path):
+    challenge.publish("--yes")
+    queue = challenge.live["queue"]
+    challenge.live["collaborators"] = [{"username": "carol"}]
+    mine = competition_file(tmp_path, "transcripts", lambda document: document.update(title="Another title"))
+
+    challenge.as_user(
+        "carol", "publish", "--competition", mine, "--data", challenge.data, "--to", challenge.url, "--wait", 0, "--yes"
+    )
+
+    assert challenge.live["title"] == "Another title"
+    assert challenge.live["queue"] == queue and len(challenge.site.queues) == 1
+
+
+@on_both_versions
+def test_hide_output_is_lifted_only_where_entries_stay_private_without_it(challenge):
+    for _ in range(2):
+        challenge.publish("--yes")
+        for phase in challenge.live["phases"]:
+            assert phase["hide_output"] != challenge.site.later
+            assert phase["hide_prediction_output"] and phase["hide_score_output"]

@@ -53,6 +53,26 @@ def test_submit_waits_for_the_scores_and_says_why_a_run_failed(challenge):
     assert "has 1 lines, but the test list has 8" in challenge.submit("alice", "one line\n", status=1)
 
 
+@pytest.mark.parametrize("challenge", ["later"], indirect=True)
+def test_submit_gives_the_scores_where_the_results_page_is_hidden(challenge):
+    challenge.open()
+    for phase in challenge.live["phases"]:
+        phase["hide_output"] = True
+    said = challenge.submit("alice", transcripts(wrong=2))
+    assert "25.00" in said and "Ask the organizers to run `asr-challenge publish`" in said
+
+
+def test_a_fetch_that_breaks_off_is_not_ranked(challenge):
+    challenge.open()
+    by_hand(challenge, "alice", wrong=2)
+    better = by_hand(challenge, "bob")
+    challenge.site.faults.append((f"GET /api/submissions/{better['id']}/get_details", (403, {})))
+    assert "was not fetched" in challenge.fetch(status=None)
+    assert f"lacks 'bob-{better['id']}'" in cli("rank", "fetched", status=2).text
+    challenge.fetch()
+    assert list(winners("fetched")) == ["bob"]
+
+
 def test_what_would_be_refused_is_not_uploaded(challenge):
     challenge.open(edit=lambda document: document["phases"][0].update(max_submissions_per_day=1))
     by_hand(challenge, "alice")

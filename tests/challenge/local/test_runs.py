@@ -365,6 +365,21 @@ def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
     assert read_json(Path("out/scores.json"))["cer"] < 25
 
 
+@neural
+@pytest.mark.long
+@needs("espeak-ng")
+def test_the_track_1_kit_listens_for_the_competitions_language(tmp_path, monkeypatch):
+    monkeypatch.setenv("WHISPER_MODEL", "openai/whisper-tiny")
+    text = "Guten Morgen, meine Damen und Herren. Heute ist das Wetter in Deutschland sehr schön."
+    write_csv(Path("corpus/list.csv"), [("audio_filepath", "text"), ("a.wav", text)])
+    subprocess.run(["espeak-ng", "-v", "de", "-s", "140", "-w", "corpus/a.wav", text], check=True)
+    options = ["--splits", "test1", "--language", "de"]
+    cli("prepare", "corpus", "--out", "data", "--no-onsets", *options, status=0)
+    options += ["--competition", "track1", "--data", "data", "--python", os.environ["NEURAL_PYTHON"]]
+    cli("run", assets.STARTING_KITS / "track1", *options, "--out", "out", status=0)
+    assert read_json(Path("out/scores.json"))["cer"] < 30
+
+
 @needs("cc")
 @pytest.mark.parametrize(("error", "found"), [(0, ("0", "1")), (999, ())])
 def test_a_gpu_counts_only_if_cuda_starts_on_it(tmp_path, monkeypatch, error, found):

@@ -1,6 +1,9 @@
 """`sweep`, and `pack` and `check`, which see a submission as a worker would."""
 
+import os
 import shutil
+import signal
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -10,7 +13,20 @@ import pytest
 from asr_challenge import packing
 from asr_challenge.submitted_files import files_of
 from asr_scoring import InputError
-from conftest import cli, needs_confinement, read_csv, read_json, submission
+from conftest import (
+    WORKS_FOR_ITS_ANSWER,
+    busy_machine,
+    cli,
+    command,
+    competition_file,
+    eventually,
+    needs_confinement,
+    read_csv,
+    read_json,
+    require_a_quiet_machine,
+    submission,
+    write_csv,
+)
 
 TUNABLE = """
 import os, time
@@ -79,6 +95,92 @@ def test_a_point_is_run_again_when_its_checkpoint_changes(tmp_path, data):
     assert ["done before" in cli(*arguments, status=0).text for _ in range(2)] == [False, True]
     checkpoint.write_text("retrained")
     assert "done before" not in cli(*arguments, status=0).text
+
+
+def sweep_of(folder, data):
+    return ["sweep", folder, "--competition", "track1", "--data", data, "--splits", "test2", "--python", sys.executable]
+
+
+@needs_confinement
+def test_a_repeated_sweep_runs_nothing_until_a_file_that_setup_read_changes(tmp_path, data, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    settings = write_csv(tmp_path / "home/.config/pip/pip.conf", [["[global]"]])
+    folder = submission(tmp_path)
+    (folder / "setup.sh").write_text("cat ~/.config/pip/pip.conf")
+    arguments = [*sweep_of(folder, data), "--set", "A=1,2"]
+    assert [cli(*arguments, status=0).text.count("done before") for _ in range(2)] == [0, 2]
+    settings.write_text("[install]")
+    assert "done before" not in cli(*arguments, status=0).text
+
+
+@pytest.mark.parametrize("place", ["mlruns", "wandb", ".cache"])
+def test_a_point_is_not_reused_with_other_weights_wherever_they_lie(tmp_path, data, place):
+    model = f"import glob\nfrom listener import Listener as Model\nprint('Has', glob.glob('{place}/*'))"
+    folder = submission(tmp_path, model=model)
+    weights = write_csv(folder / place / "weights.bin", [["first"]])
+    arguments = [*sweep_of(folder, data), "--set", "A=1", "--out", "out"]
+    said = cli(*arguments, status=0).text
+    has_run_with_them = "weights.bin" in next(Path("out").glob("A=1*/submission.log")).read_text()
+    weights.write_text("retrained")
+    assert ("done before" not in cli(*arguments, status=0).text) == has_run_with_them
+    assert has_run_with_them == ("weights.bin" in str(files_of(folder).chosen)) == ("Left out" not in said)
+
+
+@pytest.mark.alone
+@needs_confinement
+def test_a_disturbed_point_does_not_replace_a_clean_one(tmp_path, data):
+    folder = submission(tmp_path, model=WORKS_FOR_ITS_ANSWER)
+    arguments = ["sweep", folder, "--data", data, "--splits", "test2", "--python", sys.executable, "--set", "A=1"]
+    require_a_quiet_machine()
+    cli(*arguments, "--out", "out", status=0)
+    (scores,) = Path("out").glob("A=1*/scores.json")
+    clean = scores.read_bytes()
+    with busy_machine():
+        cli(*arguments, "--out", "out", "--fresh")
+    assert scores.read_bytes() == clean
+
+
+def test_a_short_time_limit_is_not_held_against_the_size_of_another_test_set(tmp_path):
+    slow = "import time\nclass Model:\n    def predict(self, path):\n        time.sleep(0.3)\n        return 'a'"
+    arguments = ["pack", submission(tmp_path, model=slow), "--python", sys.executable, "--competition"]
+    said = cli(*arguments, competition_file(tmp_path, "track1", device="cpu", time_limit=900), status=0).text
+    assert "size of the test set is not known" in said
+    cli(*arguments, competition_file(tmp_path, "track1", device="cpu", time_limit=900, test_hours=0.5), status=0)
+    cli(*arguments, competition_file(tmp_path, "track1", device="cpu", time_limit=900, test_hours=500), status=1)
+
+
+TAKES_EVERY_CPU = """
+import hashlib, os
+from concurrent.futures import ThreadPoolExecutor
+
+class Model:
+    def predict(self, path):
+        with ThreadPoolExecutor(cpus := len(os.sched_getaffinity(0))) as threads:
+            list(threads.map(lambda _: hashlib.pbkdf2_hmac("sha256", b"", b"", 2_000_000), range(cpus)))
+        return "a"
+"""
+
+
+@pytest.mark.alone
+@needs_confinement
+def test_check_names_the_variables_that_limit_a_models_threads(tmp_path):
+    require_a_quiet_machine()
+    mine = competition_file(tmp_path, "track1", device="cpu")
+    said = cli("check", submission(tmp_path, model=TAKES_EVERY_CPU), "--competition", mine, "--python", sys.executable)
+    assert "OPENBLAS_NUM_THREADS" in said.text and "model processes: 1 to " in said.text
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGHUP"])
+def test_a_check_that_is_killed_leaves_no_copy_for_long(tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache := tmp_path / "cache"))
+    folder = submission(tmp_path, model="import time\nopen('started', 'w')\ntime.sleep(100)")
+    (folder / "weights.bin").write_text("large")
+    with subprocess.Popen(command("check", folder, "--python", sys.executable)) as checking:
+        eventually(lambda: any("started" in names for _, _, names in os.walk(cache)))
+        cli("--version")
+        assert list(cache.rglob("weights.bin"))
+        checking.send_signal(getattr(signal, ending))
+    eventually(lambda: cli("--version") and not list(cache.rglob("weights.bin")))
 
 
 @needs_confinement

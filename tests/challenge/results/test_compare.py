@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 import make_transcripts
 from asr_scoring.measures import intervals
-from conftest import cli, competition_file, read_csv, read_json, write_csv
+from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
 from streams import record
 
 
@@ -165,3 +166,9 @@ def test_latencys_interval_is_below_zero_only_if_some_times_are():
     times, speakers = np.array([[20.0, 30], [90, 60], [900, 80], [2500, 40]]), np.arange(4)
     assert intervals.latency_interval(times, speakers)[0] == 0
     assert intervals.latency_interval(times - [300, 0], speakers)[0] == (20 - 300 + 30) / 2
+
+
+def test_more_runs_than_there_are_letters():
+    folders = [shutil.copytree(TESTS / "stored/format2/run", f"run{number}") for number in range(27)]
+    said = cli("compare", *folders, status=0).text
+    assert "AA" in said and "run26" in said

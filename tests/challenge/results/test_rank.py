@@ -227,3 +227,20 @@ def test_folders_named_after_one_users_submissions_get_one_share(tmp_path):
     ]
     write_csv(Path("teams.csv"), [("user", "team"), ("alice-21", "A"), ("alice-22", "B")])
     assert {row["team"] for row in ranked("alice-21", "alice-22", "--teams", "teams.csv")} == {"A", "B"}
+
+
+def test_with_no_prize_no_amount_is_paid():
+    Path("board.csv").write_text(BOARD)
+    said = cli("rank", "board.csv", "--out", "out", status=0).text
+    assert {(row["prize"], row["share"]) for row in read_csv(Path("out/prizes.csv"))} == {("", "0.333333")}
+    assert "USD" not in said + Path("out/ranking.html").read_text()
+
+
+def test_a_prize_that_can_be_published_can_be_paid(tmp_path):
+    Path("board.csv").write_text(BOARD)
+    mine = competition_file(tmp_path, prize="VND 50.000.000")
+    cli("bundle", "--competition", mine, status=0)
+    assert set(winners(ranked("board.csv", "--competition", mine)).values()) == {16_666_666.66}
+    assert (
+        "not an amount" in cli("bundle", "--competition", competition_file(tmp_path, prize="A laptop"), status=2).text
+    )

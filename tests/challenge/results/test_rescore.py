@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+import corpora
 import make_transcripts
 from asr_challenge import assets
 from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
+from stand_in_codabench.fixtures import transcripts
 
 STORED = TESTS / "stored"
 
@@ -37,7 +39,7 @@ def test_many_systems_get_the_figures_that_score_gives(tmp_path):
     cli("compare", "out/0", "out/2", status=0)
 
 
-@pytest.mark.parametrize("version", ["format1", "format2"])
+@pytest.mark.parametrize("version", ["format1", "format2", "format3"])
 def test_a_stored_run_keeps_its_figures_when_nothing_has_changed(version, data):
     earlier = read_json(STORED / version / "run/metrics.json")
     said = cli("rescore", STORED / version / "run", "--data", data, "--out", "out", "--pages", status=0).text
@@ -95,3 +97,63 @@ def test_folders_that_were_fetched_with_format_2_still_open():
     said = cli("rank", "out", "--out", "ranking", status=0).text
     assert "Entered after the deadline: ann-27-10" in said and "Not scored: bob-14" in said
     assert read_csv(Path("ranking/prizes.csv"))[0]["team"] == "Team Red"
+
+
+@pytest.mark.parametrize("change", ["saved from a spreadsheet", "made read-only"])
+def test_a_result_that_will_not_be_replaced_stays_whole(stored, data, change):
+    shutil.copytree(stored, stored.with_name("bob-22"))
+    cli("rescore", stored.parent, "--data", data, "--out", "out", status=0)
+    table = Path("out/alice-21/test1.utterances.csv")
+    if change == "made read-only":
+        table.chmod(0o444)
+    else:
+        table.write_text(table.read_text().replace(",", ";"))
+    before = corpora.contents(table.parent)
+
+    assert "will not be replaced" in cli("rescore", stored.parent, "--data", data, "--out", "out", status=2).text
+
+    assert corpora.contents(table.parent) == before
+    assert "is not complete" in cli("rank", "out", status=2).text
+
+
+@pytest.mark.parametrize("mishap", ["kill", "interrupt", "full"])
+def test_a_folder_that_was_left_half_done_is_not_ranked(stored, data, monkeypatch, mishap):
+    for number in range(9):
+        shutil.copytree(stored, stored.with_name(f"bob-{number}"))
+    with monkeypatch.context() as patch:
+        patch.setenv("MISHAP", f"{mishap} 70")
+        assert cli("rescore", stored.parent, "--data", data, "--out", "out").returncode
+    assert 0 < len(done := [path.parent for path in Path("out").glob("[!.]*/scores.json")]) < 10
+    assert all("is not complete" in cli("rank", *given, status=2).text for given in (["out"], done))
+    cli("rescore", stored.parent, "--data", data, "--out", "out", status=0)
+    cli("rank", "out", status=0)
+
+
+def test_runs_that_were_scored_on_other_onsets_are_neither_compared_nor_ranked(stored, data):
+    cli("rescore", stored, "--data", data, "--out", "a", status=0)
+    streaming = data / "manifest/test1_streaming.csv"
+    streaming.write_text(streaming.read_text().replace("0.0987", "0.05"))
+    cli("rescore", stored.rename(stored.with_name("bob-22")), "--data", data, "--out", "b", status=0)
+    for command in "compare", "rank":
+        assert "different speech onsets" in cli(command, "a/alice-21", "b/bob-22", status=2).text
+
+
+def test_lines_that_format_1_stored_are_not_matched_to_a_manifest_in_another_order(data):
+    stored = shutil.copytree(STORED / "format1/transcripts_run", Path("transcripts_run"))
+    (stored / "transcripts.txt").write_text(transcripts())  # As `fetch` adds it.
+    cli("rescore", stored, "--data", data, "--out", "out", status=0)
+    assert read_json(Path("out/transcripts_run/scores.json"))["wer"] == 0
+    manifest = data / "manifest/test1.csv"
+    header, *rows = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([header, *reversed(rows)]))
+
+    assert "order" in cli("rescore", stored, "--data", data, "--out", "sorted", status=2).text
+
+    cli("rescore", "out", "--data", data, "--out", "by id", status=0)
+    assert read_json(Path("by id/transcripts_run/scores.json"))["wer"] == 0
+
+
+def test_a_folder_of_runs_from_format_3_knows_what_it_lacks():
+    cli("rank", shutil.copytree(STORED / "format3/rescored", "rescored"), status=0)
+    shutil.move("rescored/run", "rescored/other")
+    assert "lacks 'run'" in cli("rank", "rescored", status=2).text

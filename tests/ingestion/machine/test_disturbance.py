@@ -69,7 +69,7 @@ def test_a_local_run_on_a_machine_that_stays_busy_says_so_and_wins_nothing(data,
     out = tmp_path / "out"
     # A virtual machine's host may hold back the CPUs of one that is kept this busy, and that cause is named first.
     assert disturbance.OTHER_PROCESSES in done.stderr or disturbance.STOLEN in done.stderr
-    assert "Latency ms (disturbed)" in done.stdout
+    assert "Latency ms (disturbed)" in done.stdout and "for the machine to be idle" in done.stderr
     assert read_json(out / "metrics.json")["run"]["disturbed"] is True
     assert "Disturbed by a busy machine" in (out / "detailed_results.html").read_text()
 
