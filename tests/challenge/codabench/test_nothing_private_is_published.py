@@ -1,6 +1,7 @@
 """What is published is a known list of files, and is searched for the private data first."""
 
 import io
+import json
 import os
 import runpy
 import shutil
@@ -16,7 +17,7 @@ from test_bundles import unpacked
 import corpora
 from asr_challenge import assets
 from asr_scoring.program import score_submission
-from conftest import TESTS, cli, competition_file, needs, read_csv, write_csv, write_wav
+from conftest import TESTS, cli, competition_file, needs, read_csv, read_json, write_csv, write_wav
 from worker import unzip
 
 ROOT = TESTS.parent
@@ -138,13 +139,18 @@ def test_a_results_page_with_a_reference_is_withheld(tmp_path):
     write_csv(Path("data/manifest/test2.csv"), [header, (40, 40, "40.wav", "other words", "b")])
     for n in range(41):
         write_wav(Path(f"data/{n}.wav"), bytes([n + 1, 0]) * 4000)
-    cli("bundle", "--competition", mine, "--data", "data", status=0)
-    unzip(unzip("dist/mine.zip", Path("bundle")) / "feedback_reference.zip", Path("input/ref"))
+    assert "A label in a column" in cli("bundle", "--competition", mine, "--data", "data", status=2).text
+    # An earlier release would have put it on a worker.
+    cli("bundle", "--competition", mine, "--data", "data", "--public-data", status=0)
+    unzip(min(unzip("dist/mine.zip", Path("bundle")).glob("*reference.zip")), Path("input/ref"))
+    shutil.copytree("input/ref/manifest", "dist/worker_data/private/reference/manifest")
+    settings = Path("input/ref/settings.json")
+    settings.write_text(json.dumps({**read_json(settings), "data_folder": "private"}))
     corpora.append(Path("input/res/transcripts.txt"), "\n".join(["some words"] * 40))
 
     document = score_submission(Path("input"), Path("out"), Path("dist/worker_data"))
 
-    assert document["verdict"] == "organizer_error"
+    assert "withheld" in document["reasons"][0]["message"]
     assert "quokkas" not in Path("out/detailed_results.html").read_text()
 
 
