@@ -47,6 +47,7 @@ def _main(arguments, environment, stdout, stderr):
 
 def _arrange(mishap, number):
     """It is killed, interrupted or finds the disk full, just before it makes that change to a file or a folder."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     changes, pid = itertools.count(1), os.getpid()
 
     def before(event, arguments):

@@ -7,6 +7,14 @@ from .record import Cause
 
 CAN_RESUME = 75  # The exit status after Stopped.
 EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # Errors that say nothing about the file that was opened.
+NEEDS_A_BROKER = (
+    "This worker's container engine keeps seccomp notification for itself, so nothing could stop a submission from "
+    "changing the modes of the worker's files. Run Docker straight on the host, or in a virtual machine."
+)
+WITHOUT_BROKER = (
+    "Seccomp notification is not available here, so a submission may be unable to make folders in /, to use "
+    "127.0.0.1 in the passes, to change a file's mode, or to start CUDA. A worker refuses private data."
+)
 
 
 @dataclass

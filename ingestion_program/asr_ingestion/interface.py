@@ -2,13 +2,12 @@
 
 from . import INGESTION_PACKAGE
 from .clips import CLIP_COLUMNS, Clip
-from .failures import CAN_RESUME, RunFailure
+from .failures import CAN_RESUME, NEEDS_A_BROKER, WITHOUT_BROKER, RunFailure
 from .job import Job, Place, UsersComputer
 from .journal import JOURNAL
 from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
-from .sandbox.abilities import NEEDS_A_BROKER, WITHOUT_BROKER
 from .sandbox.cleanup import remove
 from .sandbox.outside_files import OUTSIDE_FILES, first_changed, opened_files, stamp
 from .submission import Chosen, all_of, digest_of, file_digests, unpack

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+from ..failures import WITHOUT_BROKER
 from . import broker
 from .linux import kernel, landlock, seccomp
 from .linux.landlock import Right
@@ -15,14 +16,6 @@ _NO_BROKER = (
 CANNOT_MOVE_FILES = (
     "This kernel's Landlock lets no file be renamed or hard-linked into another folder, so apt fails. "
     "Linux 5.19 and later have no such limit."
-)
-NEEDS_A_BROKER = (
-    "This worker's container engine keeps seccomp notification for itself, so nothing could stop a submission from "
-    "changing the modes of the worker's files. Run Docker straight on the host, or in a virtual machine."
-)
-WITHOUT_BROKER = (
-    "Seccomp notification is not available here, so a submission may be unable to make folders in /, to use "
-    "127.0.0.1 in the passes, to change a file's mode, or to start CUDA. A worker refuses private data."
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from .. import INGESTION_PACKAGE
-from ..failures import OrganizerError
+from ..failures import NEEDS_A_BROKER, OrganizerError
 from ..job import Job, Stage
 from ..machine import sockets
 from . import abilities, call_rules
@@ -64,7 +64,7 @@ class Confinement:
                 raise OrganizerError("confinement", f"{self.why_not_active}. The private test data was not used.")
             return
         if job.hosted and job.data_folder and not self._abilities.has_broker:
-            raise OrganizerError("confinement", f"{abilities.NEEDS_A_BROKER} The private test data was not used.")
+            raise OrganizerError("confinement", f"{NEEDS_A_BROKER} The private test data was not used.")
         hidden = [path.resolve() for path in folders.hidden]
         libraries = _loaded_libraries()
         protected = [INGESTION_PACKAGE.parent, folders.upload, *libraries]

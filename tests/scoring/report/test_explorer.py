@@ -140,7 +140,7 @@ def test_the_public_page_explains_its_rules_without_scripts(browser, full_size):
     page = browser.new_page(java_script_enabled=False, viewport=PHONE)
     page.goto((full_size[0] / "detailed_results.html").as_uri())
     text = page.inner_text("main")
-    assert "early_first_word on bench" in text and "6.7" in text and "20 of 300" not in text
+    assert "settled before speech began on bench: 7%. It must be at most 5.0%" in text and "20 of 300" not in text
     assert "starts with the right word on bench" in text and "time to last token" in text
     assert page.locator("script").count() == 0
 
