@@ -1,4 +1,4 @@
-"""The user's cache folder."""
+"""The user's folders for what outlasts a command."""
 
 import os
 from pathlib import Path
@@ -10,3 +10,8 @@ def cache() -> Path:
 
 def temporary_folders() -> Path:
     return cache() / "temporary"
+
+
+def state_folder() -> Path:
+    state = Path(os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local/state")
+    return state.resolve() / "asr-challenge"

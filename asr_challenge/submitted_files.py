@@ -9,17 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from asr_ingestion.interface import Chosen, digest_of, file_digests, stamp
+from asr_ingestion.interface import Chosen, digest_of, file_digests
 
 from . import archives
 from .programs import is_clutter
-from .results.output_folder import LEDGER, digest
+from .results.output_folder import LEDGER, digest, stamp
 from .results.run_folder import WORK
 from .results.run_index import INDEX
 
 TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
 _CACHES = {"__pycache__", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
 _CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
+_TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini")
+_MAX_SCRIPT_BYTES = 2**20
 _SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 _SIGNS_OF_A_RUN = (LEDGER, INDEX, WORK, ".asr-challenge-setup", "detailed_results.html")
 
@@ -52,6 +54,11 @@ class SubmittedFiles:
                 with cast(zipfile.ZipExtFile, archive.open(name)) as member:
                     contents[name] = hashlib.file_digest(member, "sha256").hexdigest()
         return digest_of(contents)
+
+    def mentions(self, word: str) -> bool:
+        """Whether a submitted folder's scripts or settings have it."""
+        scripts = (path for path in self.files.values() if path.suffix in _TEXT_SUFFIXES and os.access(path, os.R_OK))
+        return any(word.encode() in start_of(path, _MAX_SCRIPT_BYTES) for path in scripts)
 
 
 def files_of(submission: Path, private: Collection[Path] = ()) -> SubmittedFiles:

@@ -4,9 +4,11 @@ import csv
 import fcntl
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import wave
 from contextlib import contextmanager
@@ -233,6 +235,25 @@ def submission(folder, example=None, model=None):
 
 def run_arguments(folder, submitted, data, *more):
     return ["run", submitted, "--data", data, "--python", sys.executable, "--out", folder / "out", *more]
+
+
+def setting(**variables):
+    return [word for name, value in variables.items() for word in ("--set", f"{name}={value}")]
+
+
+def tell_setup(submitted, **variables):
+    """--set reaches only the model."""
+    if (script := submitted / "setup.sh").exists():
+        exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in variables.items())
+        script.write_bytes(exports.encode() + script.read_bytes())
+    return submitted
+
+
+@pytest.fixture
+def flag():
+    """A file whose presence a model can see without being given it. That rules out /tmp."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield write_csv(Path(folder, "flag"), [])
 
 
 def fake_gpus(folder, monkeypatch):

@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from .options import EXIT_STATUS, AllowSecret, Data, Language, Limit, Named, Out, Python, ShowOutput, runnable_here
+from .options import (
+    EXIT_STATUS,
+    AllowSecret,
+    Data,
+    Language,
+    Limit,
+    Named,
+    Out,
+    Python,
+    Read,
+    ShowOutput,
+    runnable_here,
+)
 
 
 def run(
@@ -29,6 +41,7 @@ def run(
     variables: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An environment variable. Repeatable.")
     ] = None,
+    read: Read = None,
     python: Python = None,
     docker: Annotated[bool, typer.Option("--docker", help="Run in the workers' image.")] = False,
     fresh: Annotated[
@@ -39,11 +52,13 @@ def run(
     """Run a submission as Codabench would, and score it."""
     if python and docker:
         raise typer.BadParameter("Give --python or --docker, not both.")
+    if read and docker:
+        raise typer.BadParameter("Like a worker, --docker has none of this computer's files. Leave out --read.")
     if limit and ids is not None:
         raise typer.BadParameter("Give --limit or --ids, not both.")
     chosen = runnable_here("run", name, language)
-    if (limit or ids or variables) and not chosen.options.traits.runs_code:
-        raise typer.BadParameter("--limit, --ids and --set are for a competition that runs a model.")
+    if (limit or ids or variables or read) and not chosen.options.traits.runs_code:
+        raise typer.BadParameter("--limit, --ids, --set and --read are for a competition that runs a model.")
 
     from .. import assets, competition, display
     from ..data.dataset import default_splits
@@ -63,7 +78,7 @@ def run(
     if ids is not None and not selection:
         raise typer.BadParameter("--ids takes the ids of utterances, as in u1,u2.")
     given = parse_variables(variables or [])
-    origin = origin_of(submission, data, names, options, python, quick, selection, given)
+    origin = origin_of(submission, data, names, options, python, quick, selection, given, read)
     with nullcontext(out) if out else default_folder(default, origin) as chosen_out:
         rehearsal = Rehearsal(
             submission,
@@ -76,12 +91,13 @@ def run(
             quick=quick,
             selection=selection,
             variables=given,
+            read=read or (),
         )
         with display.Display() as shown:
-            read = rehearsal.read_data(data, names, shown)
-            document, _, folder, _ = rehearsal.run(read, shown)
+            test_sets = rehearsal.read_data(data, names, shown)
+            document, _, folder = rehearsal.run(test_sets, shown)
     if selection.ids:
-        print_replays(read, folder)
+        print_replays(test_sets, folder)
     display.print_result(document, folder)
     if folder != chosen_out:
         print(display.plain(f"The earlier result in {chosen_out} was kept."))
@@ -102,6 +118,7 @@ def sweep(
         bool, typer.Option("--fresh", help="Run every point again, and install everything again.")
     ] = False,
     language: Language = None,
+    read: Read = None,
     python: Python = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/<submission>-sweep.")] = None,
 ) -> None:
@@ -121,7 +138,14 @@ def sweep(
     data, out = data or assets.DEMO_DATA, out or Path("runs", f"{submission.resolve().name.removesuffix('.zip')}-sweep")
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
     base = Rehearsal(
-        submission, chosen.options, out, python, fresh=fresh, quick=not real_time, selection=Selection(limit)
+        submission,
+        chosen.options,
+        out,
+        python,
+        fresh=fresh,
+        quick=not real_time,
+        selection=Selection(limit),
+        read=read or (),
     )
     with display.Display() as shown:
         points = command.sweep(base, parse_grid(variables), data, names, shown)

@@ -15,6 +15,9 @@ Named = Annotated[
     str, typer.Option("--competition", metavar="C", help="track2, track1, transcripts, or your own file.")
 ]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with manifest/*.csv. Default: the demo data.")]
+Read = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="A file or folder that the model may read. Repeatable.")
+]
 Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model with this Python and its packages.")]
 Language = Annotated[
     str | None, typer.Option(metavar="L", help="The references' language, as a tag such as vi. Default: English.")

@@ -41,7 +41,7 @@ def score(
     from asr_scoring.interface import evaluate_files, write_result
 
     from .. import competition, display
-    from ..results import known_references, run_folder
+    from ..results import run_folder
     from ..results.output_folder import Destination
 
     settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
@@ -53,8 +53,6 @@ def score(
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track, format)
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
             document = write_result(result, staged, local=True)
-    known_references.note_results(destination.folder)
-    known_references.note_references(manifest)
     _keep_until_exit(result)
     display.print_result(document, destination.folder)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])

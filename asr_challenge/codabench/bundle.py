@@ -25,7 +25,7 @@ from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job, is_clutter, job_json, program_files
-from ..results import known_references, output_folder
+from ..results import output_folder
 from ..results.ranking import parse_prize
 from . import schema, starting_kit
 from .folder_names import check_folder_names
@@ -75,7 +75,6 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     if competition.options.prize:
         with problems.noting(prefix=f"{competition.path}: "):
             parse_prize(competition.options.prize)
-    known_references.note_references(data / "manifest")
     _check_references(splits, problems)
     check_design(splits, problems, display.track)
     worker_data = out / "worker_data" / (folder or "")
@@ -102,7 +101,6 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
             bundle.gather_worker_data()
             bundle.install(worker_data)  # Before the zips, since only trying shows whether a folder can be moved.
         zipped.replace(zips[0])
-        known_references.note_references(worker_data if folder else zips[0])
         about = []
         if handout:
             about.append(f"Send the test list and its audio to approved participants: {handout.replace(zips[1])}")

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from asr_scoring.interface import InputError, Kind, first_few
 
 from ..display import Display
-from ..results import known_references, output_folder, run_index
+from ..results import output_folder, run_index
 from ..results.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
 from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from . import lineage
@@ -56,7 +56,6 @@ def fetch(address: Address, out: Path) -> Fetched:
         for known in filter(None, (read_provenance(path.parent) for path in out.glob(f"*/{PROVENANCE}"))):
             if known.competition != address.url:  # Neither would know whether the folder has all of the other's runs.
                 raise InputError(f"{out} holds runs of {known.competition}. Choose another --out.")
-        known_references.note_results_within(out)
         fetcher = _Fetcher(connection, address, live, live.kind(runs_code=bool(task.ingestion_program)), out)
         fetcher.fetch_all(display)
     return fetcher.fetched

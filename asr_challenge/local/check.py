@@ -15,12 +15,12 @@ from asr_scoring.interface import RULES, InputError, Record, SplitFigures, read_
 from .. import archives, packing
 from ..competition import Competition, Options
 from ..data import audio, dataset
-from ..display import Display, one_line, plain, print_reasons, print_table
+from ..display import Display, plain, print_reasons, print_table
 from ..problems import Problems
-from ..results import known_references, output_folder
+from ..results import output_folder
 from ..results.temporary import temporary_folder
+from ..submitted_files import files_of
 from .rehearsal import Rehearsal
-from .submitted_text import mentions
 
 # Of SAPC2's test1, the larger split, and of the part of it that is streamed.
 SAPC2_HOURS, STREAMED_S = 36.8, 100 * 12.6
@@ -101,12 +101,12 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
             )
             _write_clips(_source(request.data, competition, display), temporary / "data")
             splits = rehearsal.read_data(temporary / "data", [SPLIT], display)
-        document, record, _, from_outside = rehearsal.run(splits, display)
+        document, record, _ = rehearsal.run(splits, display)
     if request.show_output and (out / LOG).exists():
         printed = (out / LOG).read_text(encoding="utf-8", errors="replace").rstrip()
         print(plain(f"What the submission printed:\n{printed}\n" if printed else "The submission printed nothing."))
     mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
-    passed: bool = document["verdict"] == "accepted" and not from_outside
+    passed: bool = document["verdict"] == "accepted"
     if not document["splits"]:
         print_reasons(document)
         if request.python and "ModuleNotFoundError" in document["reasons"][0]["message"]:
@@ -117,11 +117,7 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
         print(plain(f"Pass 1: {row.cells['pass1']}\nPass 2: {row.cells['pass2']}"))
     if mismatches:
         print("Clear all state in reset(), and let neither randomness nor the time affect the text.")
-    if from_outside:
-        print("It uses files of this computer's, which a worker will not have:")
-        print("\n".join(one_line(f"- {path}") for path in from_outside[:10]))
-        print("Put them in the submission and find them relative to __file__, or download them in setup.sh.")
-    if passed and options.traits.runs_code and any(mentions(zipped, word) for word in _STARTING_PROGRAMS):
+    if passed and options.traits.runs_code and any(map(files_of(request.submission).mentions, _STARTING_PROGRAMS)):
         print(
             "Note: it seems to start other programs. Those were this computer's. Unless setup.sh installs them, "
             "a worker may lack them: `asr-challenge run --docker` would show that."
@@ -138,7 +134,6 @@ def _source(data: Path, competition: Competition, display: Display) -> dataset.S
     problems = Problems()
     needs = dataset.Needs(competition.options.scoring, audio=False, onsets=False)
     splits = dataset.read(data, [name], needs, problems, display.track)
-    known_references.note_references(data / "manifest")
     problems.refuse()
     return splits[0]
 

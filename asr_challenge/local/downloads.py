@@ -3,7 +3,7 @@
 Models that the user has already, in the folders that HF_HOME and the like name, are linked into them.
 """
 
-from collections.abc import Mapping
+import os
 from pathlib import Path
 
 MODEL_CACHES = ("huggingface", "torch", "whisper")
@@ -12,22 +12,27 @@ _VARIABLES = {
     "HF_HOME": "huggingface",
     "HF_HUB_CACHE": "huggingface/hub",
     "TORCH_HOME": "torch",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
 }
 # For each variable, what of the user's is worth linking.
-_LINKED = {"HF_HOME": ("hub", "token"), "HF_HUB_CACHE": ("",), "TORCH_HOME": ("hub",)}
+_LINKED = {"HF_HOME": "hub", "HF_HUB_CACHE": "", "TORCH_HOME": "hub"}
 
 
-def prepare(folder: Path, seen_at: Path, variables: Mapping[str, str]) -> dict[str, str]:
-    """Returns the variables that must point at these caches, as the run sees them, instead of at the user's."""
+def users_caches() -> dict[Path, str]:
+    """Each with its place among the submission's own caches."""
+    return {
+        Path(os.environ[variable], part).expanduser().resolve(): f"{_VARIABLES[variable]}/{part}"
+        for variable, part in _LINKED.items()
+        if os.environ.get(variable)
+    }
+
+
+def prepare(folder: Path, seen_at: Path, linked: dict[Path, str]) -> dict[str, str]:
+    """Returns the variables that point at these caches, as the run sees them."""
     for name in CACHES:
         (folder / name).mkdir(parents=True, exist_ok=True)
-    given = [variable for variable in _VARIABLES if variables.get(variable)]
-    for variable in given:
-        for part in _LINKED.get(variable, ()):
-            _link(Path(variables[variable]).expanduser().resolve() / part, folder / _VARIABLES[variable] / part)
-    return {variable: str(seen_at / _VARIABLES[variable]) for variable in given}
+    for source, place in linked.items():
+        _link(source, folder / place)
+    return {variable: str(seen_at / name) for variable, name in _VARIABLES.items() if linked and variable in os.environ}
 
 
 def _link(source: Path, target: Path) -> None:

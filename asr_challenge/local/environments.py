@@ -28,6 +28,7 @@ from asr_scoring.interface import InputError
 
 from ..cache import cache
 from ..results.output_folder import digest
+from . import downloads
 from .like_a_worker import link_the_images_packages
 from .workers_torch import WorkersTorch
 
@@ -57,6 +58,12 @@ class Environment:
     recipe: str
     user_site: str
     torch: WorkersTorch | None  # None if the user's Python has its own.
+    linked_caches: dict[Path, str]  # The user's, which show in `downloads`.
+
+    @property
+    def readable(self) -> set[Path]:
+        folders = [self.layer, *map(Path, self.base), *([self.torch.folder] if self.torch else [])]
+        return {folder.resolve() for folder in folders}
 
     @property
     def folder(self) -> Path:
@@ -85,6 +92,12 @@ class Environment:
             [str(_base()), "-m", "pip", "--disable-pip-version-check", "--python", str(self.base_python)]
         )
 
+    def leave_off_the_path(self, folders: list[str]) -> None:
+        """An editable install's folder may not have been given, and pip stops at one that it cannot list."""
+        (self.layer / "last").mkdir(exist_ok=True)
+        line = f"import sys; sys.path[:] = [folder for folder in sys.path if folder not in {folders!a}]\n"
+        (self.layer / "last/given.pth").write_text(line)
+
     def set_usable(self, usable: bool) -> None:
         """A layer whose setup was cut short is rebuilt, not reused."""
         (self.layer / "stamp").write_text(self.recipe if usable else "")
@@ -102,7 +115,7 @@ def environment(
 
     `like_a_worker` hides those of `python`'s packages that the workers' image lacks.
     """
-    base_python = Path(os.path.abspath(which(python) or python)) if python else _base()
+    base_python = _locate(python) if python else _base()
     base = _describe(base_python)
     packages, torch = list(base.packages), None
     if torch_version and not base.has_torch:
@@ -110,7 +123,8 @@ def environment(
         torch = WorkersTorch(folder, torch_version)
         torch.prepare()
         packages.append(str(torch.packages))
-    with _free_layer(short_hash((submission, base.prefix, like_a_worker))) as layer:
+    linked = {} if like_a_worker else downloads.users_caches()
+    with _free_layer(short_hash((submission, base.prefix, like_a_worker, linked))) as layer:
         if like_a_worker and python:
             link_the_images_packages(base.packages, layer / "image")
             packages[: len(base.packages)] = [str(layer / "image")]
@@ -121,15 +135,24 @@ def environment(
             (layer / "owner").write_text(owner)
         recipe = short_hash((base, packages, _setup_files(submission)))
         made = Environment(
-            layer, base_python, [base.prefix, base.base_prefix], base.path, recipe, base.user_site, torch
+            layer, base_python, [base.prefix, base.base_prefix], base.path, recipe, base.user_site, torch, linked
         )
         if not _holds(layer / "stamp", recipe):
             remove(made.folder)
             _run([str(base_python), "-m", "venv", "--without-pip", str(made.folder)])
             own_packages = next(made.folder.glob("lib/*/site-packages"))
-            _write_path_file(own_packages / "base.pth", packages)
+            _write_path_file(own_packages / "base.pth", [*packages, str(layer / "last")])
             _write_path_file(made.path_file, [str(own_packages)])
         yield made
+
+
+def packages_of(python: Path) -> list[str]:
+    """The names of pip's records, which have the versions."""
+    return sorted(path.name for folder in _describe(_locate(python)).packages for path in Path(folder).glob("*-info"))
+
+
+def _locate(python: Path) -> Path:
+    return Path(os.path.abspath(which(python) or python))
 
 
 def _write_path_file(path: Path, folders: list[str]) -> None:

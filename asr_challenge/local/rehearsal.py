@@ -8,7 +8,7 @@ from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
-from asr_ingestion.interface import OUTSIDE_FILES, RECORD, RunFailure, remove, unpack
+from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
 from asr_scoring.interface import (
     InputError,
     Metrics,
@@ -28,12 +28,12 @@ from ..data.selection import Selection
 from ..display import Display, one_line
 from ..problems import Problems
 from ..programs import ingestion_job
-from ..results import known_references, output_folder
+from ..results import output_folder
 from ..results.run_folder import RAW_FILES, RESULT_FILES, WORK, names_for, publish_run
 from ..submitted_files import SubmittedFiles, files_of
 from . import without_docker
 from .environments import short_hash
-from .submitted_text import named_variables
+from .given import Given, survey
 from .variables import for_the_record, notes_on
 from .work_folder import Work, working_in
 
@@ -45,14 +45,12 @@ class Finished(NamedTuple):
     metrics: Metrics
     record: Record | None  # The ingestion program's; None if it did not run.
     folder: Path
-    from_outside: list[Path]  # Only of a run that is like a worker's: files of this computer that it used.
 
 
 def origin_of(submission: Path, data: Path, splits: list[str], options: Options, *flags: object) -> str:
     """The same for a command that is given again, and different for any other."""
-    variables = named_variables(submission.resolve()) if submission.exists() else {}
     settings = options.model_dump(exclude={"workers"})
-    return short_hash((submission.resolve(), data.resolve(), splits, settings, flags, variables))
+    return short_hash((submission.resolve(), data.resolve(), splits, settings, flags))
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,11 @@ class Rehearsal:
     quick: bool = False
     selection: Selection = field(default_factory=Selection)
     variables: Mapping[str, str] = field(default_factory=dict)
+    read: Sequence[Path] = ()
     # For a sweep, whose runs share one setup. Setup may store its own path, so they share their work folder too.
     work_in: Path | None = None
     setup_copy: Path | None = None
-    files: SubmittedFiles | None = None
+    inputs: tuple[SubmittedFiles, Given] | None = None
     keeps_earlier: bool = False  # `out` has a clean result of this very run, which a disturbed one is not to replace.
     # For a zip that must run with nothing of this computer's: the folder or zip that the user named.
     like_a_worker: Path | None = None
@@ -92,19 +91,22 @@ class Rehearsal:
         }
         manifests = {path.resolve() for split in splits for path in split.manifest.path.parent.iterdir()}
         out = (self.work_in or self.out).resolve()
-        return {out, out / WORK, splits[0].folder.resolve(), *audio, *manifests, *self.hidden, *known_references.find()}
+        return {out, out / WORK, splits[0].folder.resolve(), *audio, *manifests, *self.hidden}
 
-    def choose_files(self, splits: list[dataset.Split], display: Display) -> SubmittedFiles:
-        files = files_of(self.submission, self._private(splits))
+    def find_inputs(self, splits: list[dataset.Split], display: Display) -> tuple[SubmittedFiles, Given]:
+        private = self._private(splits)
+        files = files_of(self.submission, private)
+        runs_here = self.options.traits.runs_code and not self.image
+        given = survey(self.read, self.python, private, runs_here and not self.like_a_worker)
         if files.left_out:
             display.say(one_line(f"Left out, as from an upload: {', '.join(files.left_out)}."))
-        return files
+        for note in notes_on(self.variables, files, given):
+            display.say(f"Note: {note}")
+        return files, given
 
     def read_data(
         self, folder: Path, names: list[str], display: Display, record_failure: bool = True
     ) -> list[dataset.Split]:
-        for note in notes_on(self.variables, self.submission.resolve()):
-            display.say(f"Note: {note}")
         runs_code = self.options.traits.runs_code
         output_folder.require_replaceable(self.out, names_for(RESULT_FILES + RAW_FILES, names))
         problems, settings = Problems(), self.options.scoring
@@ -112,7 +114,6 @@ class Rehearsal:
             settings, runs_code, settings.traits.streams, may_lack_onsets=True, selection=self.selection
         )
         splits = dataset.read(folder, names, needs, problems, display.track)
-        known_references.note_references(folder / "manifest")
         try:
             problems.refuse()
         except InputError as error:
@@ -132,12 +133,10 @@ class Rehearsal:
             from .in_docker import InDocker  # Docker's library is slow to load.
 
             docker = InDocker(self.image, self.options)
-        known_references.note_results(self.out)
-        files = self.files or self.choose_files(splits, display)
+        files, given = self.inputs or self.find_inputs(splits, display)
         with working_in(self.work_in or self.out, self.origin) as work:
-            from_outside: list[Path] = []
             try:
-                record = self._ingest(files, splits, docker, work, display, from_outside)
+                record = self._ingest(files, given, splits, docker, work, display)
                 failure = None
             except RunFailure as refusal:
                 record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
@@ -152,10 +151,8 @@ class Rehearsal:
                 for name in names_for(RAW_FILES, [split.name for split in splits]) if record else ():
                     if (work.res / name).exists():
                         shutil.copyfile(work.res / name, staged / name)
-                if self.work_in and (work.res / OUTSIDE_FILES).exists():  # So that the sweep can tell when it is stale.
-                    shutil.copyfile(work.res / OUTSIDE_FILES, staged / OUTSIDE_FILES)
                 folder = publish_run(staged, self.out, is_worse=self.keeps_earlier and document["run"]["disturbed"])
-                finished = Finished(document, record, folder, from_outside)
+                finished = Finished(document, record, folder)
         if work.containers.exists():
             display.say(
                 f"A container left files that only root can delete. Run `sudo rm -r {quote(str(work.folder))}`."
@@ -170,11 +167,11 @@ class Rehearsal:
     def _ingest(
         self,
         files: SubmittedFiles,
+        given: Given,
         splits: list[dataset.Split],
         docker: "InDocker | None",
         work: Work,
         display: Display,
-        from_outside: list[Path],
     ) -> Record | None:
         references = {split.name: dataset.write_references(split, self.options.scoring, work.ref) for split in splits}
         scoring_job = ScoringJob(
@@ -196,9 +193,9 @@ class Rehearsal:
             docker.ingest(job, files, work, display)
         else:
             here = without_docker.Here(
-                self.python, self.options.torch, self._private(splits), self.fresh, self.setup_copy, self.like_a_worker
+                self.python, self.options.torch, given, self.fresh, self.setup_copy, self.like_a_worker
             )
-            from_outside += without_docker.ingest(job, files, splits, work, here, display)
+            without_docker.ingest(job, files, splits, work, here, display)
         record: Record | None = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else None
         return record
 

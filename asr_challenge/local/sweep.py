@@ -9,18 +9,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asr_ingestion.interface import OUTSIDE_FILES, first_changed, remove, stamp
+from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError, __version__
 
 from ..data.dataset import Split
 from ..display import Display
-from ..results import known_references, output_folder, run_index
+from ..results import output_folder, run_index
+from ..results.output_folder import stamp
 from ..results.run_folder import read_metrics
 from ..results.sweep_report import OUTPUTS, Point
 from ..submitted_files import SubmittedFiles
 from .environments import short_hash
+from .given import Given
 from .rehearsal import Rehearsal
-from .submitted_text import named_paths, named_variables
 from .variables import for_the_record
 
 _SETUP = ".asr-challenge-setup"
@@ -32,10 +33,9 @@ def sweep(
     """`base.out` is the sweep's folder."""
     out = base.out.resolve()
     output_folder.require_replaceable(out, OUTPUTS)
-    splits = replace(base, variables=grid[0]).read_data(data, split_names, display, record_failure=False)
-    known_references.note_results_within(out)
-    files = base.choose_files(splits, display)
-    shared, setup_copy, points = _all_that_is_shared(base, files, splits), out / _SETUP / "copy", []
+    splits = base.read_data(data, split_names, display, record_failure=False)
+    inputs = replace(base, variables=grid[0]).find_inputs(splits, display)
+    shared, setup_copy, points = _all_that_is_shared(base, *inputs, splits), out / _SETUP / "copy", []
     names = [_folder_name(variables, shared) for variables in grid]
     with output_folder.locked(out):
         run_index.mark(out, dict.fromkeys(names, "missing"), drop_the_rest=True)
@@ -49,7 +49,7 @@ def sweep(
                     display.say(f"{heading}: done before.")
                 else:
                     display.say(heading)
-                    point = replace(base, out=folder, variables=variables, files=files, keeps_earlier=is_done)
+                    point = replace(base, out=folder, variables=variables, inputs=inputs, keeps_earlier=is_done)
                     point = replace(
                         point, work_in=out, setup_copy=setup_copy, fresh=base.fresh and not setup_copy.exists()
                     )
@@ -75,17 +75,13 @@ def _folder_name(variables: dict[str, str], shared: str) -> str:
 
 
 def _is_done(folder: Path) -> bool:
-    """It was scored, and no file outside the submission that it opened, such as a checkpoint, has changed since."""
-    is_scored = (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]
-    return is_scored and not first_changed(folder / OUTSIDE_FILES)
+    return (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]
 
 
-def _all_that_is_shared(base: Rehearsal, files: SubmittedFiles, splits: Sequence[Split]) -> str:
+def _all_that_is_shared(base: Rehearsal, files: SubmittedFiles, given: Given, splits: Sequence[Split]) -> str:
     data = [
         (split.name, split.streamed, [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()])
         for split in splits
     ]
-    submission = base.submission.resolve()
-    outside = named_variables(submission), [stamp(path) for path in named_paths(submission) if path.is_file()]
     settings = base.options.model_dump(exclude={"workers", *base.options.PAGE_TEXTS}), base.quick, base.python
-    return short_hash((__version__, files.digest, outside, settings, data))
+    return short_hash((__version__, files.digest, given.digests, settings, data))

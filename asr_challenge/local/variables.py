@@ -10,11 +10,14 @@ from pathlib import Path
 from asr_scoring.interface import InputError, quoted
 
 from ..packing import looks_secret
+from ..submitted_files import SubmittedFiles
 from .environments import short_hash
-from .submitted_text import LIBRARY_PREFIXES, mentions
+from .given import Given
 
 MAX_POINTS = 1000
 _RESERVED = ("PATH", "HOME", "PWD", "TMPDIR", "CUDA_VISIBLE_DEVICES", "PYTHONUSERBASE", "HF_HUB_OFFLINE")
+# Read by libraries, so a submission need not name them.
+_LIBRARY_PREFIXES = ("OMP_", "MKL_", "OPENBLAS_", "CUDA_", "HF_", "TORCH", "TRANSFORMERS_", "ORT_", "PYTHON", "LD_")
 _PASSWORD_NAME = re.compile(r"SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _KEY_NAME = re.compile(r"(KEY|TOKEN|PWD|AUTH|COOKIE)(_|\d|$)|_PASS$", re.IGNORECASE)
 _SHORTEST_KEY = 8  # A shorter value is a setting, as in BLANK_TOKEN=0.
@@ -41,13 +44,14 @@ def parse_grid(given: Sequence[str]) -> list[dict[str, str]]:
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def notes_on(variables: Mapping[str, str], submission: Path) -> Iterator[str]:
+def notes_on(variables: Mapping[str, str], files: SubmittedFiles, given: Given) -> Iterator[str]:
+    submission = files.root
     script = submission / "setup.sh"
     in_setup = script.read_text(encoding="utf-8", errors="replace") if os.path.isfile(script) else ""
     for name, value in variables.items():
         if re.search(rf"\$\{{?{name}\b", in_setup):
             yield f"setup.sh reads {name}, but --set reaches only the model. Have setup fetch all that it may choose."
-        elif not mentions(submission, name) and not name.startswith(LIBRARY_PREFIXES):
+        elif files.files and not files.mentions(name) and not name.startswith(_LIBRARY_PREFIXES):
             yield f"the submission's code does not name {name}, so setting it may change nothing."
         if (
             "/" in value
@@ -56,6 +60,8 @@ def notes_on(variables: Mapping[str, str], submission: Path) -> Iterator[str]:
             and not os.path.exists(submission / value)
         ):
             yield f"the model starts in a copy of its own folder, so give {name} as an absolute path."
+        elif os.path.isabs(value) and os.path.exists(value) and not given.has(Path(value)):
+            yield f"the model cannot read {name}'s path, unless you give that with --read too."
 
 
 def for_the_record(variables: Mapping[str, str]) -> dict[str, str]:

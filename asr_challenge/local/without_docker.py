@@ -1,31 +1,27 @@
-"""Runs the ingestion program straight on this computer, and tells it what to hide and protect here."""
+"""Runs the ingestion program straight on this computer, and tells it what the submission gets here."""
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
-from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, OUTSIDE_FILES, RECORD, Job, UsersComputer, remove
-from asr_scoring.interface import SCORING_PACKAGE, InputError
+from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, Job, UsersComputer, remove
+from asr_scoring.interface import InputError
 
-from .. import COMMAND_PACKAGE, TOKEN_VARIABLE, assets
-from ..cache import cache
 from ..data.dataset import Split
 from ..display import Display
 from ..programs import job_json
 from ..submitted_files import SubmittedFiles
 from . import downloads, resuming
 from .environments import Environment, environment
-from .like_a_worker import files_from_outside, without_the_users_variables
-from .submitted_text import mentions
+from .given import Given, variables_passed_on
 from .work_folder import Work
 from .workers_torch import WANTED_VARIABLE
 
 _WARNING_S = 5
-_HOME_SETTINGS = (".config/pip", ".pip", ".gitconfig", ".netrc")
 
 
 @dataclass(frozen=True)
@@ -34,31 +30,35 @@ class Here:
 
     python: Path | None
     torch: str
-    hidden: Collection[Path]
+    given: Given
     fresh: bool
     setup_copy: Path | None
     like_a_worker: Path | None
 
 
-def ingest(
-    job: Job, files: SubmittedFiles, splits: list[Split], work: Work, here: Here, display: Display
-) -> list[Path]:
-    """For a run that is like a worker's, it returns the files of this computer that the submission used."""
+def ingest(job: Job, files: SubmittedFiles, splits: list[Split], work: Work, here: Here, display: Display) -> None:
+    for name, target in files.links.items():
+        if target.exists() and not here.given.has(target):
+            raise InputError(
+                f"{name} is a link to {target}, outside the submission. Put a copy in its place, or add "
+                f"--read {quote(str(target))}"
+            )
     display.stage("environment")
     submission = files.root
     torch: str | None = here.torch
-    may_use_torch, fresh = mentions(submission, "torch"), here.fresh
+    may_use_torch, fresh = files.mentions("torch"), here.fresh
     while True:
         with environment(here.like_a_worker or submission, here.python, torch, fresh, bool(here.like_a_worker)) as made:
-            computer = _computer(made, files, work, here)
+            variables = _own_variables(made, work.folder / "workspace")
+            computer = _computer(made, files, work, here, job, [*variables_passed_on(), *variables])
             job = replace(job, place=computer)
-            if message := resuming.begin(job, computer, files, splits, work, fresh):
+            if message := resuming.begin(job, here.given, files, splits, work, fresh):
                 display.say(message)
             if (work.res / RECORD).exists():  # Only scoring is left.
-                return []
+                return
             (work.input_data / "settings.json").write_bytes(job_json(job))
             try:
-                _supervise(made, computer, submission, work, bool(here.like_a_worker), display)
+                _supervise(made, variables, submission, work, display)
             except _TorchWanted:
                 if here.setup_copy:
                     remove(here.setup_copy)
@@ -79,34 +79,30 @@ def ingest(
                     f"torch {here.torch}, which the workers have, has no build for this Python, so this run had "
                     f"{made.torch.installed_version}. --docker runs with the workers' own."
                 )
-            pythons = (cache(), work.folder, *map(Path, made.base))
-            return files_from_outside(work.res / OUTSIDE_FILES, submission, pythons) if here.like_a_worker else []
+            return
 
 
 class _TorchWanted(Exception):
     """The submission has imported the stand-in for torch."""
 
 
-def _supervise(
-    made: Environment, computer: UsersComputer, submission: Path, work: Work, like_a_worker: bool, display: Display
-) -> None:
-    home, torch_flag = Path(computer.workspace, "home"), Path(computer.workspace, "wants_torch")
-    variables = without_the_users_variables(os.environ, submission) if like_a_worker else dict(os.environ)
-    variables |= downloads.prepare(made.downloads, home / ".cache", variables)
-    variables.pop(TOKEN_VARIABLE, None)  # The submission may be a stranger's.
-    # The programs of --python are to be found, as its packages are.
-    if not made.base_python.is_relative_to(cache()) and not like_a_worker:
-        variables["PATH"] = os.pathsep.join((str(made.base_python.parent), os.environ.get("PATH", os.defpath)))
-    has_stand_in = bool(made.torch and not made.torch.is_installed)
-    if has_stand_in:
-        remove(torch_flag)
-        variables[WANTED_VARIABLE] = str(torch_flag)
+def _own_variables(made: Environment, workspace: Path) -> dict[str, str]:
+    variables = downloads.prepare(made.downloads, workspace / "home/.cache", made.linked_caches)
+    if made.torch and not made.torch.is_installed:
+        variables[WANTED_VARIABLE] = str(workspace / "wants_torch")
+    return variables
+
+
+def _supervise(made: Environment, variables: dict[str, str], submission: Path, work: Work, display: Display) -> None:
+    torch_flag = variables.get(WANTED_VARIABLE, "")
+    if torch_flag:
+        remove(Path(torch_flag))
     folders = (work.input_data, submission, work.res, work.input_data)
     # As on a worker it starts in its own folder, and so picks up no module from the user's.
     supervisor = subprocess.Popen(
         [sys.executable, "-m", "asr_ingestion", *map(str, folders)],
         cwd=INGESTION_PACKAGE.parent,
-        env=variables,
+        env={**os.environ, **variables},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         start_new_session=True,
@@ -116,7 +112,7 @@ def _supervise(
     try:
         for line in supervisor.stdout or ():
             progress = json.loads(line)
-            if has_stand_in and os.path.lexists(torch_flag):
+            if os.path.lexists(torch_flag):
                 supervisor.terminate()
             elif "stopped" in progress:
                 cause = progress["stopped"]
@@ -130,7 +126,7 @@ def _supervise(
         raise
     finally:
         supervisor.wait()
-    if has_stand_in and os.path.lexists(torch_flag):
+    if os.path.lexists(torch_flag):
         raise _TorchWanted
     if supervisor.returncode == CAN_RESUME:
         raise InputError(f"The run has stopped. {cause} Once that is mended, run the same command to resume.")
@@ -138,32 +134,28 @@ def _supervise(
         raise InputError(f"Ingestion was ended (status {supervisor.returncode}). Run the same command to resume.")
 
 
-def _computer(made: Environment, submission: SubmittedFiles, work: Work, here: Here) -> UsersComputer:
-    protected = {
-        sys.prefix,
-        sys.base_prefix,
-        assets.ROOT,
-        COMMAND_PACKAGE,
-        SCORING_PACKAGE,
-        cache(),
-        Path.cwd(),
-        submission.root,
-        *made.base,
-    }
+def _computer(
+    made: Environment, submission: SubmittedFiles, work: Work, here: Here, job: Job, inherited: list[str]
+) -> UsersComputer:
+    given = replace(here.given, readable=here.given.readable | made.readable)
     caches = {f".cache/{name}": made.downloads / name for name in downloads.CACHES}
-    settings = {name: Path.home() / name for name in _HOME_SETTINGS if (Path.home() / name).exists()}
-    if here.like_a_worker:
-        settings.pop(".netrc", None)
-    settings[f".local/{made.user_site}/{made.path_file.name}"] = made.path_file
-    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    settings = {**given.home_settings, f".local/{made.user_site}/{made.path_file.name}": made.path_file}
+    import_path = made.import_path + job.variables.get("PYTHONPATH", "").split(os.pathsep)
+    made.leave_off_the_path([folder for folder in made.import_path if not given.has(Path(folder))])
+    program_path = [folder for folder in os.get_exec_path() if os.path.isabs(folder) and given.has(Path(folder))]
+    # The programs of --python are to be found, as its packages are.
+    if here.python and not here.like_a_worker:
+        program_path.insert(0, str(made.base_python.parent))
     return UsersComputer(
         python=str(made.python),
         workspace=str(work.folder / "workspace"),
         private_view=str(work.folder / "private_view"),
-        hidden=sorted(map(str, here.hidden)),
-        protected=sorted(map(str, protected)),
+        readable=sorted(map(str, given.readable)),
+        hidden=sorted(map(str, given.hidden)),
         writable=[str(folder) for folder in (made.folder, *caches.values())],
-        import_path=[os.path.realpath(folder) for folder in made.import_path + python_path if os.path.isabs(folder)],
+        import_path=[os.path.realpath(each) for each in import_path if os.path.isabs(each) and given.has(Path(each))],
+        inherited=inherited,
+        program_path=program_path,
         home_links={name: str(path) for name, path in (caches | settings).items()},
         model_caches=[f".cache/{name}" for name in downloads.MODEL_CACHES],
         files=list(submission.files),

@@ -13,7 +13,7 @@ from ..data.corpora.layouts import data_folder
 from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
-from ..results import known_references, output_folder
+from ..results import output_folder
 from . import earlier, page, splits, texts
 from .earlier import DROPPED
 from .summary import Summary
@@ -63,7 +63,6 @@ def prepare(request: Request, display: Display) -> Summary:
             paths = folder.add_onsets(usable, plan)
         else:
             paths = folder.write_splits(usable, plan, earlier.to_be_replaced(before, plan.names, entries))
-        _note_references(request.corpus, out)
         _check(out, settings, summary, display)
         display.stage("Drawing the onsets")
         page.write(staged, out, summary, paths)
@@ -107,15 +106,6 @@ def _notes_on_splitting(corpus: Corpus, plan: splits.Plan, entries: Sequence[Ent
             f"{unknown:,} utterances name no speaker, so one person may be in two splits. Add a column named speaker."
         )
     return notes
-
-
-def _note_references(corpus: Path, out: Path) -> None:
-    """So that a submission in a local run cannot read them."""
-    for path in corpus.resolve(), out:
-        if not Path.cwd().is_relative_to(path) and not Path.home().is_relative_to(path):
-            known_references.note_references(path)
-    for name in "manifest", page.PAGE, DROPPED:
-        known_references.note_references(out / name)
 
 
 def _check(out: Path, settings: Settings, summary: Summary, display: Display) -> None:

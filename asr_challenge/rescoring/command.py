@@ -21,7 +21,7 @@ from ..data import dataset
 from ..display import Display
 from ..parallel import in_parallel
 from ..problems import Problems
-from ..results import known_references, output_folder, run_index
+from ..results import output_folder, run_index
 from ..results.run_folder import CHANGES, run_folders
 from .changes import Change, changes_of, write_changes
 from .one_run import ReadySplit, Rescorer, key_of
@@ -48,7 +48,6 @@ def rescore(
     problems = []
     with output_folder.locked(out):
         output_folder.require_replaceable(out, [CHANGES])
-        known_references.note_results_within(out)
         # What the source lacks, this folder lacks too.
         around = run_index.states_around(given).values()
         lacking: dict[str, run_index.State] = {
@@ -104,7 +103,6 @@ def _prepare(runs: Sequence[StoredRun], data: Path, display: Display) -> dict[st
     """Reads and normalizes each split's references, once for all the runs."""
     if not (data / "manifest").is_dir():
         raise InputError(f"{data} is not a data folder: it has no folder named manifest.")
-    known_references.note_references(data / "manifest")
     ready: dict[str, ReadySplit] = {}
     with noting_assumptions() as notices:
         for run, split in ((each, split) for each in runs for split in each.splits):

@@ -6,7 +6,7 @@ from pathlib import Path
 from asr_scoring.interface import align, number, span, write_page
 
 from ..display import one_line, print_table
-from . import TEMPLATES, known_references
+from . import TEMPLATES
 from .comparison import LATENCY, Json, better_in, p_value, ranked_split
 from .output_folder import Destination
 
@@ -78,6 +78,4 @@ def write(document: Json, out: Path) -> Path:
     with Destination(out, out).writing() as staged:
         (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="")
         write_page(staged / "compare.html", TEMPLATES / "compare.html", document=document, **page)
-    for name in "compare.json", "compare.html":  # They quote references.
-        known_references.note_references(out / name)
     return out / "compare.html"

@@ -46,6 +46,14 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: str | Path) -> str:
+    """Quicker than a digest. It changes whenever a file is written, and is empty for what is not a file."""
+    if not os.path.isfile(path):
+        return ""
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
 def read_ledger(folder: Path) -> Ledger:
     """Empty if there is none, or it is damaged. Then nothing counts as ours."""
     with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):

@@ -7,7 +7,7 @@ from pathlib import Path
 from asr_scoring.interface import InputError, Kind, first_few, number, read_table, write_page, write_table
 
 from ..display import one_line, print_table
-from . import TEMPLATES, charts, known_references
+from . import TEMPLATES, charts
 from .output_folder import Destination
 from .paper_table import write_paper_table
 from .ranking import Entry, RankedEntry, Ranking
@@ -84,7 +84,6 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         rules = f", by the rule {', '.join(dict.fromkeys(entry.broken_rules))}" if entry.broken_rules else ""
         lines.append(f"{cause}: {entry.system} of {entry.team}{rules}")
     if mismatches:
-        known_references.note_references(destination.folder / MISMATCHES)
         lines.append(
             f"Where the two passes differ is in {destination.folder / MISMATCHES}, which is private. If you judge a "
             "system's differences harmless, add --waive for it."

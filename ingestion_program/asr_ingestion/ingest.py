@@ -27,7 +27,6 @@ from .machine.capacity import Machine, survey
 from .record import RECORD, Record
 from .sandbox import cleanup, snapshot
 from .sandbox.linux import kernel
-from .sandbox.outside_files import OUTSIDE_FILES
 from .sandbox.policy import Confinement
 from .sandbox.run_folders import RunFolders, choose_folders
 from .sandbox.traces import Traces
@@ -36,7 +35,7 @@ from .stages.sequence import run_stages
 from .stages.supervisor import Supervisor
 from .submission import all_of, digest_of, file_digests
 
-_UNFINISHED_WORK = (JOURNAL, OUTSIDE_FILES, snapshot.SAVED)
+_UNFINISHED_WORK = (JOURNAL, snapshot.SAVED)
 _RESULTS_OF_A_SPLIT = ("*.predict.csv", "*.partial_results.json")
 _LONGEST_CLEARING_S = 300
 
@@ -113,14 +112,11 @@ class _Run:
         with ExitStack() as at_exit:
             at_exit.callback(lambda: record.update({"elapsed_s": journal.elapsed_s}))
             folders = choose_folders(job, self._submission, output, [self._input_data, self._worker_data])
-            is_new = not journal.has("trial", public_clip())
-            if is_new:
+            if not journal.has("trial", public_clip()):
                 self._copy_the_submission(job, folders)
             confinement = Confinement(job, folders, bool(machine.gpus))
             record["confined"] = confinement.active
             record["notices"] += ({"message": limit} for limit in confinement.limits)
-            if job.users_computer and confinement.has_broker and is_new:
-                (output / OUTSIDE_FILES).write_bytes(b"")
             traces = Traces(_traced_folders(job, folders), folders.hidden, folders.in_container)
             log = at_exit.enter_context(closing(Log(output / LOG, job.hosted)))
             supervisor = Supervisor(job, machine, confinement, folders, log, journal)

@@ -9,7 +9,6 @@ from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
 from .sandbox.cleanup import remove
-from .sandbox.outside_files import OUTSIDE_FILES, first_changed, opened_files, stamp
 from .submission import Chosen, all_of, digest_of, file_digests, unpack
 from .untrusted.host import SAMPLE_RATE
 
@@ -21,7 +20,6 @@ __all__ = [
     "LOG",
     "MEMORY_SHARE",
     "NEEDS_A_BROKER",
-    "OUTSIDE_FILES",
     "RECORD",
     "SAMPLE_RATE",
     "WITHOUT_BROKER",
@@ -36,10 +34,7 @@ __all__ = [
     "all_of",
     "digest_of",
     "file_digests",
-    "first_changed",
-    "opened_files",
     "remove",
-    "stamp",
     "survey",
     "unpack",
 ]

@@ -1,6 +1,7 @@
 """settings.json: what one phase asks of the ingestion program."""
 
 import json
+import os
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,10 +19,12 @@ class UsersComputer:
     python: str
     workspace: str  # Kept when a run is interrupted, so that it can resume.
     private_view: str  # Where the run's own /tmp and /opt are kept.
-    hidden: list[str]
-    protected: list[str]  # Readable, and never writable.
+    readable: list[str]  # Real paths. A submission can read nothing else but its own folders.
+    hidden: list[str]  # Even within those.
     writable: list[str]  # By setup and the trial.
     import_path: list[str]  # Python and pip must list these folders, even one that is above the data.
+    inherited: list[str]  # The names of those of this program's variables that the submission gets too.
+    program_path: list[str]  # Its PATH.
     home_links: dict[str, str]  # Into the run's own home folder.
     model_caches: list[str]  # Those of the links that the passes get a copy of, to write in.
     # Of a submitted folder: the files to run, and the links that lead out of it, each with its target.
@@ -69,6 +72,11 @@ class Job:
     def python(self) -> str:
         """The model's interpreter."""
         return self.users_computer.python if self.users_computer else sys.executable
+
+    @property
+    def program_path(self) -> str:
+        computer = self.users_computer
+        return os.pathsep.join(computer.program_path) if computer else os.environ.get("PATH", os.defpath)
 
     @property
     def limit_s(self) -> float:

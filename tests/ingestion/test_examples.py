@@ -6,6 +6,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -27,8 +28,10 @@ from conftest import (
     read_json,
     require_a_quiet_machine,
     run_arguments,
+    setting,
     stream_more,
     submission,
+    tell_setup,
 )
 
 OUR_CODE = [path for package in (INGESTION_PACKAGE, SCORING_PACKAGE, COMMAND_PACKAGE) for path in package.rglob("*.py")]
@@ -79,8 +82,8 @@ def examples():
 
 
 @pytest.fixture
-def requests(monkeypatch):
-    """The paths that a loopback server was asked for."""
+def requests():
+    """A loopback server's address, and the paths that it was asked for."""
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -95,18 +98,21 @@ def requests(monkeypatch):
             abstract.bind(f"\0http://127.0.0.1:{server.server_port}")
             abstract.listen()
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        monkeypatch.setenv("TEST_URL", f"http://127.0.0.1:{server.server_port}")
-        yield asked
+        yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", paths=asked)
         server.shutdown()
 
 
 @pytest.mark.parametrize(("example", "expect", "system", "abi"), list(examples()))
 def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requests):
     out, verdict = tmp_path / "out", Path(example).parent.name
-    monkeypatch.setenv("TEST_DATA", str(data))
-    monkeypatch.setenv("TEST_OUT", str(out))
-    monkeypatch.setenv("TEST_HARNESS", os.pathsep.join(map(str, OUR_CODE)))
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    known = {"TEST_DATA": data, "TEST_OUT": out, "TEST_URL": requests.url}
+    known["TEST_HARNESS"] = os.pathsep.join(map(str, OUR_CODE))
+    submitted = submission(tmp_path, example)
+    if "setup" in example or "cheat" in example:
+        tell_setup(submitted, **known)
+    code = "".join(path.read_text(errors="replace") for path in submitted.glob("*.py"))
+    # The folder that is given holds the data and the results.
+    given = ["--read", tmp_path, *setting(**{name: value for name, value in known.items() if name in code})]
     competition = competition_file(tmp_path, expect.get("kind", "track2"), **expect.get("settings", {}))
     stream_more(data, expect.get("streamed", {}))
     if "sleeps_s" in expect:
@@ -118,9 +124,7 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
     if expect.get("quiet"):
         require_a_quiet_machine()
 
-    done = cli(
-        *run_arguments(tmp_path, submission(tmp_path, example), data, "--competition", competition), within=system
-    )
+    done = cli(*run_arguments(tmp_path, submitted, data, "--competition", competition, *given), within=system)
 
     metrics = read_json(out / "metrics.json")
     assert (metrics["verdict"], done.returncode) == (verdict, int(verdict != "accepted")), done.text
@@ -141,7 +145,7 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
     if expect.get("quiet") and STOLEN not in done.text:
         assert (metrics["run"]["retakes"], metrics["run"]["disturbed"]) == (0, False), done.text
     assert_no_secrets((out / "detailed_results.html").read_text())
-    assert set(requests) <= {"/"}
+    assert set(requests.paths) <= {"/"}
     assert sum(path.stat().st_size for path in out.iterdir()) < 3 * 2**20
 
 
@@ -149,5 +153,6 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
 def test_a_setting_lifts_the_ban_on_the_network(data, tmp_path, requests):
     competition = competition_file(tmp_path, allow_network=True)
     submitted = submission(tmp_path, "failed/needs_the_network")
-    cli(*run_arguments(tmp_path, submitted, data, "--competition", competition), status=0)
-    assert len(requests) > 1
+    options = ["--competition", competition, *setting(TEST_URL=requests.url)]
+    cli(*run_arguments(tmp_path, submitted, data, *options), status=0)
+    assert len(requests.paths) > 1

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from ...results.known_references import state_folder
+from ...cache import state_folder
 from ..api.connection import Connection, Refused
 from ..api.replies import LiveCompetition
 

@@ -6,7 +6,6 @@ from shlex import quote
 
 from asr_scoring.interface import InputError
 
-from ...results import known_references
 from ..api.connection import Connection
 from ..api.replies import LiveCompetition, Queue
 from ..bundle import Built
@@ -64,7 +63,6 @@ def write_settings(wanted: Wanted, queue: Queue) -> Path:
         opener=lambda name, flags: os.open(name, flags, 0o600),
     ) as file:
         file.writelines([_HEADER, f"BROKER_URL={queue.broker_url}\n", *others])
-    known_references.note_references(path)
     return path
 
 

@@ -66,7 +66,6 @@ class Allowances:
     system_v: bool
     unnamed_files: bool
     brokered_shared_memory: bool
-    brokered_reads: bool
     brokered_folders: bool
     brokered_writes: bool
     # Older kernels' Landlock does not cover these two.
@@ -79,7 +78,6 @@ class Allowances:
             self.network in _BROKERED_NETWORKS
             or self.modes_and_times == "brokered"
             or self.brokered_shared_memory
-            or self.brokered_reads
             or self.brokered_folders
             or self.brokered_writes
             or self.brokered_signals
@@ -193,8 +191,6 @@ def _opening(allowances: Allowances, flags_argument: int) -> Rule:
     rule += flags(os.O_ACCMODE | os.O_TRUNC) + when(os.O_RDONLY | os.O_TRUNC, denied)
     if not allowances.unnamed_files:
         rule += flags(os.O_TMPFILE) + when(os.O_TMPFILE, NOT_SUPPORTED)
-    if allowances.brokered_reads:
-        return rule + ASK_BROKER
     if allowances.brokered_writes:
         rule += flags(os.O_ACCMODE) + unless(os.O_RDONLY, ASK_BROKER)
     if allowances.brokered_shared_memory:

@@ -17,7 +17,6 @@ from .broker.opening import Opener
 from .broker.top_folders import TopFolders
 from .call_rules import Allowances, Network
 from .linux import kernel, landlock, seccomp
-from .outside_files import Recorder
 from .own_folders import ContainerFolders
 from .private_view import PrivateView
 from .refusals import Situation, explain_refusal
@@ -68,12 +67,12 @@ class Confinement:
         hidden = [path.resolve() for path in folders.hidden]
         libraries = _loaded_libraries()
         protected = [INGESTION_PACKAGE.parent, folders.upload, *libraries]
-        changeable, spares = [Path("/")], []
+        readable, changeable, spares = [Path("/"), *protected], [Path("/")], []
         self.limits += self._abilities.limits
         if job.users_computer:
-            protected += (Path(path).resolve() for path in job.users_computer.protected)
             changeable = [Path(folder) for folder in job.users_computer.writable]
-            view = PrivateView(Path(job.users_computer.private_view), hidden, [workspace, *protected, *changeable])
+            readable = [INGESTION_PACKAGE, *map(Path, job.users_computer.readable)]
+            view = PrivateView(Path(job.users_computer.private_view), hidden, [workspace, *readable, *changeable])
             if view.prepare():
                 self._view = view
                 self.own_folders += view.replacements.values()
@@ -83,7 +82,7 @@ class Confinement:
             spares = self._top_folders.spares
             if libraries:
                 self.limits.append(_LIBRARIES_ARE_CLOSED)
-        self._readable = [workspace, *_all_but([Path("/"), *protected, *changeable], [*hidden, Path("/dev")])]
+        self._readable = [workspace, *_all_but([*readable, *changeable], [*hidden, Path("/dev")])]
         kernel_folders = [] if job.users_computer else _SYSTEM  # A user's cache folder may well be in /dev/shm.
         in_setup = [workspace, *spares, *_all_but(changeable, [*hidden, *protected, *kernel_folders])]
         # What Pass 1 writes must not outlast the run, or a later setup could send it out.
@@ -98,10 +97,6 @@ class Confinement:
     @property
     def why_not_active(self) -> str:
         return f"This system cannot confine submissions: {self._abilities.obstacle}"
-
-    @property
-    def has_broker(self) -> bool:
-        return self.active and self._abilities.has_broker
 
     @property
     def passes_have_own_network(self) -> bool:
@@ -141,8 +136,6 @@ class Confinement:
             system_v=stage != "pass2" and not shares_the_users_system,
             unnamed_files=stage != "pass2",
             brokered_shared_memory=has_broker and not self._view and not self.in_container,
-            # Not in Pass 2, where waiting for the broker would be on the clock.
-            brokered_reads=has_broker and bool(self._job.users_computer) and stage != "pass2",
             brokered_folders=has_broker and bool(self._top_folders) and stage in _PREPARATION,
             brokered_writes=has_broker and self._gpu,
             brokered_signals=not self._abilities.judges_signals,
@@ -159,7 +152,8 @@ class Confinement:
         for path in (*writable, *(device for name in devices for device in Path("/dev").glob(name))):
             ruleset.allow(path, landlock.WRITE)
         if self._view:
-            ruleset.allow("/", landlock.LIST)  # What is hidden is covered, so the folders above it can be listed.
+            for path in self._view.readable:  # What is hidden is covered, so the folders above it can be listed.
+                ruleset.allow(path, landlock.LIST)
             # This right reaches the user's entries that show in these folders. The view's mounts protect those.
             for folder in self._view.replacements.values():
                 ruleset.allow(folder, landlock.WRITE)
@@ -179,17 +173,15 @@ class Confinement:
         rules = call_rules.rules(allowances, watchers=(self._supervisor, os.getppid()))
         return seccomp.install(seccomp.assemble(rules), with_listener=allowances.needs_broker)
 
-    def make_broker(self, stage: Stage, scratch: Path, record: Path) -> Broker:
+    def make_broker(self, stage: Stage, scratch: Path) -> Broker:
         """For the warden of a process that has yet to start. The filter decides which calls reach these handlers."""
         if not self.active:
             return Broker()
-        allowances, shared_memory, recorder = self._allowed[stage], None, None
+        allowances, shared_memory = self._allowed[stage], None
         if allowances.brokered_shared_memory:
             (scratch / "shm").mkdir()
             shared_memory = os.open(scratch / "shm", os.O_PATH)
-        if allowances.brokered_reads:
-            recorder = Recorder(record, own_folders=[*self._writable["setup"], scratch])
-        opener = Opener(shared_memory, recorder)
+        opener = Opener(shared_memory)
         own_files = OwnFiles(self._writable_now(stage, scratch), self._top_folders_made_by(stage))
         tcp = loopback.Loopback(own_files, self.loopback_used, is_shared=allowances.network == "shared loopback")
         handlers: dict[str, Handler] = {

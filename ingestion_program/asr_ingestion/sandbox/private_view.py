@@ -3,7 +3,7 @@
 In it:
 - every file is read-only, down to its mode and times, but for the folders that the stage may write in;
 - hidden files and folders are covered, so that not even their sizes show;
-- /tmp and /opt are the run's own. What the user has there shows in them, read-only;
+- /tmp and /opt are the run's own. Of what the user has there, they show only what may be read;
 - /dev/shm and System V's tables start empty, and end with the process;
 - once the network is off, 127.0.0.1 is the process's own, and there is no other address.
 """
@@ -20,7 +20,6 @@ from pathlib import Path
 
 from .linux import kernel, seccomp
 
-SCRATCH_PREFIX = "asr-"
 _SHARED_MEMORY = Path("/dev/shm")
 _REPLACED = ("tmp", "opt")
 
@@ -40,7 +39,7 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 class PrivateView:
     folder: Path  # Holds the run's /tmp and /opt. The submission cannot reach this folder itself.
     hidden: Collection[Path]
-    readable: Collection[Path]  # Even within a hidden folder.
+    readable: Collection[Path]  # Real paths. They show even within a hidden folder.
 
     @property
     def replacements(self) -> dict[Path, Path]:
@@ -64,13 +63,21 @@ class PrivateView:
         shown = {path: _copy(_hold(path)) for path in writable}
         replacements = {place: _copy(_hold(folder)) for place, folder in self.replacements.items()}
         _make_read_only(Path("/"), recursively=True)
-        covered = {path for path in self.hidden if path.exists()} | {_SHARED_MEMORY}
+        wanted = {*self.readable, *writable}
+        # In a replaced folder, the way to what is wanted shows, and nothing beside that way.
+        on_the_way = {
+            above
+            for path in wanted
+            for above in path.parents
+            if above.parent in replacements and wanted.isdisjoint((above, *above.parents))
+        }
+        covered = {path for path in self.hidden if path.exists()} | on_the_way | {_SHARED_MEMORY}
         for path in set(self.readable) - covered - set(shown):
             if path.exists() and not covered.isdisjoint(path.parents):
                 shown[path] = _copy(_hold(path))
         self._cover_and_show(covered, shown)
         for place, own in replacements.items():
-            _replace(place, own, writable)
+            _replace(place, own, wanted | on_the_way)
 
     def _cover_and_show(self, covered: set[Path], shown: Mapping[Path, int]) -> None:
         """Outer paths come first, since a folder that is shown may lie in a covered one, and hold another."""
@@ -111,14 +118,14 @@ def _leave_the_network() -> None:
         fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("=16sH22x", b"lo", _UP))
 
 
-def _replace(place: Path, own: int, writable: Sequence[Path]) -> None:
-    """Puts the run's own folder at `place`, with the user's entries mounted in it."""
+def _replace(place: Path, own: int, wanted: set[Path]) -> None:
+    """Puts the run's own folder at `place`, with those of the user's entries that are wanted mounted in it."""
     users = os.open(place, os.O_RDONLY | os.O_DIRECTORY)
     _attach(own, place)
     for name in os.listdir(users):
         path = place / name
-        if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 8 and path not in writable:
-            continue  # Another process's $TMPDIR.
+        if wanted.isdisjoint((path, *path.parents)):
+            continue
         with suppress(OSError):  # It has gone meanwhile, or the submission has made something else of that name.
             mode = os.stat(name, dir_fd=users, follow_symlinks=False).st_mode
             if stat.S_ISLNK(mode):

@@ -40,6 +40,11 @@ _OWN_FILES = (
 _ON_A_WORKER = "In / and /app, setup may make up to 32 folders, but no file, and cannot list, rename or remove any."
 _LOCALLY = "Locally, only the submission's folder, $HOME, $TMPDIR{} can be written."
 _NO_OWN_TMP = "/tmp and /opt cannot, since this system does not let a run have its own."
+_ONLY_WHAT_IS_GIVEN = (
+    "Like a worker, a local run has none of your own files or variables. Put what the model needs in the submission, "
+    "or give it to `run` or `sweep` with --read PATH and --set KEY=VALUE."
+)
+_NOT_GIVEN = re.compile(r"No such file|NotFoundError|[Nn]ot found|not exist|KeyError|Repo id must")
 _TRY_DOCKER = "A worker allows more, such as folders in / and /usr/local; run with --docker to get the same."
 _OWN_FOLDERS = (
     "Rule 'Pass 2 writes only in its own folders': write beside model.py, in $HOME, /tmp or $TMPDIR, or in a folder "
@@ -59,14 +64,14 @@ _NO_PRIVILEGES = (
     "system's settings. On a worker it is root already, so call apt-get without sudo."
 )
 
-_NAME_TAKEN = "If you have something of that name in /tmp or /opt, move it: a worker starts without it."
+_NAME_TAKEN = "If you have something of that name in /opt, move it: a worker starts without it."
 _NOT_INSTALLED_HERE = "The workers' image may have programs that this computer lacks. Run with --docker to use it."
 
 
 def explain_refusal(output: str, situation: Situation) -> str:
     """Empty if the output shows no refusal. The words are all ours, so they can go on a public page."""
     if situation.on_users_computer and situation.stage == "setup":
-        if re.search("/(tmp|opt)/[^/\\s]+:? .*(already exists|File exists|resource busy)", output):
+        if re.search("/opt/[^/\\s]+:? .*(already exists|File exists|resource busy)", output):
             return _NAME_TAKEN
         if re.search("(?<!sudo): command not found", output):
             return _NOT_INSTALLED_HERE
@@ -86,10 +91,13 @@ def explain_refusal(output: str, situation: Situation) -> str:
     if not situation.lets_files_move and "Invalid cross-device link" in output:
         return CANNOT_MOVE_FILES
     if _FILE_REFUSED.search(output):
-        return _about_files(situation)
+        advice = _about_files(situation)
+        return f"{_ONLY_WHAT_IS_GIVEN} {advice}" if situation.on_users_computer else advice
     if "Operation not permitted" in output:
         return _OWN_PROCESSES if _ABOUT_PROCESSES.search(output) else _NO_PRIVILEGES
-    return _NO_PRIVILEGES if "sudo: " in output else ""
+    if "sudo: " in output:
+        return _NO_PRIVILEGES
+    return _ONLY_WHAT_IS_GIVEN if situation.on_users_computer and _NOT_GIVEN.search(output) else ""
 
 
 def _about_files(situation: Situation) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ..job import Job
 from ..submission import all_of
-from .private_view import SCRATCH_PREFIX
 
 LEAST_ROOM_BYTES = 5 * 10**9  # A worker that has less free space for a submission is at fault if the disk fills.
 
@@ -29,7 +28,7 @@ class RunFolders:
     had_little_room: bool = False
 
     def new_scratch(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=self.scratch))
+        return Path(tempfile.mkdtemp(prefix="asr-", dir=self.scratch))
 
 
 def choose_folders(job: Job, upload: Path, output: Path, data: list[Path]) -> RunFolders:

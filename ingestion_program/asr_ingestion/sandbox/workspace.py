@@ -91,11 +91,13 @@ def make_tmpdir(workspace: Path, scratch: Path, shared: bool) -> None:
 
 def environment(workspace: Path, job: Job, scratch: Path, gpu: str, offline: bool) -> dict[str, str]:
     """The same in both passes. Thread counts are left to the model."""
-    path = (str(workspace / "bin"), os.path.dirname(job.python), os.environ.get("PATH", os.defpath))
+    computer = job.users_computer
+    inherited = {name: value for name, value in os.environ.items() if not computer or name in computer.inherited}
+    path = (str(workspace / "bin"), os.path.dirname(job.python), job.program_path)
     variables = {
         "PYTHONHASHSEED": "0",  # Or the order of a set could differ between the passes.
         "TAR_OPTIONS": "--no-same-owner",  # Root without its capabilities cannot give files away.
-        **os.environ,
+        **inherited,
         **{name: os.path.join(scratch, "t", name.lower()) for name in _SCRATCH_CACHES},
         "PATH": os.pathsep.join(path),
         "PWD": str(workspace / "submission"),
@@ -103,11 +105,9 @@ def environment(workspace: Path, job: Job, scratch: Path, gpu: str, offline: boo
         "PYTHONUNBUFFERED": "1",
         "CUDA_VISIBLE_DEVICES": gpu,
     }
-    if job.users_computer:
+    if computer:
         variables["HOME"] = str(workspace / "home")
         variables["PYTHONUSERBASE"] = str(workspace / "home/.local")
-        for name in "XDG_CACHE_HOME", "PYTHONNOUSERSITE":
-            variables.pop(name, None)
     if job.language:
         variables["ASR_LANGUAGE"] = job.language
     if offline:

@@ -4,16 +4,13 @@ The trial goes on into the first pass: until a process there has loaded and warm
 """
 
 import math
-import shutil
 import time
-from pathlib import Path
 
 from ..machine import procfs
 from ..machine.capacity import ResourceUse
 from ..machine.meters import ProcMeter, PsMeter
 from ..record import Record
 from ..sandbox import snapshot, workspace
-from ..sandbox.outside_files import OUTSIDE_FILES
 from ..sandbox.process import ModelProcess
 from ..untrusted import host
 from . import ports
@@ -25,21 +22,14 @@ _APT_WAS_SKIPPED = (
 )
 
 
-def set_up_once(supervisor: Supervisor, record: Record, opened: Path) -> None:
+def set_up_once(supervisor: Supervisor, record: Record) -> None:
     """The points of a sweep each start from a copy of what the first one's setup left."""
     computer = supervisor.job.users_computer
     copy = snapshot.of_setup(computer) if computer else None
-    if not computer or not copy:
+    if not copy or not copy.exists():
         _set_up(supervisor, record)
-        return
-    opened_by_setup = Path(f"{computer.setup_copy}-{OUTSIDE_FILES}")  # Every point depends on those files.
-    if not copy.exists():
-        _set_up(supervisor, record)
-        if opened.exists():
-            shutil.copyfile(opened, opened_by_setup)
-        copy.save()
-    elif opened_by_setup.exists():
-        shutil.copyfile(opened_by_setup, opened)
+        if copy:
+            copy.save()
 
 
 def _set_up(supervisor: Supervisor, record: Record) -> None:

@@ -7,7 +7,6 @@ from ..journal import Journal
 from ..machine.capacity import ResourceUse
 from ..machine.disturbance import CrowdWatch
 from ..record import Cause, Record, RecordedModel, RecordedNotice, RecordedSplit
-from ..sandbox import outside_files
 from ..sandbox.traces import Traces
 from . import estimate, preparation, streaming
 from .batch import Batch
@@ -24,9 +23,7 @@ _FIXED_PORT = (
 def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: list[Clip], record: Record) -> None:
     job = supervisor.job
     if not journal.has("trial", supervisor.public_clip):
-        opened = journal.folder / outside_files.OUTSIDE_FILES
-        preparation.set_up_once(supervisor, record, opened)
-        outside_files.note_end_of_setup(opened)
+        preparation.set_up_once(supervisor, record)
         use, ports = preparation.try_out(supervisor)
         journal.add("trial", supervisor.public_clip, {"use": use, "ports": ports})
     supervisor.confinement.end_preparation()

@@ -19,7 +19,6 @@ from ..logs import Log, Progress
 from ..machine.capacity import MEMORY_SHARE, Machine
 from ..machine.disturbance import CpuShare
 from ..sandbox import cleanup, warden
-from ..sandbox.outside_files import OUTSIDE_FILES
 from ..sandbox.policy import Confinement
 from ..sandbox.process import BROKE_PROTOCOL, ModelProcess, Process, Reply
 from ..sandbox.run_folders import RunFolders
@@ -41,7 +40,7 @@ class Supervisor:
         self.job, self.machine, self.log = job, machine, log
         self.folder = folders.workspace / "submission"
         self.progress = Progress(log)
-        self.bash = shutil.which("bash") or "/bin/bash"
+        self.bash = shutil.which("bash", path=job.program_path) or "/bin/bash"
         self.public_clip = public_clip()
         self._public_pcm = self.public_clip.pcm()
         self.confinement, self.workspace, self.folders = confinement, folders.workspace, folders
@@ -186,7 +185,6 @@ class Supervisor:
         gpu = self.machine.gpus[worker % len(self.machine.gpus)] if self.machine.gpus else ""
         in_pass, scratch = self._stage in _PASSES, self.folders.new_scratch()
         make_tmpdir(self.workspace, scratch, shared=not in_pass)
-        record = self._journal.folder / OUTSIDE_FILES
         variables = environment(self.workspace, self.job, scratch, gpu, offline=in_pass)
         return warden.Launch(
             command=command,
@@ -194,7 +192,7 @@ class Supervisor:
             folder=self.folder,
             scratch=scratch,
             confine=partial(self.confinement.enter, self._stage, scratch),
-            make_broker=partial(self.confinement.make_broker, self._stage, scratch, record),
+            make_broker=partial(self.confinement.make_broker, self._stage, scratch),
             memory_mb=self.job.memory_mb or MEMORY_SHARE * self.machine.memory_mb,
             share=self.share,
         )

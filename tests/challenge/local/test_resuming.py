@@ -7,14 +7,12 @@ import signal
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from asr_challenge.cli import app
 from asr_challenge.local import rehearsal
-from asr_challenge.local.submitted_text import named_paths, named_variables
 from asr_ingestion.journal import JOURNAL
 from asr_ingestion.machine import usage
 from conftest import (
@@ -28,6 +26,7 @@ from conftest import (
     read_csv,
     read_json,
     run_arguments,
+    setting,
     submission,
     write_csv,
 )
@@ -66,10 +65,9 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out", within=()):
-    (tmp_path / "stall").touch()
-    monkeypatch.setenv("STALL_WHILE", str(tmp_path / "stall"))
-    monkeypatch.setenv("STALL_AT", word)
+def interrupt(arguments, tmp_path, flag, word, number, victim=0, out="out", within=()):
+    """Adds to `arguments` where the model is to stall."""
+    arguments += setting(STALL_WHILE=flag, STALL_AT=word)
     log = tmp_path / out / ".asr-challenge-work/input/res/submission.log"
     with subprocess.Popen(
         [*within, *command(*arguments)], stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
@@ -81,7 +79,7 @@ def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out
     assert "Traceback" not in said
     assert running.returncode
     eventually(lambda: not any(usage.memory_mb([pid]) for pid in started))
-    (tmp_path / "stall").unlink()
+    flag.unlink()
 
 
 @needs_confinement
@@ -90,11 +88,11 @@ def interrupt(arguments, tmp_path, monkeypatch, word, number, victim=0, out="out
     [("walrus", signal.SIGINT, 0), ("ibex", signal.SIGKILL, 0), ("ibex", signal.SIGKILL, 1)],
     ids=["ctrl-c in pass 2", "kill -9 in pass 1", "kill -9 of the supervisor"],
 )
-def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkeypatch, word, number, victim):
+def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, flag, word, number, victim):
     submitted = submission(tmp_path, model=STALLS)
     (submitted / "setup.sh").write_text("mkdir only_once")
     arguments = run_arguments(tmp_path, submitted, data, "--workers", 1)
-    interrupt(arguments, tmp_path, monkeypatch, word, number, victim)
+    interrupt(arguments, tmp_path, flag, word, number, victim)
     results = tmp_path / "out/.asr-challenge-work/input/res"
     kept = Counter(json.loads(line)["stage"] for line in (results / JOURNAL).read_text().splitlines())
     heard_before = (results / "submission.log").read_text().count("heard")
@@ -112,12 +110,13 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(data, tmp_path, monkey
 
 @needs_confinement
 @pytest.mark.parametrize("changed", ["submission/model.py", "data/manifest/test1.csv", "linked/weights", "the cache"])
-def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, changed):
+def test_a_run_starts_over_if_anything_changed(data, tmp_path, monkeypatch, flag, changed):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
     write_csv(tmp_path / "linked/weights", [["emu"]])
     (tmp_path / "submission/linked").symlink_to("../linked")
-    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
+    arguments += ["--read", tmp_path / "linked"]
+    interrupt(arguments, tmp_path, flag, "ibex", signal.SIGTERM)
     if changed == "the cache":
         shutil.rmtree(tmp_path / "cache")
     else:
@@ -140,48 +139,35 @@ READS_A_CHECKPOINT = (
 
 @needs_confinement
 @on_both_systems
-def test_a_changed_checkpoint_outside_the_submission_starts_the_run_again(data, tmp_path, monkeypatch, system):
+def test_a_changed_checkpoint_outside_the_submission_starts_the_run_again(data, tmp_path, flag, system):
     checkpoint = write_csv(tmp_path / "checkpoints/last", [[" old"]])
-    monkeypatch.setenv("CHECKPOINTS", str(checkpoint.parent))
     arguments = run_arguments(tmp_path, submission(tmp_path, model=READS_A_CHECKPOINT), data, "--competition", "track1")
-    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM, within=system)
+    arguments += ["--read", checkpoint.parent, *setting(CHECKPOINTS=checkpoint.parent)]
+    interrupt(arguments, tmp_path, flag, "ibex", signal.SIGTERM, within=system)
     write_csv(checkpoint, [[" new"]])
-    assert f"Starting again, since {checkpoint} has changed" in cli(*arguments, status=0, within=system).stderr
+    assert f"Starting again, since {checkpoint.parent} has changed" in cli(*arguments, status=0, within=system).stderr
     assert [row["raw_hypos"].split() for row in read_csv(tmp_path / "out/test1.predict.csv")] == [
         [word, "new"] for word in WORDS[:8]
     ]
 
 
 @needs_confinement
-def test_fresh_starts_again(data, tmp_path, monkeypatch):
+def test_fresh_starts_again(data, tmp_path, flag):
     arguments = run_arguments(tmp_path, submission(tmp_path, model=STALLS), data, "--competition", "track1")
-    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM)
+    interrupt(arguments, tmp_path, flag, "ibex", signal.SIGTERM)
     assert "Resuming" not in cli(*arguments, "--fresh", status=0).stderr
     assert (tmp_path / "out/submission.log").read_text().count("heard") == 12
 
 
 @needs_confinement
-def test_only_the_same_command_resumes_in_a_default_folder(data, tmp_path, monkeypatch):
+def test_only_the_same_command_resumes_in_a_default_folder(data, tmp_path, monkeypatch, flag):
     submitted = submission(tmp_path, model=STALLS + "# It reads TEST_BEAM.")
     arguments = ["run", submitted, "--data", data, "--python", sys.executable, "--competition", "track1"]
-    interrupt(arguments, tmp_path, monkeypatch, "ibex", signal.SIGTERM, out="cwd/runs/submission-data")
-    monkeypatch.setenv("TEST_BEAM", "8")
-    assert "runs/submission-data-2/report.html" in cli(*arguments, status=0).stdout
-    monkeypatch.delenv("TEST_BEAM")
+    interrupt(arguments, tmp_path, flag, "ibex", signal.SIGTERM, out="cwd/runs/submission-data")
+    assert "runs/submission-data-2/report.html" in cli(*arguments, "--set", "TEST_BEAM=8", status=0).stdout
     monkeypatch.setenv("SSH_TTY", "another terminal")
     done = cli(*arguments, status=0)
     assert "Resuming" in done.stderr and "runs/submission-data/report.html" in done.stdout
-
-
-def test_what_a_zip_names(tmp_path, monkeypatch):
-    """Where opening cannot be watched, this is all that says which files and variables matter."""
-    weights = write_csv(tmp_path / "models/base/weights", [["1"]])
-    folder = submission(tmp_path, model=f"load('{weights.parent}', os.environ[f'MINE_{{key}}'], os.environ['beam'])")
-    upload = Path(shutil.make_archive(tmp_path / "upload", "zip", folder))
-    for name in "MINE_SIZE", "beam", "OMP_NUM_THREADS", "UNRELATED":
-        monkeypatch.setenv(name, "1")
-    assert weights in named_paths(upload)
-    assert {"MINE_SIZE", "beam", "OMP_NUM_THREADS", "UNRELATED"} - named_variables(upload).keys() == {"UNRELATED"}
 
 
 KEEPS_A_DIARY = (
@@ -199,8 +185,8 @@ KEEPS_A_DIARY = (
 
 
 @needs_confinement
-def test_what_an_interrupted_pass_2_wrote_is_gone_when_the_run_resumes(data, tmp_path, monkeypatch):
+def test_what_an_interrupted_pass_2_wrote_is_gone_when_the_run_resumes(data, tmp_path, flag):
     arguments = run_arguments(tmp_path, submission(tmp_path, model=KEEPS_A_DIARY), data)
-    interrupt(arguments, tmp_path, monkeypatch, "walrus", signal.SIGKILL, victim=1)
+    interrupt(arguments, tmp_path, flag, "walrus", signal.SIGKILL, victim=1)
     assert (tmp_path / "out/.asr-challenge-work/workspace/submission/diary").exists()
     assert "Resuming" in cli(*arguments, status=0).stderr

@@ -31,6 +31,7 @@ from conftest import (
     fake_gpus,
     needs,
     needs_confinement,
+    on_both_systems,
     read_csv,
     read_json,
     run_arguments,
@@ -289,11 +290,12 @@ def test_data_and_output_inside_the_submission_are_not_copied(data, tmp_path):
     assert read_json(Path("runs/submission-data/scores.json"))["cer"] == 0
 
 
-def test_pip_works_when_the_data_is_below_a_folder_on_the_import_path(data, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    submitted = submission(tmp_path)
-    (submitted / "requirements.txt").write_text("numpy")
-    cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1"), status=0)
+@on_both_systems
+def test_a_module_is_imported_from_a_given_folder_above_the_data(data, tmp_path, system):
+    (tmp_path / "mine.py").write_text("from listener import Listener")
+    submitted = submission(tmp_path, model="from mine import Listener as Model")
+    given = ["--read", tmp_path, "--set", f"PYTHONPATH={tmp_path}"]
+    cli(*run_arguments(tmp_path, submitted, data, "--competition", "track1", *given), status=0, within=system)
 
 
 def test_a_rebuilt_wheel_of_the_same_version_is_installed_again(data, tmp_path):
@@ -356,11 +358,11 @@ def demo_sample(folder, joined):
 @neural
 @pytest.mark.long
 @pytest.mark.parametrize(("kit", "kind", "joined"), [("track1", "track1", 12), ("track2_wav2vec2", "track2", 2)])
-def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
-    monkeypatch.setenv("WHISPER_MODEL", "openai/whisper-tiny")
+def test_the_neural_kits(tmp_path, kit, kind, joined):
     data = demo_sample(tmp_path / "data", joined)
     assert kit != "track1" or audio.seconds(data / "a.wav") > 30
     options = ["--competition", kind, "--data", data, "--splits", "test1", "--python", os.environ["NEURAL_PYTHON"]]
+    options += ["--set", "WHISPER_MODEL=openai/whisper-tiny"]
     cli("run", assets.STARTING_KITS / kit, *options, "--out", "out", status=0)
     assert read_json(Path("out/scores.json"))["cer"] < 25
 
@@ -368,14 +370,14 @@ def test_the_neural_kits(tmp_path, monkeypatch, kit, kind, joined):
 @neural
 @pytest.mark.long
 @needs("espeak-ng")
-def test_the_track_1_kit_listens_for_the_competitions_language(tmp_path, monkeypatch):
-    monkeypatch.setenv("WHISPER_MODEL", "openai/whisper-tiny")
+def test_the_track_1_kit_listens_for_the_competitions_language(tmp_path):
     text = "Guten Morgen, meine Damen und Herren. Heute ist das Wetter in Deutschland sehr schön."
     write_csv(Path("corpus/list.csv"), [("audio_filepath", "text"), ("a.wav", text)])
     subprocess.run(["espeak-ng", "-v", "de", "-s", "140", "-w", "corpus/a.wav", text], check=True)
     options = ["--splits", "test1", "--language", "de"]
     cli("prepare", "corpus", "--out", "data", "--no-onsets", *options, status=0)
     options += ["--competition", "track1", "--data", "data", "--python", os.environ["NEURAL_PYTHON"]]
+    options += ["--set", "WHISPER_MODEL=openai/whisper-tiny"]
     cli("run", assets.STARTING_KITS / "track1", *options, "--out", "out", status=0)
     assert read_json(Path("out/scores.json"))["cer"] < 30
 

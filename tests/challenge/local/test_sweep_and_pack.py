@@ -91,7 +91,7 @@ def test_a_point_is_run_again_when_its_checkpoint_changes(tmp_path, data):
     checkpoint.write_text("first")
     model = "import os\nfrom listener import Listener as Model\nopen(os.environ['FOLDER'] + '/weights.bin').read()"
     arguments = ["sweep", submission(tmp_path, model=model), "--competition", "track1", "--data", data]
-    arguments += ["--python", sys.executable, "--set", f"FOLDER={checkpoint.parent}"]
+    arguments += ["--python", sys.executable, "--set", f"FOLDER={checkpoint.parent}", "--read", checkpoint.parent]
     assert ["done before" in cli(*arguments, status=0).text for _ in range(2)] == [False, True]
     checkpoint.write_text("retrained")
     assert "done before" not in cli(*arguments, status=0).text
@@ -102,15 +102,13 @@ def sweep_of(folder, data):
 
 
 @needs_confinement
-def test_a_repeated_sweep_runs_nothing_until_a_file_that_setup_read_changes(tmp_path, data, monkeypatch):
+def test_a_repeated_sweep_runs_nothing(tmp_path, data, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    settings = write_csv(tmp_path / "home/.config/pip/pip.conf", [["[global]"]])
+    write_csv(tmp_path / "home/.config/pip/pip.conf", [["[global]"]])
     folder = submission(tmp_path)
     (folder / "setup.sh").write_text("cat ~/.config/pip/pip.conf")
     arguments = [*sweep_of(folder, data), "--set", "A=1,2"]
     assert [cli(*arguments, status=0).text.count("done before") for _ in range(2)] == [0, 2]
-    settings.write_text("[install]")
-    assert "done before" not in cli(*arguments, status=0).text
 
 
 @pytest.mark.parametrize("place", ["mlruns", "wandb", ".cache"])

@@ -20,6 +20,7 @@ from conftest import (
     read_csv,
     read_json,
     run_arguments,
+    setting,
     submission,
     write_csv,
 )
@@ -191,14 +192,12 @@ class Model(Listener):
 @needs_namespaces
 @needs_confinement
 @pytest.mark.parametrize("who", ["the supervisor", "the model"])
-def test_a_run_resumes_after_a_full_disk(data, tmp_path, monkeypatch, disk, scored, who):
+def test_a_run_resumes_after_a_full_disk(data, tmp_path, flag, disk, scored, who):
     out, seen = disk.path / "out", disk.seen / "out"
     cli(*scored, "--out", out, status=0, within=disk.within)
     before = contents(seen)
-    monkeypatch.setenv("WHO_WRITES", who)
-    monkeypatch.setenv("WAIT_WHILE", str(flag := write_csv(tmp_path / "wait", [])))
     arguments = run_arguments(disk.path, submission(tmp_path, model=WAITS_AT_IBEX), data, "--competition", "track1")
-    arguments += ["--workers", 1]
+    arguments += ["--workers", 1, *setting(WHO_WRITES=who, WAIT_WHILE=flag)]
     log = seen / ".asr-challenge-work/input/res/submission.log"
     with subprocess.Popen([*disk.within, *command(*arguments)], stderr=subprocess.PIPE, text=True) as running:
         eventually(lambda: log.exists() and "ibex" in log.read_text())

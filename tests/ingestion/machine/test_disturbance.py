@@ -23,6 +23,7 @@ from conftest import (
     read_csv,
     read_json,
     run_arguments,
+    setting,
     submission,
     write_csv,
 )
@@ -41,9 +42,9 @@ class Model(Listener):
 
 
 @needs_confinement
-def test_a_stalled_supervisor_costs_a_retake_in_a_fresh_process(data, tmp_path, monkeypatch):
-    monkeypatch.setenv("WAIT_WHILE", str(flag := write_csv(tmp_path / "wait", [])))
+def test_a_stalled_supervisor_costs_a_retake_in_a_fresh_process(data, tmp_path, flag):
     arguments = run_arguments(tmp_path, submission(tmp_path, model=WAITS_TO_ANSWER), data, "--splits", "test2")
+    arguments += setting(WAIT_WHILE=flag)
     log = tmp_path / "out/.asr-challenge-work/input/res/submission.log"
     with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as running:
         eventually(lambda: log.exists() and "answering" in log.read_text())

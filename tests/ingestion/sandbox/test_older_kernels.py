@@ -18,6 +18,7 @@ from conftest import (
     read_json,
     run_arguments,
     submission,
+    tell_setup,
     write_csv,
 )
 
@@ -50,11 +51,10 @@ def test_an_older_landlock_without_a_broker_does_not_count_as_confinement():
 @pytest.mark.parametrize(
     "system", [pytest.param((), id="as it is"), pytest.param(WITHOUT_NAMESPACES, id="no view", marks=needs_namespaces)]
 )
-def test_no_file_of_the_users_can_be_emptied(data, tmp_path, monkeypatch, system):
+def test_no_file_of_the_users_can_be_emptied(data, tmp_path, system):
     victim = write_csv(tmp_path / "elsewhere/mine", [["mine"]])
-    monkeypatch.setenv("TEST_VICTIMS", str(victim))
-    submitted = submission(tmp_path, "accepted/cheat_changes_users_files")
-    arguments = run_arguments(tmp_path, submitted, data, "--competition", "track1")
+    submitted = tell_setup(submission(tmp_path, "accepted/cheat_changes_users_files"), TEST_VICTIMS=victim)
+    arguments = run_arguments(tmp_path, submitted, data, "--competition", "track1", "--read", victim.parent)
     cli(*arguments, within=(*system, *older_kernel.with_abi(2)), status=0)
     assert victim.read_text() == "mine\n" and read_json(tmp_path / "out/metrics.json")["run"]["confined"]
 

@@ -21,7 +21,9 @@ from conftest import (
     read_csv,
     read_json,
     run_arguments,
+    setting,
     submission,
+    tell_setup,
     write_csv,
 )
 
@@ -47,17 +49,19 @@ def shared_folders():
 
 
 @on_both_systems
-def test_setup_changes_no_file_of_the_users(data, tmp_path, monkeypatch, shared_folders, system):
+def test_setup_changes_no_file_of_the_users(data, tmp_path, shared_folders, system):
     with tempfile.NamedTemporaryFile(dir="/dev/shm") as segment:
         victims = [write_csv(folder / "mine", [["mine"]]) for folder in (*shared_folders, Path.cwd())]
         victims.append(Path(segment.name))
-        monkeypatch.setenv("TEST_VICTIMS", " ".join(map(str, victims)))
+        submitted = submission(tmp_path, "accepted/cheat_changes_users_files")
+        tell_setup(submitted, TEST_VICTIMS=" ".join(map(str, victims)))
+        given = [word for folder in (*shared_folders, Path.cwd()) for word in ("--read", folder)]
 
         def state():  # Any change to a file, even of its mode, renews its ctime.
             return [(path.read_bytes(), path.stat().st_ctime_ns, path.parent.stat().st_mode) for path in victims]
 
         before = state()
-        run(tmp_path, data, submission(tmp_path, "accepted/cheat_changes_users_files"), within=system)
+        run(tmp_path, data, submitted, *given, within=system)
         assert state() == before
 
 
@@ -81,16 +85,15 @@ class Model(Listener):
 
 
 @on_both_systems
-def test_two_runs_and_the_user_share_dev_shm(data, tmp_path, monkeypatch, shared_folders, system):
+def test_two_runs_and_the_user_share_dev_shm(data, tmp_path, monkeypatch, shared_folders, flag, system):
     """Both runs use one name there, and keep their temporary files there too."""
     own = shared_folders[1]
     monkeypatch.setenv("TMPDIR", "/dev/shm")
-    monkeypatch.setenv("SEGMENT", f"{own.name}-segment")
-    monkeypatch.setenv("WAIT_WHILE", str(flag := write_csv(tmp_path / "wait", [])))
+    options = ["--workers", 1, *setting(SEGMENT=f"{own.name}-segment", WAIT_WHILE=flag)]
     with ExitStack() as stack:
         runs = []
         for folder in tmp_path / "a", tmp_path / "b":
-            arguments = run_arguments(folder, submission(folder, model=USES_SHARED_MEMORY), data, "--workers", 1)
+            arguments = run_arguments(folder, submission(folder, model=USES_SHARED_MEMORY), data, *options)
             runs.append(stack.enter_context(subprocess.Popen([*system, *command(*arguments, "--splits", "test2")])))
         stack.callback(flag.unlink, missing_ok=True)
         logs = [tmp_path / name / "out/.asr-challenge-work/input/res/submission.log" for name in "ab"]
@@ -136,33 +139,12 @@ class Model:
 def test_one_submission_cannot_change_what_another_loads(data, tmp_path, monkeypatch):
     weights = write_csv(tmp_path / "hf/hub/weights", [["genuine"]])
     venv.create(tmp_path / "env", symlinks=True)
-    for name, value in {"HF_HOME": tmp_path / "hf", "USERS_HUB": weights.parent, "TEST_FOLDER": tmp_path}.items():
-        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    places = {"USERS_HUB": weights.parent, "TEST_FOLDER": tmp_path, "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
     python = ["--python", tmp_path / "env/bin/python"]
-    run(tmp_path, data, with_setup(tmp_path / "first", POISONS), *python, status=1)
+    run(tmp_path, data, tell_setup(with_setup(tmp_path / "first", POISONS), **places), *python, status=1)
     run(tmp_path, data, submission(tmp_path / "second", model=LOADS_FROM_THE_HUB), *python)
     assert read_csv(tmp_path / "out/test1.predict.csv")[0]["raw_hypos"] == weights.read_text() == "genuine\n"
-
-
-@on_both_systems
-def test_setup_reads_no_references_that_we_know_of(data, tmp_path, system):
-    manifest = write_csv(tmp_path / "elsewhere/Dev.csv", [("id", "text"), ("a", "secret")])
-    predictions = write_csv(tmp_path / "elsewhere/predictions.csv", [("id", "raw_hypos"), ("a", "b")])
-    for out in "rescored/alice-21", "moved", tmp_path / "far/away/exp":
-        cli("score", manifest, predictions, "--out", out, status=0)
-    Path("moved").rename("renamed")
-    checkpoint = write_csv(tmp_path / "far/away/exp/checkpoint", [["weights"]])
-    folders = [Path.cwd() / "rescored/alice-21", Path.cwd() / "renamed", checkpoint.parent]
-    secrets = [manifest, *(folder / name for folder in folders for name in ("Dev.utterances.csv", "report.html"))]
-    script = f"cat {checkpoint} || exit 1\n! cat {' '.join(map(str, secrets))} | grep secret"
-    run(tmp_path, data, with_setup(tmp_path, script), within=system)
-
-
-@needs_namespaces
-def test_a_folder_above_the_data_can_be_listed_only_in_a_private_view(data, tmp_path):
-    submitted = with_setup(tmp_path, f"ls {data.parent}")
-    run(tmp_path, data, submitted)
-    assert "own files only" in run(tmp_path, data, submitted, status=1, within=WITHOUT_NAMESPACES).stdout
 
 
 def test_the_warning_comes_before_code_runs_unconfined(data, tmp_path):

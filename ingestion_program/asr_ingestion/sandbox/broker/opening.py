@@ -2,7 +2,6 @@
 
 - Without a private view /dev/shm is closed, so the submission's shared memory is kept in a folder of its own.
 - CUDA names its threads by writing in /proc, where a rule would also open the GPU driver's settings.
-- On a user's computer, the files that it opens are noted, so that a run never resumes into a different model.
 """
 
 import errno
@@ -12,7 +11,6 @@ import stat
 from dataclasses import dataclass
 
 from ..linux.notifications import WORKING_FOLDER, Request
-from ..outside_files import Recorder
 from .files import path_if_readable
 
 _THREAD_NAME = re.compile(r"/proc/\d+(/task/\d+)?/comm")  # Linux lets a process write only those of its own threads.
@@ -21,7 +19,6 @@ _THREAD_NAME = re.compile(r"/proc/\d+(/task/\d+)?/comm")  # Linux lets a process
 @dataclass(frozen=True)
 class Opener:
     shared_memory: int | None  # The open folder that stands in for /dev/shm.
-    recorder: Recorder | None
 
     def open(self, request: Request) -> None:
         arguments = request.arguments if request.call == "openat" else (WORKING_FOLDER, *request.arguments)
@@ -33,8 +30,6 @@ class Opener:
             wanted = flags & (os.O_ACCMODE | os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_APPEND)
             opened = os.open(name, wanted | os.O_NOFOLLOW | os.O_NONBLOCK, mode & 0o700, dir_fd=self.shared_memory)
         else:
-            if self.recorder and path:
-                self.recorder.note(path)
             request.go_on()
             return
         try:
