@@ -1,6 +1,7 @@
 """Codabench's competition.yaml, with our settings under `asr_challenge` and each phase's `splits`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from difflib import get_close_matches
@@ -10,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from asr_scoring.interface import DEFAULT_KIND, KINDS, InputError, Rules, Settings, Strict, quoted, read_text
+from asr_scoring.interface import DEFAULT_KIND, KINDS, InputError, Rules, Settings, Strict, first_few, quoted, read_text
 
 from . import assets
 from .problems import Problems
@@ -76,6 +77,7 @@ class Options(Settings):
 
 class _Splits(Strict):
     splits: Annotated[list[Annotated[str, Field(pattern=NAME)]], Field(min_length=1)]
+    ranked_on: Annotated[list[str], Field(min_length=1)] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,18 @@ class Competition:
     document: dict[str, Any]
     options: Options
     phase_splits: list[list[str]]
+    phase_ranked_on: list[list[str]]
+
+    def options_for(self, splits: Sequence[str]) -> Options:
+        """For a run of these splits. It is ranked as the last phase is that has just these."""
+        wanted = sorted(map(str.lower, splits))
+        for own, ranked_on in reversed(list(zip(self.phase_splits, self.phase_ranked_on, strict=True))):
+            if sorted(map(str.lower, own)) == wanted:
+                return self.options.model_copy(update={"ranked_on": tuple(ranked_on)})
+        return self.options
+
+    def ranked_in(self, phase: int) -> list[str]:
+        return self.phase_ranked_on[phase] or self.phase_splits[phase][-1:]
 
     @property
     def splits(self) -> list[str]:
@@ -157,12 +171,19 @@ def read_competition(name: str, problems: Problems) -> Competition:
         )
     for key in document:
         if key in {*Options.model_fields, *Rules.model_fields, "splits"}:
-            problems.add(f"{path}: {key} has no effect here. It belongs under {'a phase' if key == 'splits' else KEY}.")
+            place = "a phase" if key in _Splits.model_fields else KEY
+            problems.add(f"{path}: {key} has no effect here. It belongs under {place}.")
+    if "ranked_on" in given:
+        problems.add(f"{path}: {KEY}.ranked_on has no effect there. It belongs under a phase.")
     phases = document.get("phases")
     if not isinstance(phases, list) or not phases or not all(isinstance(phase, dict) for phase in phases):
         raise InputError(f"{path} needs a list of `phases`, each with its `splits`.")
-    splits = [_phase_splits(phase, f"{path}: phases.{number}.", problems) for number, phase in enumerate(phases)]
-    return Competition(name if name in assets.COMPETITIONS else path.stem, path, document, options, splits)
+    read = [_phase_splits(phase, f"{path}: phases.{number}.", problems) for number, phase in enumerate(phases)]
+    splits, ranked_on = [each.splits for each in read], [each.ranked_on or [] for each in read]
+    known = {split.lower() for each in splits for split in each}
+    if all(splits) and (unknown := [split for split in options.split_settings if split.lower() not in known]):
+        problems.add(f"{path}: {KEY}.split_settings: no phase has the split {first_few(unknown)}.")
+    return Competition(name if name in assets.COMPETITIONS else path.stem, path, document, options, splits, ranked_on)
 
 
 def parse_splits(text: str) -> list[str]:
@@ -202,8 +223,13 @@ def _parse(path: Path) -> dict[str, Any]:
     return document
 
 
-def _phase_splits(phase: dict[str, Any], where: str, problems: Problems) -> list[str]:
-    found = validated(_Splits, {key: phase[key] for key in phase if key == "splits"}, where, problems)
-    if found and len({name.lower() for name in found.splits}) < len(found.splits):
-        problems.add(f"{where}splits: a split is named twice.")
-    return found.splits if found else []
+def _phase_splits(phase: dict[str, Any], where: str, problems: Problems) -> _Splits:
+    found = validated(_Splits, {key: phase[key] for key in phase if key in _Splits.model_fields}, where, problems)
+    if not found:
+        return _Splits.model_construct(splits=[])
+    for key, names in ("splits", found.splits), ("ranked_on", found.ranked_on or []):
+        if len({name.lower() for name in names}) < len(names):
+            problems.add(f"{where}{key}: a split is named twice.")
+    if others := [name for name in found.ranked_on or () if name not in found.splits]:
+        problems.add(f"{where}ranked_on: {first_few(others)} is not among this phase's splits.")
+    return found

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from asr_scoring.interface import Metrics, figure, number, settings_of, span
+from asr_scoring.interface import METRICS, Metrics, in_words, number, settings_of, span
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -137,27 +137,31 @@ def print_result(document: Metrics, out: Path) -> None:
     splits = document["splits"]
     if splits:
         rows = [["Utterances", *(number(split["utterances"], 0) for split in splits.values())]]
+        columns: dict[str, Any] = dict(splits)
+        if len(ranked := document["summary"]["splits"]) > 1:
+            columns[in_words(ranked)] = document["summary"]["figures"]
+            rows[0].append("")
         for rate in settings_of(document).traits.rates:
-            rows.append([f"{rate.upper()} %", *(number(split[rate]) for split in splits.values())])
-            rows.append(["  95% interval", *(span(figure(split, f"{rate}_interval"), 1) for split in splits.values())])
-        rows += _latency_rows(document)
+            rows.append([METRICS[rate].heading, *(number(each.get(rate)) for each in columns.values())])
+            rows.append(["  95% interval", *(span(each.get(f"{rate}_interval"), 1) for each in columns.values())])
+        rows += _latency_rows(document, list(columns.values()))
         if all("real_time_factor" in split for split in splits.values()):
             label = "Real-time factor" + " (raised by a busy machine)" * document["run"].get("busy_in_pass1", False)
-            rows.append([label, *(number(split["real_time_factor"], 3) for split in splits.values())])
-        print_table(["", *splits], rows)
+            rows.append([label, *(number(each["real_time_factor"], 3) for each in columns.values())])
+        print_table(["", *columns], rows)
     for notice in document["notices"]:
         print(one_line(f"Note: {notice}"))
-    if splits and (advice := list(splits.values())[-1].get("advice")):
+    if splits and (advice := splits[document["summary"]["splits"][-1]].get("advice")):
         print(advice)
     print(f"Verdict: {document['verdict']}{' (an estimate)' if document['run']['estimate'] else ''}")
     print_reasons(document)
     print(plain(f"Report: {out / 'report.html'}"))
 
 
-def _latency_rows(document: Metrics) -> list[list[str]]:
+def _latency_rows(document: Metrics, columns: list[Any]) -> list[list[str]]:
     def row(label: str, *keys: str) -> list[list[str]]:
         """None at all, if no split has that figure."""
-        values: list[Any] = list(document["splits"].values())
+        values = columns
         for key in keys:
             values = [each.get(key) if each else None for each in values]
         cells = [span((each[0], each[1]), 0) if isinstance(each, tuple | list) else number(each, 1) for each in values]

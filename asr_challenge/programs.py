@@ -26,6 +26,7 @@ def program_files(program: Program) -> dict[str, Path]:
 
 
 def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) -> Job:
+    languages = {options.of_split(split).language or "en" for split in digests}
     return Job(
         streams=options.traits.streams,
         splits=list(digests),
@@ -37,7 +38,7 @@ def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) ->
         memory_mb=options.memory_mb,
         allow_network=options.allow_network,
         device="gpu" if options.on_gpus else "cpu",
-        language=options.language or "en",
+        language=languages.pop() if len(languages) == 1 else None,
         place=place,
     )
 

@@ -70,10 +70,10 @@ def run(
 
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
     submission = submission or assets.STARTING_KITS / chosen.options.kind
-    options, image = chosen.options.model_copy(update=changes), chosen.image if docker else None
     default = Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
     data = data or assets.DEMO_DATA
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
+    options, image = chosen.options_for(names).model_copy(update=changes), chosen.image if docker else None
     selection = Selection(limit, tuple(dict.fromkeys(filter(None, map(str.strip, (ids or "").split(","))))))
     if ids is not None and not selection:
         raise typer.BadParameter("--ids takes the ids of utterances, as in u1,u2.")
@@ -139,7 +139,7 @@ def sweep(
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
     base = Rehearsal(
         submission,
-        chosen.options,
+        chosen.options_for(names),
         out,
         python,
         fresh=fresh,

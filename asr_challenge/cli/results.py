@@ -129,7 +129,7 @@ def rank(
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--competition", metavar="C", help="Take its `primary`, `rules.max_cer` and `prize`."),
+        typer.Option("--competition", metavar="C", help="Take its metrics, `rules.max_cer` and `prize`."),
     ] = None,
     prize: Annotated[
         str | None,
@@ -144,7 +144,7 @@ def rank(
     options = competition.load(name).options if name else None
     missing = entries.require_complete(results, exclude or [])
     exclude = [name for name in exclude or [] if name not in missing]
-    found, notes = entries.read(results, teams, options.primary if options else None, without=missing)
+    found, notes = entries.read(results, teams, options.traits if options else None, without=missing)
     max_cer = options.rules.max_cer if options else None
     prize = prize or (options.prize if options else None)
     amount, currency = ranking.parse_prize(prize) if prize else (None, "")

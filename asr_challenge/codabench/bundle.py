@@ -15,13 +15,13 @@ from pathlib import Path
 
 import yaml
 
-from asr_scoring.interface import ScoringJob, write_table
+from asr_scoring.interface import ERROR_RATES, METRICS, ScoringJob, Settings, Transcripts, evaluate, write_table
 
 from .. import archives
 from ..archives import Members, write_zip
 from ..competition import Competition, read_competition
 from ..data import dataset, leaks
-from ..data.design import check_design
+from ..data.design import check_design, require_different_ids
 from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job, is_clutter, job_json, program_files
@@ -32,6 +32,7 @@ from .folder_names import check_folder_names
 from .pages import collect_pages
 
 MARKER = "written-by-asr-challenge"
+WHOLE_LIST = "test list.csv"  # No split can have this name.
 _MAX_WARNINGS = 20
 _GRACE_HOURS = 7 * 24
 
@@ -76,6 +77,10 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         with problems.noting(prefix=f"{competition.path}: "):
             parse_prize(competition.options.prize)
     _check_references(splits, problems)
+    if not problems.lines:
+        _check_metrics(splits, competition.options.scoring, problems)
+    for names in competition.phase_splits if not kind.runs_code else ():
+        require_different_ids([split for split in splits if split.name in names], problems)
     check_design(splits, problems, display.track)
     worker_data = out / "worker_data" / (folder or "")
     check_folder_names(competition, folder, problems)
@@ -168,6 +173,15 @@ def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
             problems.warnings.append(f"{split.name} has {len(split.wordless):,} rows with empty references in all.")
 
 
+def _check_metrics(splits: list[dataset.Split], settings: Settings, problems: Problems) -> None:
+    """A leaderboard needs every column. Scoring silence shows whether the manifests give them."""
+    if others := [name for name in settings.traits.rates if name not in ERROR_RATES]:
+        for split in splits:
+            terms = evaluate(Transcripts(split.name, split.manifest, {}), settings).metric_terms
+            for name in (name for name in others if terms[name].value is None):
+                problems.add(f"{split.manifest.path}: for the metric {name}, it needs {METRICS[name].needs}.")
+
+
 def _reminders(competition: Competition, document: schema.Document) -> list[str]:
     *earlier, last = competition.phase_splits
     options, reminders = competition.options, []
@@ -177,8 +191,11 @@ def _reminders(competition: Competition, document: schema.Document) -> list[str]
         reminders.append("no `contact` is set, so the pages name nobody for participants to ask.")
     if "/" not in document.docker_image:
         reminders.append(f"docker_image {document.docker_image} names no registry, so workers cannot pull it.")
-    if any(last[-1] in each for each in earlier):
-        reminders.append(f"{last[-1]} decides the ranking, but an earlier phase already shows its scores.")
+    for split in competition.ranked_in(-1):
+        if any(split in each for each in earlier):
+            reminders.append(f"{split} decides the ranking, but an earlier phase already shows its scores.")
+    if options.traits.primary.higher_is_better and not options.rules.max_cer:
+        reminders.append(f"extra words cost nothing in {options.traits.primary.in_words}. Set rules.max_cer too.")
     if options.traits.streams and all(map(options.rules.exempts, last)):
         reminders.append(
             "the first-word rules cover none of the last phase's splits, so a guessed first word can win. "
@@ -246,9 +263,9 @@ class _Bundle:
         if re.fullmatch(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", self.competition.options.contact):
             written.setdefault("contact_email", self.competition.options.contact)
         board = written["leaderboards"][0]
-        given = {column["key"]: column for column in board["columns"]}
+        given = {column["key"]: column for column in board.get("columns", ())}
         board["columns"] = [
-            {**given.get(key, {"key": key, "title": key.upper(), "sorting": "asc", "precision": 2}), "index": index}
+            {**given.get(key, schema.column_for(key)), "index": index}
             for index, key in enumerate(self.competition.options.traits.columns)
         ]
         for section, key in ((written, "image"), (written, "terms"), *((page, "file") for page in written["pages"])):
@@ -276,20 +293,23 @@ class _Bundle:
         tool = starting_kit.tool_for(self.competition, hours)
         if own := starting_kit.organizers_own(self.competition, name):
             return {**starting_kit.unpacked_kit(own, self.scratch / "kits" / name), **tool}
-        is_blank = not self.competition.options.traits.runs_code and not is_demo
-        lines = len(self.splits[splits[-1]].manifest.utterances) if is_blank else None
+        is_blank = not self.competition.options.traits.runs_code and not (is_demo and splits == ["test1"])
+        lines = sum(len(self.splits[split].manifest.utterances) for split in splits) if is_blank else None
         return {**starting_kit.stock_kit(self.competition, lines), **tool}
 
     def _phase_zips(self, number: int, phase: schema.Phase, is_demo: bool) -> dict[str, Members]:
         options, splits = self.competition.options, self.competition.phase_splits[number]
+        uploaded = splits if options.traits.runs_code else schema.uploaded_in(self.competition, self.document, number)
         task = next(task for task in self.document.tasks if task.index == phase.tasks[0])
         # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
         not_before = phase.start if number else None
         not_after = _last_start(phase, options.grace_hours)
+        ranked_on = {"ranked_on": tuple(self.competition.ranked_in(number))}
         scoring = ScoringJob(
-            settings=options.scoring.for_splits(splits),
+            settings=options.scoring.model_copy(update=ranked_on).for_splits(splits),
             splits=splits,
-            digests={name: self._references[name] for name in splits},
+            uploaded=[] if uploaded == splits else uploaded,
+            digests={name: self._references[name] for name in uploaded},
             data_folder=self.data_folder,
             not_before=not_before,
             not_after=None if options.traits.runs_code else not_after,
@@ -298,13 +318,13 @@ class _Bundle:
             task.scoring_program: program_files("scoring"),
             task.reference_data: {
                 "settings.json": scoring.model_dump_json(indent=2).encode(),
-                **self._embedded("reference", splits),
+                **self._embedded("reference", uploaded),
             },
         }
         if phase.starting_kit:
-            zips[phase.starting_kit] = self._starting_kit(phase.starting_kit, splits, is_demo)
+            zips[phase.starting_kit] = self._starting_kit(phase.starting_kit, uploaded, is_demo)
         if not options.traits.runs_code:
-            return {**zips, phase.public_data: self.handout(splits)} if self._has_public_data else zips
+            return {**zips, phase.public_data: self.handout(uploaded)} if self._has_public_data else zips
         job = replace(
             ingestion_job(options, {name: self._inputs[name] for name in splits}, "codabench"),
             data_folder=self.data_folder,
@@ -329,12 +349,18 @@ class _Bundle:
     def handout(self, splits: list[str]) -> Members:
         """The test list, in the order that transcripts.txt must follow, and its audio."""
         members: dict[str, Path] = {}
+        whole_list = []
         for name in splits:
             copies = sorted((self.scratch / "input/audio" / name).glob("*/[0-9]*.wav"))
             audio = {f"audio/{name}/{path.name}": path for path in copies}
-            rows = zip(self.splits[name].manifest.utterances, audio, strict=True)
+            rows = list(zip(self.splits[name].manifest.utterances, audio, strict=True))
+            whole_list += rows
             write_table(self.scratch / f"{name}.csv", ("id", "audio_filepath"), rows)
             members |= {f"{name}.csv": self.scratch / f"{name}.csv", **audio}
+        numbers = range(len(self.document.phases))
+        if splits[1:] and any(splits == schema.uploaded_in(self.competition, self.document, n) for n in numbers):
+            write_table(self.scratch / WHOLE_LIST, ("id", "audio_filepath"), whole_list)
+            members[WHOLE_LIST] = self.scratch / WHOLE_LIST
         return members
 
     def gather_worker_data(self) -> None:

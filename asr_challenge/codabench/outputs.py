@@ -61,7 +61,7 @@ def _explain_failure(outputs: Outputs, kind: Kind, folder: Path, say: Say) -> No
     failure = NotScored(
         "failed" if shown.verdict == "failed" else "organizer_error", stage[1] if stage else "worker", message
     )
-    write_result(Result(Settings(kind=kind.name, primary=kind.rates[0]), failure=failure), folder, local=False)
+    write_result(Result(Settings(kind=kind.name, metrics=kind.rates), failure=failure), folder, local=False)
     if kind.runs_code:
         try:
             _extract(outputs.prediction_result, lambda name: name if name in (RECORD, LOG) else None, folder, say)

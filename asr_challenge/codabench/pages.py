@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from asr_scoring.interface import InputError, read_text
+from asr_scoring.interface import METRICS, InputError, in_words, read_text
 
 from ..competition import Competition, Options
 from ..problems import Problems
@@ -57,7 +57,8 @@ def _template_values(options: Options) -> dict[str, object]:
     return {
         **dict(options),
         "time_limit": options.seconds_a_split,
-        "rate_names": {"cer": "character error rate (CER)", "wer": "word error rate (WER)"},
+        "rate_names": {name: metric.in_words for name, metric in METRICS.items()},
+        "known_metrics": METRICS,
         "traits": options.traits,
         "normalizer_traits": options.text,
         "described_rules": rules,
@@ -75,13 +76,15 @@ def _page(path: Path, competition: Competition, document: Document | None, has_p
     text = read_text(path).replace("\r\n", "\n")
     if path.suffix == ".jinja" and document:
         phases = [
-            {**dict(phase), "splits": splits}
-            for phase, splits in zip(document.phases, competition.phase_splits, strict=True)
+            {**dict(phase), "splits": splits, "ranked_on": competition.ranked_in(number)}
+            for number, (phase, splits) in enumerate(zip(document.phases, competition.phase_splits, strict=True))
         ]
         values = _template_values(competition.options)
         values |= {"description": dict(document).get("description") or "", "has_public_data": has_public_data}
         values["board_is_by_choice"] = document.leaderboards[0].submission_rule.startswith("Add")
         environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+        values["settings_by_split"] = {name: competition.options.of_split(name) for name in competition.splits}
+        environment.filters["in_words"] = in_words
         environment.tests["exempt"] = competition.options.rules.exempts
         try:
             text = (

@@ -8,12 +8,13 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from asr_scoring.interface import KINDS
+from asr_scoring.interface import KINDS, METRICS
 
 from ..competition import Competition, validated
 from ..problems import Problems
 from ..results.entries import column_key
 
+_TIMES = {"latency_ms": "Latency (ms)", "ttft_stable_ms": "TTFT-stable (ms)", "ttlt_ms": "TTLT (ms)"}
 MARGIN_S = 60  # At least this much lies between ingestion's own time limit and Codabench's.
 
 
@@ -89,7 +90,7 @@ class Leaderboard(_Section):
     submission_rule: Literal[
         "Add", "Add_And_Delete", "Add_And_Delete_Multiple", "Force_Last", "Force_Latest_Multiple", "Force_Best"
     ] = "Add"
-    columns: list[Column]
+    columns: list[Column] = []  # `bundle` makes those that are not given.
 
 
 class Document(_Section):
@@ -143,26 +144,50 @@ def _phase(competition: Competition, number: int, phase: Phase) -> list[str]:
         found.append("the first phase cannot have auto_migrate_to_this_phase")
     if phase.execution_time_limit < needed:
         found.append(f"its execution_time_limit must be at least {needed}: time_limit for each split, and {MARGIN_S} s")
-    if not competition.options.traits.runs_code and len(splits) > 1:
-        found.append("it can have only one split, since a submission is one file of transcripts")
+    if not competition.options.traits.runs_code and phase.auto_migrate_to_this_phase and number:
+        earlier = competition.phase_splits[number - 1]
+        if splits[: len(earlier)] != earlier:
+            found.append(f"it scores the same files again, so its splits must start with {', '.join(earlier)}")
     return [f"phase {phase.name!r}: {problem}" for problem in found]
+
+
+def uploaded_in(competition: Competition, document: Document, number: int) -> list[str]:
+    """The splits that a file of transcripts covers in this phase: also those that are scored once it has migrated."""
+    while number + 1 < len(document.phases) and document.phases[number + 1].auto_migrate_to_this_phase:
+        number += 1
+    return competition.phase_splits[number]
+
+
+def column_for(key: str) -> dict[str, object]:
+    if key in METRICS:
+        metric = METRICS[key]
+        return {
+            "key": key,
+            "title": metric.title,
+            "sorting": "desc" if metric.higher_is_better else "asc",
+            "precision": 2,
+        }
+    if key == "eligible":
+        return {"key": key, "title": "Eligible", "sorting": "desc", "precision": 0}
+    return {"key": key, "title": _TIMES[key], "sorting": "asc", "precision": 1}
 
 
 def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
     kind = competition.options.traits
     columns = sorted(board.columns, key=lambda column: column.index)
     found = []
-    # `bundle` itself moves the primary rate to the front, so the kind's usual order will do.
-    accepted = [list(enumerate(each.columns)) for each in (kind, KINDS[kind.name])]
+    # `bundle` itself makes the columns of `metrics` and moves `primary` to the front, so the usual ones will do.
+    accepted = [list(enumerate(each)) for each in (kind.columns, KINDS[kind.name].columns, ())]
     if [(column.index, column.key) for column in columns] not in accepted or board.primary_index:
         found.append(f"the columns must be {', '.join(kind.columns)}, indexed from 0, with primary_index 0")
-    for column in columns:
-        if column.sorting != (sorting := "desc" if column.key == "eligible" else "asc"):
+    for column in (each for each in columns if each.key in kind.columns):
+        usual = column_for(column.key)
+        if column.sorting != (sorting := usual["sorting"]):
             found.append(f"column {column.key} needs sorting: {sorting}, or the worst entry ranks first")
         if column.hidden:
             found.append(f"column {column.key} is hidden, which keeps it out of the order but not out of public view")
         if column_key(column.title) != column.key:
-            found.append(f"column {column.key} needs a title that `rank` will know it by, such as {column.key.upper()}")
+            found.append(f"column {column.key} needs a title that `rank` will know it by, such as {usual['title']}")
     if kind.streams and "Multiple" not in board.submission_rule:
         found.append(
             f"{board.submission_rule} keeps one entry a user, hiding frontier points; use Add_And_Delete_Multiple"

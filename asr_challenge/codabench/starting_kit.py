@@ -67,7 +67,10 @@ def _settings(competition: Competition, test_hours: float) -> bytes:
     document = {
         "docker_image": competition.image,
         KEY: {"test_hours": float(f"{test_hours:.3g}"), **given},
-        "phases": [{"splits": splits} for splits in competition.phase_splits],
+        "phases": [
+            {key: phase[key] for key in ("splits", "ranked_on") if key in phase}
+            for phase in competition.document["phases"]
+        ],
     }
     return yaml.safe_dump(document, sort_keys=False).encode()
 

@@ -116,9 +116,12 @@ def find_manifest(folder: Path, name: str) -> Path:
 
 def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track: Tracker) -> Split | None:
     """None if the selection has none of its utterances."""
-    manifest = read_manifest(find_manifest(folder, name), needs.settings.groups, problems.of_kind(f"bad ids in {name}"))
+    settings, path = needs.settings.of_split(name), find_manifest(folder, name)
+    manifest = read_manifest(
+        path, settings.groups, problems.of_kind(f"bad ids in {name}"), None, settings.metric_columns
+    )
     with problems.noting():
-        problems.warnings += map(str, check_references(manifest, needs.settings))
+        problems.warnings += map(str, check_references(manifest, settings))
     onsets, report = {}, problems.of_kind(f"bad streaming rows of {name}")
     if needs.onsets and (has_streaming_manifest(folder, name) or not needs.may_lack_onsets):
         with problems.noting():
@@ -137,7 +140,7 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
         split.without_onsets.extend(in_fair_order(others)[:STREAMED_WITHOUT_ONSETS])
     for utterance in track(_recording_by_recording(split), f"Checking {name}"):
         with problems.noting(f"rows of {name} with bad markup"):
-            if not any(references_of(utterance, manifest, needs.settings.text)):
+            if not any(references_of(utterance, manifest, settings.text)):
                 split.wordless.append(utterance)
         with problems.noting(f"rows of {name} with bad audio", prefix=f"{manifest.where(utterance)}: "):
             if needs.audio and not utterance.audio:
@@ -198,13 +201,13 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
 
 def write_references(split: Split, settings: Settings, folder: Path) -> str:
     """Returns their digest."""
-    utterances = split.manifest.utterances.values()
+    utterances, settings = split.manifest.utterances.values(), settings.of_split(split.name)
     normalized = any(given_references(each, settings.text) for each in utterances)
-    header = ("id", "speaker", *settings.groups, *(NORMALIZED if normalized else ["text"]))
+    header = ("id", "speaker", *settings.groups, *(NORMALIZED if normalized else ["text"]), *settings.metric_columns)
     rows = []
     for each in utterances:
         texts = references_of(each, split.manifest, settings.text) if normalized else [each.text or ""]
-        rows.append((each.id, each.speaker, *each.groups, *texts))
+        rows.append((each.id, each.speaker, *each.groups, *texts, *each.cells))
     paths = [write_manifest(folder, split.name, header, rows)]
     if split.streamed:
         paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.streamed.items()))

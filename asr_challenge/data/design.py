@@ -1,7 +1,7 @@
 """Finds what would make a competition unfair, though each file of its data is valid."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -25,6 +25,14 @@ def check_design(splits: Sequence[Split], problems: Problems, track: Tracker) ->
         _check_speakers(first, second, problems)
     for split in splits:
         _check_onsets(split, problems, track)
+
+
+def require_different_ids(splits: Sequence[Split], problems: Problems) -> None:
+    """For splits that one file of transcripts covers."""
+    counts = Counter(id_ for split in splits for id_ in split.manifest.utterances)
+    if shared := [id_ for id_, count in counts.items() if count > 1]:
+        names = " and ".join(split.name for split in splits)
+        problems.add(f"One file of transcripts covers {names}, so their ids must differ. {first_few(shared)} does not.")
 
 
 def _digests_of_equally_long_clips(splits: Sequence[Split], track: Tracker) -> dict[str, dict[str, bytes]]:

@@ -46,7 +46,7 @@ class PrivateData:
         self._recordings_by_size: dict[int, set[Path]] = defaultdict(set)
         self._clips_by_length: dict[int, list[tuple[Split, Utterance]]] = defaultdict(list)
         for split in splits:
-            self._add_text(split, settings)
+            self._add_text(split, settings.of_split(split.name))
             for each in split.manifest.utterances.values() if audio_is_private else ():
                 self._recordings_by_size[split.audio(each).stat().st_size].add(split.audio(each))
                 self._clips_by_length[round(split.seconds[each.id] * SAMPLE_RATE)].append((split, each))

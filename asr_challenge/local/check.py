@@ -95,7 +95,8 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
             splits = rehearsal.read_data(request.data, competition.phase_splits[-1], display)
         else:
             rules = options.rules.model_copy(update=_WITHOUT_REFERENCES)
-            on_one_worker, hidden = options.model_copy(update={"workers": 1, "rules": rules}), [request.data.resolve()]
+            changes = {"workers": 1, "rules": rules, "metrics": (), "primary": "cer"}
+            on_one_worker, hidden = options.model_copy(update=changes), [request.data.resolve()]
             rehearsal = Rehearsal(
                 zipped, on_one_worker, out, request.python, hidden, like_a_worker=request.submission.resolve()
             )

@@ -23,6 +23,7 @@ from asr_scoring.interface import (
 
 from ..competition import Options
 from ..data import dataset
+from ..data.design import require_different_ids
 from ..data.listening import recordings_of
 from ..data.selection import Selection
 from ..display import Display, one_line
@@ -114,6 +115,8 @@ class Rehearsal:
             settings, runs_code, settings.traits.streams, may_lack_onsets=True, selection=self.selection
         )
         splits = dataset.read(folder, names, needs, problems, display.track)
+        if not runs_code:
+            require_different_ids(splits, problems)
         try:
             problems.refuse()
         except InputError as error:

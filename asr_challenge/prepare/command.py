@@ -112,13 +112,15 @@ def _check(out: Path, settings: Settings, summary: Summary, display: Display) ->
     """Reads the data folder as `bundle` will."""
     problems, read = Problems(), []
     for split in summary.splits:
-        needs = dataset.Needs(settings, audio=True, onsets=bool(split.subset.onsets))
+        # A split from another corpus may be in another language, for which any text is right.
+        own = settings if split.is_from_the_corpus else Settings(normalizer="plain", groups=settings.groups)
+        needs = dataset.Needs(own, audio=True, onsets=bool(split.subset.onsets))
         read += dataset.read(out, [split.name], needs, problems, display.track)
     check_design(read, problems, display.track)
     summary.problems += problems.lines
     summary.notes += problems.warnings
     if not settings.text.english_only:
-        summary.notes.append(f"Set `language: {settings.language}` in the competition file.")
+        summary.notes.append(f"Set `language: {settings.language}` in the competition file, or for these splits.")
     if not {"test1", "test2"} <= {split.name.lower() for split in summary.splits}:
         summary.notes.append(
             "The supplied competition files run the splits test1 and test2. Put your own splits' names in each "

@@ -30,6 +30,7 @@ class PreparedSplit:
     name: str
     clips: list[Clip]
     subset: Subset
+    is_from_the_corpus: bool = True  # Otherwise the folder had it already.
 
     @property
     def whole(self) -> Part:

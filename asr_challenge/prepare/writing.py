@@ -166,7 +166,7 @@ class DataFolder:
         for name, each in others.items():
             clips, _ = _measure([entry for entry in entries if entry.split == name], self.display)
             if clips:
-                self.summary.splits.append(PreparedSplit(name, clips, Subset(each.remembered.onsets, [])))
+                self.summary.splits.append(PreparedSplit(name, clips, Subset(each.remembered.onsets, []), False))
                 self.summary.dropped = list(dict.fromkeys([*self.summary.dropped, *each.remembered.dropped]))
                 places |= {clip.path: clip.path for clip in clips}
         return places

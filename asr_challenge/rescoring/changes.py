@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from asr_scoring.interface import Metrics, write_table
 
 from ..display import print_table
 from ..results.provenance import read_provenance
-from ..results.ranking import DECIMALS, MEASURES, Entry, in_order_of_rank
+from ..results.ranking import DECIMALS, Entry, in_order_of_rank, why_left_out
 from ..results.run_entries import entry_of
 from .stored import StoredRun
 
@@ -19,9 +20,10 @@ class Standing(NamedTuple):
     broken_rules: str
     rank: int | None  # Among the runs of its track and phase that compete.
     winner: bool
-    cer: float | None
-    wer: float | None
-    latency_ms: float | None
+    figures: dict[str, float]
+
+    def cells(self, keys: Sequence[str]) -> list[object]:
+        return [self.verdict, self.broken_rules, self.rank, int(self.winner), *map(self.figures.get, keys)]
 
     @property
     def shown(self) -> tuple[str, str]:
@@ -48,27 +50,30 @@ def _standings(runs: Sequence[StoredRun], documents: Mapping[str, Metrics]) -> d
     for run in (run for run in runs if run.name in documents):
         document, provenance = documents[run.name], read_provenance(run.folder)
         entries[run.name] = entry = entry_of(run.name, document, provenance)
-        if entry.scored and entry.eligible and not entry.disturbed and not entry.estimate and not entry.set_aside:
+        if not why_left_out(entry):
             rivals[entry.kind, tuple(document["splits"])].append(entry)
     places = {place.entry.system: place for group in rivals.values() for place in in_order_of_rank(group)}
     standings = {}
     for name, entry in entries.items():
-        place, measured = places.get(name), (getattr(entry, key) for key in MEASURES)
+        place = places.get(name)
         standings[name] = Standing(
             documents[name]["verdict"],
             ", ".join(dict.fromkeys(entry.broken_rules)),
             place.rank if place else None,
             bool(place and place.winner),
-            *(None if value is None else round(value, DECIMALS) for value in measured),
+            {key: round(value, DECIMALS) for key, value in entry.figures.items()},
         )
     return standings
 
 
 def write_changes(changes: Sequence[Change], path: Path) -> None:
-    header = ["run", *(f"{key}_{when}" for key in Standing._fields for when in ("before", "after"))]
-    pairs = ((each.run, zip(each.before, each.after, strict=True)) for each in changes)
+    found = (key for each in changes for key in each.before.figures | each.after.figures)
+    keys = list(dict.fromkeys(("cer", "wer", "latency_ms", *found)))
+    names = ("verdict", "broken_rules", "rank", "winner", *keys)
+    header = ["run", *(f"{name}_{when}" for name in names for when in ("before", "after"))]
     rows = (
-        [run, *(int(cell) if type(cell) is bool else cell for pair in both for cell in pair)] for run, both in pairs
+        [each.run, *chain.from_iterable(zip(each.before.cells(keys), each.after.cells(keys), strict=True))]
+        for each in changes
     )
     write_table(path, header, rows)
 
@@ -89,5 +94,5 @@ def print_changes(changes: Sequence[Change]) -> None:
         print_table(["Run", "Verdict", "Rank"], rows, left=(0, 1, 2))
     verdicts = sum(each.before.verdict != each.after.verdict for each in changes)
     ranks = sum(each.before.rank != each.after.rank for each in changes)
-    scores = sum(any(getattr(each.before, key) != getattr(each.after, key) for key in MEASURES) for each in changes)
+    scores = sum(each.before.figures != each.after.figures for each in changes)
     print(f"Runs with a new verdict: {verdicts:,}; with a new rank: {ranks:,}; with new scores: {scores:,}.")

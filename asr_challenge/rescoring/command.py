@@ -107,8 +107,9 @@ def _prepare(runs: Sequence[StoredRun], data: Path, display: Display) -> dict[st
     with noting_assumptions() as notices:
         for run, split in ((each, split) for each in runs for split in each.splits):
             if (key := key_of(run, split)) not in ready:
-                manifest = read_manifest(dataset.find_manifest(data, split), run.settings.groups)
-                ready[key] = ReadySplit(prepare_references(manifest, run.settings, display.track), {})
+                path, settings = dataset.find_manifest(data, split), run.settings.of_split(split)
+                manifest = read_manifest(path, settings.groups, metric_columns=settings.metric_columns)
+                ready[key] = ReadySplit(prepare_references(manifest, settings, display.track), {})
             if run.partials(split) and run.had_onsets(split) and not ready[key].onsets:
                 streaming = dataset.find_manifest(data, f"{split}_streaming")
                 ready[key].onsets.update(read_onsets(streaming, ready[key].references.manifest))

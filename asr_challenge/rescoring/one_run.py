@@ -37,7 +37,8 @@ class ReadySplit:
 
 def key_of(run: StoredRun, split: str) -> str:
     """Runs with the same key for a split can share its normalized references."""
-    return f"{split.lower()} {run.settings.model_dump_json(include={'language', 'normalizer', 'groups'})}"
+    settings = run.settings.of_split(split)
+    return f"{split.lower()} {settings.language} {settings.normalizer} {settings.groups} {settings.metric_columns}"
 
 
 @dataclass(frozen=True)

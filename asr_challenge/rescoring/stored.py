@@ -20,7 +20,7 @@ class StoredRun:
     name: str
     earlier: Metrics | None
     settings: Settings  # Those to score it with now.
-    splits: dict[str, Path]  # Each one's predictions, with the ranked split last. Empty for a run that failed.
+    splits: dict[str, Path]  # Each one's predictions, in the order that they ran in. Empty for a run that failed.
 
     def partials(self, split: str) -> Path | None:
         path = self.splits[split].with_name(self.splits[split].name.replace(_PREDICTIONS, ".partial_results.json"))
@@ -72,6 +72,8 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
         raise InputError(f"{folder} holds no <split>{_PREDICTIONS}. Give a folder that `run` or `fetch` wrote.")
     order = [each.lower() for each in (earlier["splits"] if earlier else competition.splits if competition else ())]
     in_order = sorted(held, key=lambda split: order.index(split.lower()) if split.lower() in order else -1)
+    if competition:
+        settings = competition.options_for(in_order).scoring
     run = StoredRun(folder, name, earlier, settings, {split: held[split] for split in in_order})
     for split, figures in earlier["splits"].items() if earlier else ():
         # Scoring the rest alone could accept an entry that was rejected for what is missing.

@@ -70,10 +70,10 @@ class Chart:
 
 def chart_of(kind: Kind, places: Sequence[RankedEntry], name_of: Callable[[Entry], str]) -> Chart:
     """Without latency, the entries stand in the order of their ranks."""
-    rate, marks = kind.rates[0].upper(), []
+    rate, marks = kind.primary.title, []
     for place in places:
         entry = place.entry
-        y, latency = entry.point
+        y, latency = entry.figures[kind.rates[0]], entry.point[1]
         whose = "" if entry.team == entry.system else f", of {entry.team}"
         figures = f"{rate} {number(y)}%" + (f", latency {number(latency, 0)} ms" if kind.streams else "")
         description = f"{clip(entry.system)}{clip(whose)}: {figures}. Rank {place.rank}."

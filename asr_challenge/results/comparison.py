@@ -1,28 +1,33 @@
 """`asr-challenge compare`: runs' stored counts and times, and the paired bootstrap over their speakers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from itertools import combinations, count, product
 from pathlib import Path
+from statistics import fmean
 from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 
 from asr_scoring.interface import (
+    METRICS,
     Difference,
     InputError,
+    figure,
     first_few,
     group,
     holm,
+    in_words,
+    large_groups,
+    mean_difference,
     number_units,
     paired,
     paired_latency,
-    rate_terms,
     settings_of,
 )
 
-from .run_folder import require_same_onsets, require_same_rates
+from .run_folder import require_comparable
 from .scored_run import ScoredRun, Utterances
 
 Json = dict[str, Any]
@@ -33,33 +38,36 @@ _LARGEST_CHANGES = 15  # In each direction.
 
 
 def compare(folders: Sequence[Path]) -> Json:
-    """Two runs are compared on each split and group. More are compared in pairs, on the last split as a whole."""
+    """Two runs are compared on each split and group. More are compared in pairs, on their scores as a whole."""
     if len(folders) < 2:
         raise InputError("Give two or more runs to compare.")
     letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
     runs = [ScoredRun(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
     pairs = [_compare_pair(a, b, in_full=len(runs) == 2) for a, b in combinations(runs, 2)]
-    if len(splits := {list(pair["splits"])[-1] for pair in pairs}) > 1:
+    if len(splits := {in_words(pair["ranked_on"]) for pair in pairs}) > 1:
         raise InputError(f"The runs do not all end with one split: they have {first_few(sorted(splits))}.")
-    _correct([ranked_split(pair)["overall"] for pair in pairs], pairs)
+    _correct(pairs)
     for pair in pairs:
         pair["conclusion"] = _conclusion(pair)
-    listed = [run.summary(list(pairs[0]["splits"])[-1], ranked_split(pairs[0])["data"]) for run in runs]
-    about = {"format": 2, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
+    ranked = {name: pairs[0]["splits"][name]["data"] for name in pairs[0]["ranked_on"]}
+    listed = [run.summary(_means(run, ranked.values()), list(ranked)) for run in runs]
+    about = {"format": 3, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
     if len(pairs) == 1:
         return {**about, **pairs[0]}
     return {**about, "conclusion": _conclusion_of_many(runs, pairs), "measures": pairs[0]["measures"], "pairs": pairs}
 
 
-def ranked_split(pair: Json) -> Json:
-    split: Json = list(pair["splits"].values())[-1]
-    return split
+def _means(run: ScoredRun, data: Collection[str]) -> dict[str, float | None]:
+    splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in data]
+    keys = (*settings_of(run.metrics).traits.computed, LATENCY)
+    values = {key: [figure(figures, key) for figures in splits] for key in keys}
+    return {key: None if None in each else fmean(each) for key, each in values.items()}
 
 
 def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
     """Splits are paired by their data, whatever they are called."""
     first, second = a.metrics, b.metrics
-    require_same_rates(a.folder, first, b.folder, second)
+    require_comparable(a.folder, first, b.folder, second)
     in_b = {figures["data"]: name for name, figures in second["splits"].items()}
     names = {name: in_b[figures["data"]] for name, figures in first["splits"].items() if figures["data"] in in_b}
     if not names or (first["splits"].keys() & second["splits"].keys()) - names.keys():
@@ -67,41 +75,60 @@ def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
             f"{a.folder} ({first_few(first['splits'])}) and {b.folder} ({first_few(second['splits'])}) were scored on "
             "different data: their ids or references differ. Score both on the same manifests, with the same --limit."
         )
-    for name, other in names.items():
-        require_same_onsets(a.folder, first["splits"][name], b.folder, second["splits"][other])
     pair: Json = {"a": a.folder.as_posix(), "b": b.folder.as_posix(), "letters": [a.letter, b.letter]}
-    pair["measures"], pair["splits"] = list(settings_of(first).traits.rates), {}
-    for name in names if in_full else list(names)[-1:]:
-        pair["splits"][name] = _compare_split(a, b, a.utterances(name), b.utterances(names[name]), in_full)
+    measures = [name for name in settings_of(first).traits.rates if name in settings_of(second).traits.computed]
+    ranked = settings_of(first).ranked_splits(list(names))
+    pair |= {"measures": measures or ["cer"], "ranked_on": ranked, "splits": {}}
+    differences = {}
+    for name in names if in_full else ranked:
+        pair["splits"][name], differences[name] = _compare_split(a, b, name, names[name], pair["measures"], in_full)
         pair["splits"][name]["data"] = first["splits"][name]["data"]
-    if ranked_split(pair)["overall"].get(LATENCY):
+    pair["overall"] = pair["splits"][ranked[0]]["overall"] if len(ranked) == 1 else {}
+    for key in (*pair["measures"], LATENCY) if len(ranked) > 1 else ():
+        if len(parts := [found for name in ranked if (found := differences[name].get(key))]) == len(ranked):
+            pair["overall"][key] = _described(key, mean_difference(parts), pair["letters"])
+    if not pair["overall"].get(pair["measures"][0]):
+        metric = METRICS[pair["measures"][0]]
+        raise InputError(f"{a.folder} has no {metric.in_words} to compare. For that its manifest needs {metric.needs}.")
+    if pair["overall"].get(LATENCY):
         pair["measures"].append(LATENCY)
         pair["estimate"] = a.is_estimate or b.is_estimate
     return pair
 
 
-def _compare_split(a: ScoredRun, b: ScoredRun, ours: Utterances, theirs: Utterances, in_full: bool) -> Json:
-    settings, letters = settings_of(a.metrics), (a.letter, b.letter)
+def _compare_split(
+    a: ScoredRun, b: ScoredRun, name: str, name_in_b: str, measures: list[str], in_full: bool
+) -> tuple[Json, dict[str, Difference | None]]:
+    """Also returns the differences on the split as a whole."""
+    ours, theirs = a.utterances(name), b.utterances(name_in_b)
+    settings, letters = settings_of(a.metrics).of_split(name), (a.letter, b.letter)
     columns = [column for column in settings.groups if column in settings_of(b.metrics).groups]
     for key in ("id", "speaker", *columns):
         if ours.column(key) != theirs.column(key):
             raise InputError(
                 f"{ours.path} and {theirs.path} differ in the column {key}. Score both on the same manifests."
             )
-    terms_a, terms_b = (rate_terms(each.counts, settings.averaging) for each in (ours, theirs))
     speakers = ours.column("speaker")
     units = number_units(list(zip(ours.column("id"), speakers, strict=True)))
+    large = large_groups(ours.column(columns[0]), speakers) if columns else []
+    terms_a, terms_b = (
+        {key: METRICS[key].terms(each.counts(METRICS[key].counts), settings.averaging, large) for key in measures}
+        for each in (ours, theirs)
+    )
 
-    def figures(chosen: list[int]) -> Json:
-        found = dict(zip(("cer", "wer"), paired(terms_a[chosen], terms_b[chosen], units[chosen]), strict=True))
-        differences: Json = {key: _described(found[key], letters) for key in settings.traits.rates}
-        return {"utterances": len(chosen), "speakers": len({speakers[row] for row in chosen} - {""}), **differences}
+    def differences(chosen: list[int], keys: list[str]) -> dict[str, Difference | None]:
+        in_a, in_b = ([terms[key].of(chosen) for key in keys] for terms in (terms_a, terms_b))
+        return dict(zip(keys, paired(in_a, in_b, units[chosen]), strict=True))
 
-    compared: Json = {"overall": figures(list(range(len(speakers))))}
+    def figures(chosen: list[int], found: dict[str, Difference | None]) -> Json:
+        described = {key: _described(key, each, letters) for key, each in found.items()}
+        return {"utterances": len(chosen), "speakers": len({speakers[row] for row in chosen} - {""}), **described}
+
+    every_row = list(range(len(speakers)))
+    overall = differences(every_row, measures)
     timed_a, timed_b = (np.isfinite(each.latencies[:, 0]) for each in (ours, theirs))
     if timed_a.any() and (timed_a == timed_b).all():
-        difference = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
-        compared["overall"][LATENCY] = _described(difference, letters)
+        overall[LATENCY] = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
     elif not timed_a.any() and not timed_b.any():
         if any(row.cells.get("ttlt_ms") for row in ours.rows):
             a.notes.append("Latency is not compared, since the speech onsets are not known.")
@@ -109,17 +136,23 @@ def _compare_split(a: ScoredRun, b: ScoredRun, ours: Utterances, theirs: Utteran
         a.notes.append(
             f"Latency is not compared, since {a.letter} and {b.letter} were not timed on the same utterances."
         )
+    compared: Json = {"overall": figures(every_row, overall)}
+    within_groups = [key for key in measures if not METRICS[key].for_each_group]
     for column in columns if in_full else ():
         groups = group(ours.column(column)) if any(ours.column(column)) else {}
-        compared[f"by_{column}"] = {label: figures(chosen) for label, chosen in groups.items()}
-    return {**compared, "changes": _changes(ours, theirs, settings.primary, in_full)}
+        compared[f"by_{column}"] = {
+            label: figures(rows, differences(rows, within_groups)) for label, rows in groups.items()
+        }
+    return {**compared, "changes": _changes(ours, theirs, measures[0], in_full)}, overall
 
 
 def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> Json:
     """By each utterance's own rate, since the reference that counts may differ. The largest changes come first."""
-    column = 0 if rate == "cer" else 2
-    (errors_a, length_a), (errors_b, length_b) = (each.counts[:, column : column + 2].T for each in (ours, theirs))
-    in_rate = errors_b / np.maximum(length_b, 1) - errors_a / np.maximum(length_a, 1)
+    metric = METRICS[rate]
+    counted, out_of = metric.counts
+    in_a, in_b = ours.counts(metric.counts), theirs.counts(metric.counts)
+    length_a, length_b = in_a[out_of], in_b[out_of]
+    in_rate = metric.loss(1) * (in_b[counted] / np.maximum(length_b, 1) - in_a[counted] / np.maximum(length_a, 1))
     size = in_rate * np.maximum(length_a + length_b, 1)
     better, worse = ([int(n) for n in np.argsort(sign * size, kind="stable") if sign * size[n] < 0] for sign in (1, -1))
     changes: Json = {"measure": rate, "better": len(better), "worse": len(worse)}
@@ -131,12 +164,12 @@ def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> 
                 "id": ours.text(row, "id"),
                 **{
                     side: {
-                        "errors": float(each.counts[row, column]),
-                        "length": float(each.counts[row, column + 1]),
+                        "errors": float(counts[counted][row]),
+                        "length": float(counts[out_of][row]),
                         "reference": each.text(row, "reference"),
                         "hypothesis": each.text(row, "hypothesis"),
                     }
-                    for side, each in (("a", ours), ("b", theirs))
+                    for side, each, counts in (("a", ours, in_a), ("b", theirs, in_b))
                 },
             }
             for row in rows[:_LARGEST_CHANGES]
@@ -144,39 +177,37 @@ def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> 
     return changes
 
 
-def _described(difference: Difference | None, letters: Sequence[str]) -> Json | None:
+def _described(key: str, difference: Difference | None, letters: Sequence[str]) -> Json | None:
+    return {**asdict(difference), **_finding(key, difference.difference, difference.p, letters)} if difference else None
+
+
+def _finding(key: str, difference: float, p: float | None, letters: Sequence[str]) -> Json:
+    """`better` is a run's letter, or None."""
     if not difference:
-        return None
-    return {**asdict(difference), "finding": _finding(difference.difference, difference.p, letters)}
+        return {"finding": "No difference", "better": None}
+    if p is None or p >= SIGNIFICANCE:
+        return {"finding": "Too little data to say" if p is None else "No clear difference", "better": None}
+    better = letters[(METRICS[key].loss(difference) if key in METRICS else difference) < 0]
+    return {"finding": f"{better} is better", "better": better}
 
 
-def _finding(difference: float, p: float | None, letters: Sequence[str]) -> str:
-    if not difference:
-        return "No difference"
-    if p is None:
-        return "Too little data to say"
-    return "No clear difference" if p >= SIGNIFICANCE else f"{letters[difference < 0]} is better"
-
-
-def _correct(overalls: Sequence[Json], pairs: Sequence[Json]) -> None:
+def _correct(pairs: Sequence[Json]) -> None:
     """Holm's method, for each measure over all pairs. With one pair it changes nothing."""
-    for key in "cer", "wer", LATENCY:
-        tested = [(each[key], pair) for each, pair in zip(overalls, pairs, strict=True) if each.get(key)]
-        tested = [(found, pair) for found, pair in tested if found["p"] is not None]
+    for key in (*METRICS, LATENCY):
+        tested = [(found, pair) for pair in pairs if (found := pair["overall"].get(key)) and found["p"] is not None]
         for (found, pair), p in zip(tested, holm([found["p"] for found, _ in tested]), strict=True):
-            found.update(uncorrected_p=found["p"], p=p, finding=_finding(found["difference"], p, pair["letters"]))
+            found.update(uncorrected_p=found["p"], p=p, **_finding(key, found["difference"], p, pair["letters"]))
 
 
 def better_in(pair: Json, key: str) -> str:
     """The better run's letter, or nothing."""
-    finding: str = (ranked_split(pair)["overall"].get(key) or {}).get("finding", "")
-    return finding.removesuffix(" is better") if finding.endswith(" is better") else ""
+    return (pair["overall"].get(key) or {}).get("better") or ""
 
 
 def _conclusion(pair: Json) -> str:
-    split, rate, overall = list(pair["splits"])[-1], pair["measures"][0], ranked_split(pair)["overall"]
+    split, rate, overall = in_words(pair["ranked_on"]), pair["measures"][0], pair["overall"]
     accuracy, latency = overall[rate], overall.get(LATENCY)
-    on_accuracy = f"{accuracy['finding']} in {rate.upper()} on {split} (p {p_value(accuracy['p'], '= ')})."
+    on_accuracy = f"{accuracy['finding']} in {METRICS[rate].title} on {split} (p {p_value(accuracy['p'], '= ')})."
     if accuracy["p"] is None:
         on_accuracy = f"Too little data to say which is better on {split}: it has too few speakers or utterances."
     if not latency:

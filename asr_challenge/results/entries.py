@@ -12,10 +12,10 @@ from typing import Any
 
 from asr_scoring.interface import (
     KINDS,
+    METRICS,
     Header,
     InputError,
     Kind,
-    Rate,
     find_header,
     first_few,
     missing_column,
@@ -32,12 +32,13 @@ from asr_scoring.interface import (
 from .. import archives
 from . import run_index
 from .export_rows import users_and_ids
-from .ranking import MEASURES, Entry
+from .ranking import Entry
 from .run_entries import read_runs, with_users_from_names
 from .run_folder import run_folders
 from .teams import join_teams, read_teams
 
-_TABLE = ("team", "system", "track", *MEASURES, "eligible", "submitted")
+_MEASURES = (*METRICS, "latency_ms")
+_TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
 _KINDS_BY_TRACK = {written: kind for kind in KINDS.values() for written in (kind.track, kind.name)}
 _EXPORTED_COLUMN = re.compile(r"(.*)\((\d+)\)[-_](.+)")
 _BOARD_ROUNDING = 0.051
@@ -61,9 +62,9 @@ def require_complete(paths: Sequence[Path], exclusions: Collection[str]) -> set[
 
 
 def read(
-    paths: Sequence[Path], teams: Path | None, primary: Rate | None = None, without: Collection[str] = ()
+    paths: Sequence[Path], teams: Path | None, like: Kind | None = None, without: Collection[str] = ()
 ) -> tuple[list[Entry], list[str]]:
-    """The entries, and what was assumed about them."""
+    """The entries, and what was assumed about them. They are ranked by the metrics of `like`, if that is given."""
     notes = [f"Excluded, and missing from its folder: {first_few(sorted(without))}."] if without else []
     paths = [path for path in run_folders(paths) if to_nfc(path.name) not in without]
     with noting_assumptions() as notices:
@@ -71,12 +72,12 @@ def read(
         entries = []
         for path in paths:
             if not path.is_dir():
-                entries += _from_file(path, notes, primary)
+                entries += _from_file(path, notes, like)
             elif path in runs:
                 entries.append(runs[path])
         entries = with_users_from_names(_join_outputs(entries), notes)
         entries = join_teams(entries, read_teams(teams) if teams else {}, notes)
-    entries = _with_one_primary(_by_accuracy_if_none_was_timed(entries, notes), primary)
+    entries = _with_the_same_metrics(_by_accuracy_if_none_was_timed(entries, notes), like)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
@@ -85,22 +86,24 @@ def read(
 
 def _by_accuracy_if_none_was_timed(entries: list[Entry], notes: list[str]) -> list[Entry]:
     """`score` takes predictions for Track 2's unless it is told otherwise."""
-    scored = [entry for entry in entries if entry.cer is not None]
-    if not any(entry.kind.streams for entry in scored) or any(e.latency_ms is not None or not e.folder for e in scored):
+    scored = [entry for entry in entries if "cer" in entry.figures]
+    if not any(entry.kind.streams for entry in scored) or any(
+        "latency_ms" in e.figures or not e.folder for e in scored
+    ):
         return entries
     notes.append("No run has a latency, so all were ranked by accuracy alone.")
     batch = next(kind for kind in KINDS.values() if kind.runs_code and not kind.streams)
-    return [replace(entry, kind=batch.ranked_by(entry.kind.rates[0])) for entry in entries]
+    return [replace(entry, kind=batch.showing(entry.kind.rates)) for entry in entries]
 
 
-def _with_one_primary(entries: list[Entry], primary: Rate | None) -> list[Entry]:
-    if primary:
-        return [replace(entry, kind=entry.kind.ranked_by(primary)) for entry in entries]
+def _with_the_same_metrics(entries: list[Entry], like: Kind | None) -> list[Entry]:
+    if like:
+        return [replace(entry, kind=entry.kind.showing(like.rates)) for entry in entries]
     kinds = {entry.kind for entry in entries if entry.scored}
     if len(kinds) > len({kind.name for kind in kinds}):
         raise InputError(
-            "Some entries of one track are ranked by CER and others by WER. Add --competition, whose setting `primary` "
-            "then decides. A plain table is ranked by CER without it."
+            "Some entries of one track are ranked by other metrics than the rest. Add --competition, whose "
+            "settings `metrics` and `primary` then decide. A plain table is ranked by CER without it."
         )
     return entries
 
@@ -117,7 +120,7 @@ def _join_outputs(entries: list[Entry]) -> list[Entry]:
             rate = entry.kind.rates[0]
             if (
                 run.kind.streams != entry.kind.streams
-                or abs((getattr(run, rate) or 0) - (getattr(entry, rate) or 0)) > _BOARD_ROUNDING
+                or abs(run.figures.get(rate, 0) - entry.figures.get(rate, 0)) > _BOARD_ROUNDING
             ):
                 raise InputError(
                     f"The folder {quoted(run.system)} does not hold the output of the row of that name: its track or "
@@ -126,8 +129,7 @@ def _join_outputs(entries: list[Entry]) -> list[Entry]:
             entry = replace(
                 entry,
                 eligible=entry.eligible and run.eligible,
-                cer_interval=run.cer_interval,
-                wer_interval=run.wer_interval,
+                intervals=run.intervals,
                 broken_rules=run.broken_rules,
                 disturbed=run.disturbed,
                 gap=run.gap,
@@ -143,9 +145,9 @@ def _join_outputs(entries: list[Entry]) -> list[Entry]:
     return joined
 
 
-def _from_file(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]:
+def _from_file(path: Path, notes: list[str], like: Kind | None) -> list[Entry]:
     if zipfile.is_zipfile(path) and path.suffix.lower() == ".zip":
-        return _from_zip(path, notes, primary)
+        return _from_zip(path, notes, like)
     text = read_text(path)
     if text.lstrip().startswith("{"):
         return _from_export(path, _json_rows(path, text, notes), notes)
@@ -153,13 +155,13 @@ def _from_file(path: Path, notes: list[str], primary: Rate | None) -> list[Entry
     if header is None:
         raise missing_header(path, text, "team,system,track,cer,latency_ms (or Codabench's Username)")
     if "username" not in header.names or "system" in header.names:
-        return _from_table(path, text, header, primary)
+        return _from_table(path, text, header, like)
     wanted = {name: name for name in header.names if name == "username" or _EXPORTED_COLUMN.fullmatch(name)}
     rows = [(row.cells["username"].strip(), row.cells) for row in table_rows(path, text, header, wanted)]
     return _from_export(path, rows, notes)
 
 
-def _from_zip(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]:
+def _from_zip(path: Path, notes: list[str], like: Kind | None) -> list[Entry]:
     """Codabench's export of all phases, with a CSV for each."""
     with TemporaryDirectory() as folder:
         copy = Path(folder, path.name.removesuffix(path.suffix) + ".csv")
@@ -174,7 +176,7 @@ def _from_zip(path: Path, notes: list[str], primary: Rate | None) -> list[Entry]
         if not tables or copy.stat().st_size > _MAX_EXPORT_BYTES:
             raise InputError(f"{path} is not a Codabench export: it has no CSV file of up to 64 MB.")
         try:
-            return _from_file(copy, notes, primary)
+            return _from_file(copy, notes, like)
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(path))) from None
 
@@ -208,11 +210,9 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
         raise InputError(f"{path} has no entries. Have the migrated runs been added to the final phase's board?")
     if len({match[2] for match in found}) > 1:
         raise InputError(f"{path} has the columns of several tasks. Export the final phase alone.")
-    kind = _kind_with(columns)
+    kind = _kind_with(list(columns))
     if kind is None:
-        raise InputError(f"{path} has neither a CER nor a WER column; it has {first_few(sorted(columns)) or 'none'}.")
-    if kind.runs_code:  # Its board has both rates, and the one that ranks comes first.
-        kind = kind.ranked_by("wer" if next(key for key in columns if key in kind.rates) == "wer" else "cer")
+        raise InputError(f"{path} has no metric's column, such as CER; it has {first_few(sorted(columns)) or 'none'}.")
     notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
     entries = []
     for (name, row), (user, id_) in zip(rows, users_and_ids(path, [name for name, _ in rows]), strict=True):
@@ -223,14 +223,18 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
     return entries
 
 
-def _kind_with(columns: Collection[str]) -> Kind | None:
-    """The first kind that can be ranked on these columns."""
-    return next((kind for kind in KINDS.values() if all(key in columns for key in kind.ranked_on)), None)
+def _kind_with(columns: Sequence[str]) -> Kind | None:
+    """The first kind that can have these columns. The metric that ranks comes first among them."""
+    if not (rates := [key for key in columns if key in METRICS]):
+        return None
+    if "latency_ms" in columns and rates != ["wer"]:
+        return KINDS["track2"].showing(rates)
+    return KINDS["track1" if "cer" in rates else "transcripts"].showing(rates)
 
 
-def _from_table(path: Path, text: str, header: Header, primary: Rate | None) -> list[Entry]:
+def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> list[Entry]:
     # A table whose only measure is WER can be of just one kind, so it needs no column to say which.
-    implied = None if "cer" in header.names or "track" in header.names else _kind_with(header.names)
+    implied = None if "cer" in header.names or "track" in header.names else _kind_with(list(header.names))
     for name in ("team", "system") if implied else ("team", "system", "track"):
         if name not in header.names:
             raise missing_column(path, header, name)
@@ -243,8 +247,8 @@ def _from_table(path: Path, text: str, header: Header, primary: Rate | None) -> 
             raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be one of {tracks}.")
         if not cells["team"] or not cells["system"]:
             raise InputError(f"{where}: the team or the system is empty.")
-        kind = kind.ranked_by(primary) if primary else kind
-        for name in kind.ranked_on:
+        kind = kind.showing(like.rates) if like else kind
+        for name in kind.decided_by:
             if name not in cells:
                 raise missing_column(path, header, name)
         entries.append(_entry(where, cells["team"], cells["system"], kind, cells))
@@ -268,9 +272,9 @@ def _entry(where: str, team: str, system: str, kind: Kind, cells: Mapping[str, s
     if eligible not in (0, 1):
         raise InputError(f"{where}: eligible is {quoted(written)}; it must be 1 or 0.")
     submitted = cells.get("submitted", "")
-    cer, wer, latency_ms = map(measure, MEASURES)
+    figures = {key: value for key in _MEASURES if (value := measure(key)) is not None}
     system = to_nfc(system)  # As a folder's name is, with which it may be matched.
-    return Entry(team, system, kind, cer, wer, latency_ms, bool(eligible), submitted, _moment(where, submitted))
+    return Entry(team, system, kind, figures, bool(eligible), submitted, _moment(where, submitted))
 
 
 def _moment(where: str, written: str) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from asr_scoring.interface import write_table
 
 from ..display import one_line
-from .ranking import Entry, RankedEntry, Ranking
+from .ranking import Entry, RankedEntry, Ranking, other_metrics
 
 OUTPUTS = ("by_group.csv", "by_group.tex")
 _ESCAPES = {
@@ -25,13 +25,14 @@ _ROWS_A_TABLE = 40  # A page holds no more.
 
 def write_paper_table(ranking: Ranking, folder: Path) -> None:
     places = [place for listed in ranking.places.values() for place in listed]
+    keys = ["cer", "wer", "latency_ms", *other_metrics(place.entry for place in places)]
     rows: list[list[object]] = []
     for place in places:
         entry = place.entry
         start = [entry.kind.track, place.rank, entry.team, entry.system]
-        rows.append([*start, "", "all", entry.cer, entry.wer, entry.latency_ms])
-        rows += ([*start, group.column, group.label, group.cer, group.wer, None] for group in entry.groups)
-    header = ("track", "rank", "team", "system", "column", "group", "cer", "wer", "latency_ms")
+        rows.append([*start, "", "all", *map(entry.figures.get, keys)])
+        rows += ([*start, group.column, group.label, *map(group.rates.get, keys)] for group in entry.groups)
+    header = ("track", "rank", "team", "system", "column", "group", *keys)
     write_table(folder / OUTPUTS[0], header, rows)
     tables = [
         _latex(listed[first : first + _ROWS_A_TABLE], listed)
@@ -50,9 +51,9 @@ def _latex(places: Sequence[RankedEntry], rivals: Sequence[RankedEntry]) -> str:
     groups = list(dict.fromkeys((group.column, group.label) for place in rivals for group in place.entry.groups))
 
     def cells(entry: Entry) -> list[str]:
-        own = {(group.column, group.label): getattr(group, rate) for group in entry.groups}
-        rates = [getattr(entry, rate), *map(own.get, groups)]
-        latency = [f"${entry.latency_ms:z.0f}$"] if kind.streams else []
+        own = {(group.column, group.label): group.rates.get(rate) for group in entry.groups}
+        rates = [entry.figures.get(rate), *map(own.get, groups)]
+        latency = [f"${entry.figures['latency_ms']:z.0f}$"] if kind.streams else []
         return [*("--" if value is None else f"{value:.2f}" for value in rates), *latency]
 
     header = ["Team", "System", "All", *(_escaped(label) for _, label in groups), *["Latency (ms)"] * kind.streams]
@@ -64,7 +65,11 @@ def _latex(places: Sequence[RankedEntry], rivals: Sequence[RankedEntry]) -> str:
         + cells(place.entry)
         for place in places
     ]
-    lines = [r"\begin{table*}", r"\centering", rf"\caption{{{kind.title}: {rate.upper()} (\%) by system and group.}}"]
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{kind.title}: {kind.primary.title} (\%) by system and group.}}",
+    ]
     lines += [
         rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}",
         r"\toprule",

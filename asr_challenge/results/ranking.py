@@ -3,20 +3,20 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import KINDS, RULES, InputError, Kind, first_few, quoted, to_nfc
+from asr_scoring.interface import ERROR_RATES, KINDS, METRICS, RULES, InputError, Kind, first_few, quoted, to_nfc
 
 from .holds import Gap, is_suspect, usual_gap
 from .provenance import ORGANIZERS_OWN
 
 Interval = tuple[float, float]
 
-MEASURES = ("cer", "wer", "latency_ms")
+BY_SPLIT = "split"  # In place of a group column.
 DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
 # The whole part and the decimals. `5.000` is none of these, since it is five thousand to some and five to others.
@@ -26,14 +26,12 @@ _AMOUNTS = (
     r"([1-9]\d{0,2}(?:[ ']\d{3}){1,3})([.,]\d\d?)?",
     r"([1-9]\d{0,2}(?:\.\d{3}){2,3})(,\d\d?)?",
 )
-RATE_OF_SILENCE = 100  # A system must do better than one that says nothing.
 
 
 class GroupRates(NamedTuple):
     column: str
     label: str
-    cer: float | None
-    wer: float | None
+    rates: Mapping[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -43,14 +41,11 @@ class Entry:
     team: str
     system: str
     kind: Kind
-    cer: float | None = None
-    wer: float | None = None
-    latency_ms: float | None = None
+    figures: Mapping[str, float] = field(hash=False)  # By metric, and the latency. Only those that are known.
     eligible: bool = True
     submitted: str = ""
     order: float = 0
-    cer_interval: Interval | None = None
-    wer_interval: Interval | None = None
+    intervals: Mapping[str, Interval] = field(default_factory=dict, hash=False)
     broken_rules: tuple[str, ...] = ()
     waived: bool = False
     disturbed: bool = False
@@ -58,28 +53,42 @@ class Entry:
     admitted: bool = False
     estimate: bool = False
     is_sample: bool = False
-    groups: tuple[GroupRates, ...] = ()
+    groups: Sequence[GroupRates] = field(default=(), hash=False)
     folder: Path | None = None  # If it came with a run folder.
     organization: str = ""  # The team for which it was entered on Codabench.
     set_aside: str = ""  # Why `fetch` found that it does not compete.
 
     @property
     def scored(self) -> bool:
-        return all(getattr(self, measure) is not None for measure in self.kind.ranked_on)
+        return all(key in self.figures for key in self.kind.decided_by)
+
+    @property
+    def losses(self) -> list[float]:
+        """Its metrics in the order in which they decide, each turned so that lower is better."""
+        known = {name: METRICS[name].loss(self.figures[name]) for name in self.kind.rates if name in self.figures}
+        return [_exact(known.get(name)) for name in self.kind.rates]
 
     @property
     def point(self) -> tuple[float, float]:
-        """The rate that ranks, and the latency."""
-        return _exact(getattr(self, self.kind.rates[0])), _exact(self.latency_ms)
+        """The first of those, and the latency."""
+        return self.losses[0], _exact(self.figures.get("latency_ms"))
 
     @property
     def interval(self) -> Interval | None:
-        """That of the rate that ranks."""
-        return self.cer_interval if self.kind.rates[0] == "cer" else self.wer_interval
+        """That of the metric that ranks."""
+        return self.intervals.get(self.kind.rates[0])
 
     @property
-    def order_of_rates(self) -> list[float]:
-        return [_exact(getattr(self, rate)) for rate in self.kind.rates]
+    def by_split(self) -> dict[str, float | None]:
+        """The metric that ranks, on each of the splits whose mean it is."""
+        return {each.label: each.rates.get(self.kind.rates[0]) for each in self.groups if each.column == BY_SPLIT}
+
+    @property
+    def beats_silence(self) -> bool:
+        """Where only what is found counts, a list of all words would do well too, so the errors count as well."""
+        metric = self.kind.primary
+        errors = next((self.figures[name] for name in ERROR_RATES if name in self.figures), 0)
+        return self.losses[0] < metric.loss(metric.of_silence) and not (metric.higher_is_better and errors >= 100)
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,15 @@ class Ranking:
     def winners_of(self, team: str) -> list[Entry]:
         places = (place for listed in self.places.values() for place in listed)
         return [place.entry for place in places if place.winner and place.entry.team == team]
+
+
+def heading_of(key: str) -> str:
+    return METRICS[key].heading if key in METRICS else "Latency ms"
+
+
+def other_metrics(entries: Iterable[Entry]) -> list[str]:
+    """Those that a table has columns for, after the usual ones."""
+    return list(dict.fromkeys(name for entry in entries for name in entry.kind.rates if name not in ERROR_RATES))
 
 
 def _exact(value: float | None) -> float:
@@ -156,7 +174,7 @@ def rank(
         ]
     entries = [replace(entry, set_aside="", admitted=True) if entry in let_in else entry for entry in entries]
     excluded = [_named(entries, name, "--exclude", "listed") for name in exclusions]
-    causes = [(entry, "Excluded" if entry in excluded else _why_left_out(entry, max_cer)) for entry in entries]
+    causes = [(entry, "Excluded" if entry in excluded else why_left_out(entry, max_cer)) for entry in entries]
     left_out = [(entry, cause) for entry, cause in causes if cause]
     competing = [entry for entry, cause in causes if not cause]
     if not competing:
@@ -177,7 +195,8 @@ def rank(
     return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
 
 
-def _why_left_out(entry: Entry, max_cer: float | None) -> str:
+def why_left_out(entry: Entry, max_cer: float | None = None) -> str:
+    """Empty for an entry that competes."""
     if entry.set_aside:
         return entry.set_aside
     if entry.estimate:
@@ -185,12 +204,16 @@ def _why_left_out(entry: Entry, max_cer: float | None) -> str:
     if entry.is_sample:
         return "Run on only part of the data"
     if not entry.scored:
-        return "Without latency" if entry.cer is not None and entry.folder else "Not scored"
+        return (
+            "Without latency"
+            if "cer" in entry.figures and entry.kind.rates[0] in entry.figures and entry.folder
+            else "Not scored"
+        )
     if not entry.eligible:
         return "Rejected"
     if entry.disturbed:
         return "Disturbed by a busy machine"
-    if max_cer and entry.cer is not None and _exact(entry.cer) > max_cer:
+    if max_cer and _exact(entry.figures.get("cer", 0)) > max_cer:
         return f"Above the max_cer of {max_cer:g}"
     return ""
 
@@ -211,13 +234,12 @@ def in_order_of_rank(rivals: list[Entry]) -> list[RankedEntry]:
     """The rivals are of one track, and all compete."""
     kind = rivals[0].kind
     if kind.streams:
-        best = frontier([entry.point for entry in rivals if entry.point[0] < RATE_OF_SILENCE])
-        rivals = sorted(
-            rivals, key=lambda entry: (entry.point not in best, entry.point, entry.order_of_rates, entry.order)
-        )
-        return [RankedEntry(number, entry, entry.point in best) for number, entry in enumerate(rivals, 1)]
-    rivals = sorted(rivals, key=lambda entry: (entry.order_of_rates, entry.order))
-    has_winner = rivals[0].point[0] < RATE_OF_SILENCE
+        best = frontier([entry.point for entry in rivals if entry.beats_silence])
+        winners = {entry for entry in rivals if entry.beats_silence and entry.point in best}
+        rivals = sorted(rivals, key=lambda entry: (entry not in winners, entry.point, entry.losses, entry.order))
+        return [RankedEntry(number, entry, entry in winners) for number, entry in enumerate(rivals, 1)]
+    rivals = sorted(rivals, key=lambda entry: (not entry.beats_silence, entry.losses, entry.order))
+    has_winner = rivals[0].beats_silence
     return [RankedEntry(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
 
 

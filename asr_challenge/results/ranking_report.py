@@ -1,7 +1,7 @@
 """Shows a ranking: on the terminal, in ranking.csv and in ranking.html."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from asr_scoring.interface import InputError, Kind, first_few, number, read_table, write_page, write_table
@@ -10,10 +10,9 @@ from ..display import one_line, print_table
 from . import TEMPLATES, charts
 from .output_folder import Destination
 from .paper_table import write_paper_table
-from .ranking import Entry, RankedEntry, Ranking
+from .ranking import Entry, RankedEntry, Ranking, heading_of, other_metrics
 
 MISMATCHES = "mismatches.csv"
-HEADINGS = {"cer": "CER %", "wer": "WER %", "latency_ms": "Latency ms"}
 COLUMNS = (
     "team",
     "system",
@@ -50,7 +49,11 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         notes = [*notes, _UNAUDITED.format(first_few(unaudited))]
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
     drawn = {kind: charts.chart_of(kind, listed, _label) for kind, listed in ranking.places.items()}
-    layout = {"measures": _measures, "charts": {kind: charts.for_a_page(chart) for kind, chart in drawn.items()}}
+    layout = {
+        "heading_of": heading_of,
+        "sets_of": _sets_of,
+        "charts": {kind: charts.for_a_page(chart) for kind, chart in drawn.items()},
+    }
     destination = Destination(out, default=Path("runs/ranking"))
     mismatches = _mismatches(
         [*(entry for entry, _ in ranking.left_out + ranking.held), *(each.entry for each in places)]
@@ -61,14 +64,17 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         prizes = [(team, share, ranking.currency, _systems(ranking, team)) for team, share in ranking.shares.items()]
         rows = [(*row, round(1 / len(prizes), 6)) for row in prizes]
         write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems", "share"), rows)
-        write_table(staged / "ranking.csv", COLUMNS, (_csv_row(place, ranking) for place in places))
+        others = other_metrics(place.entry for place in places)
+        table = ([*_csv_row(place, ranking), *map(place.entry.figures.get, others)] for place in places)
+        write_table(staged / "ranking.csv", (*COLUMNS, *others), table)
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
         write_paper_table(ranking, staged)
         if drawn and (unprintable := charts.write_for_a_paper(list(drawn.values()), staged, "ranking")):
             notes = [*notes, _NO_FONT.format(first_few(unprintable))]
     for kind, listed in ranking.places.items():
-        header = [kind.title, "Team", "System", *_measures(kind).values(), "Winner"]
-        print_table(header, map(_shown_row, listed), left=(0, 1, 2))
+        sets = _sets_of(listed)
+        header = [kind.title, "Team", "System", *map(heading_of, _measures(kind)), *sets.values(), "Winner"]
+        print_table(header, (_shown_row(place, sets) for place in listed), left=(0, 1, 2))
     heading = "Share" if ranking.prize is None else "Prize"
     print_table(
         ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.held else heading],
@@ -113,19 +119,26 @@ def _mismatches(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _measures(kind: Kind) -> dict[str, str]:
-    return {key: HEADINGS[key] for key in kind.columns if key in HEADINGS}
+def _measures(kind: Kind) -> list[str]:
+    return [*kind.rates, *["latency_ms"] * kind.streams]
 
 
-def _shown_row(place: RankedEntry) -> list[object]:
+def _sets_of(places: Sequence[RankedEntry]) -> dict[str, str]:
+    """The splits whose mean ranks, each with its heading."""
+    title = places[0].entry.kind.primary.title
+    return {split: f"{title} on {split}" for place in places for split in place.entry.by_split}
+
+
+def _shown_row(place: RankedEntry, sets: Iterable[str]) -> list[object]:
     entry = place.entry
-    figures = (number(getattr(entry, key)) for key in _measures(entry.kind))
-    return [place.rank, entry.team, entry.system, *figures, "yes" if place.winner else ""]
+    figures = [*map(entry.figures.get, _measures(entry.kind)), *map(entry.by_split.get, sets)]
+    return [place.rank, entry.team, entry.system, *map(number, figures), "yes" if place.winner else ""]
 
 
 def _csv_row(place: RankedEntry, ranking: Ranking) -> list[object]:
     entry = place.entry
-    figures = (entry.cer, math.inf if entry.kind.runs_code and not entry.kind.streams else entry.latency_ms, entry.wer)
+    latency = math.inf if entry.kind.runs_code and not entry.kind.streams else entry.figures.get("latency_ms")
+    figures = (entry.figures.get("cer"), latency, entry.figures.get("wer"))
     outcome = (
         int(place.winner),
         ranking.shares.get(entry.team, None if ranking.prize is None else 0),

@@ -2,17 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from asr_scoring.interface import InputError, Metrics, SplitFigures, figure, first_few, settings_of, to_nfc
+from asr_scoring.interface import InputError, Metrics, figure, first_few, settings_of, to_nfc
 
 from .holds import Gap
 from .provenance import Provenance, read_provenance
-from .ranking import MEASURES, Entry, GroupRates
-from .run_folder import UNKNOWN_ONSETS, read_metrics, require_same_onsets, require_same_rates
+from .ranking import BY_SPLIT, Entry, GroupRates
+from .run_folder import UNKNOWN_ONSETS, ranked_data, read_metrics, require_comparable
 
 
 def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
@@ -57,25 +56,20 @@ def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
 
 
 def entry_of(name: str, document: Metrics, provenance: Provenance | None) -> Entry:
-    audit, interval = document.get("streaming_audit"), _ranked_figure(document, "cer_interval")
-    wer_interval = _ranked_figure(document, "wer_interval")
+    audit, figures, kind = document.get("streaming_audit"), document["summary"]["figures"], settings_of(document).traits
+    known = [key for key in (*kind.computed, "latency_ms") if key in figures]
     entry = Entry(
         name,
         name,
-        settings_of(document).traits,
-        **{key: _ranked_figure(document, key) for key in MEASURES},
+        kind,
+        {key: figures[key] for key in known},
         eligible=document["verdict"] == "accepted",
-        cer_interval=tuple(interval) if interval else None,
-        wer_interval=tuple(wer_interval) if wer_interval else None,
+        intervals={key: (ends[0], ends[1]) for key in known if (ends := figures.get(f"{key}_interval"))},
         broken_rules=tuple(reason["rule"] for reason in document["reasons"] if "rule" in reason),
         disturbed=document["run"].get("disturbed", False),
         estimate=document["run"].get("estimate", False),
         is_sample="sample" in document["run"],
-        groups=tuple(
-            GroupRates(column, label, each["cer"], each["wer"])
-            for column in settings_of(document).groups
-            for label, each in (_ranked_figure(document, f"by_{column}") or {}).items()
-        ),
+        groups=list(_parts(document)),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
     )
     if not provenance:
@@ -88,6 +82,18 @@ def entry_of(name: str, document: Metrics, provenance: Provenance | None) -> Ent
         order=provenance.submitted.timestamp(),
         set_aside=provenance.set_aside,
     )
+
+
+def _parts(document: Metrics) -> Iterator[GroupRates]:
+    """The splits whose mean is its score, or else the groups of its one split."""
+    settings, ranked = settings_of(document), {name: document["splits"][name] for name in document["summary"]["splits"]}
+    tables = {BY_SPLIT: ranked}
+    if len(ranked) == 1:
+        (only,) = ranked.values()
+        tables = {column: figure(only, f"by_{column}") or {} for column in settings.groups}
+    for column, parts in tables.items():
+        for label, each in parts.items():
+            yield GroupRates(column, label, {name: figure(each, name) for name in settings.traits.computed})
 
 
 def with_users_from_names(entries: list[Entry], notes: list[str]) -> list[Entry]:
@@ -108,15 +114,15 @@ def with_users_from_names(entries: list[Entry], notes: list[str]) -> list[Entry]
 
 def _require_same_data(runs: Mapping[Path, Metrics]) -> None:
     scored = [(path, document) for path, document in runs.items() if document["splits"]]
-    for path, document in scored[1:]:
-        require_same_rates(*scored[0], path, document)
-        if _ranked_figure(document, "data") != _ranked_figure(scored[0][1], "data"):
-            raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
-    first_with: dict[str, tuple[Path, SplitFigures]] = {}
+    first_with: dict[str, tuple[Path, Metrics]] = {}
     first_of_track: dict[str, tuple[Path, Metrics]] = {}
     for path, document in scored:
-        for figures in (each for each in document["splits"].values() if "onsets" in each):
-            require_same_onsets(*first_with.setdefault(figures["data"], (path, figures)), path, figures)
+        require_comparable(*scored[0], path, document)
+        if ranked_data(document) != ranked_data(scored[0][1]):
+            raise InputError(f"{scored[0][0]} and {path} end with different splits or data, so they cannot be ranked.")
+        for key in "onsets", "labels":  # The very first run may have neither.
+            for figures in (each for each in document["splits"].values() if key in each):
+                require_comparable(*first_with.setdefault(key + figures["data"], (path, document)), path, document)
         other, others_document = first_of_track.setdefault(settings_of(document).kind, (path, document))
         if _rules_of(document) != _rules_of(others_document):
             raise InputError(
@@ -125,13 +131,6 @@ def _require_same_data(runs: Mapping[Path, Metrics]) -> None:
 
 
 def _rules_of(document: Metrics) -> tuple[object, ...]:
-    """Those that bear on its last split."""
-    settings = settings_of(document)
-    return settings.rules.switched_on(settings.traits.streams), settings.traits.streams and settings.rules.exempts(
-        list(document["splits"])[-1]
-    )
-
-
-def _ranked_figure(document: Metrics, key: str) -> Any:
-    """Of the last split. None if the run has no such figure."""
-    return figure(list(document["splits"].values())[-1], key) if document["splits"] else None
+    """Those that bear on the splits that it is ranked on."""
+    rules, streams = settings_of(document).rules, settings_of(document).traits.streams
+    return rules.switched_on(streams), streams and sorted(map(rules.exempts, document["summary"]["splits"]))

@@ -9,10 +9,12 @@ from asr_scoring.interface import (
     OUTPUT_FILES,
     InputError,
     Metrics,
-    SplitFigures,
+    Settings,
+    figure,
     parse_json,
     read_text,
     settings_of,
+    summarize,
 )
 
 from . import output_folder
@@ -29,6 +31,7 @@ UNKNOWN_ONSETS = (
     "Runs that release 0.2.0 or earlier scored do not say which speech onsets they had. If those have ever been "
     "changed, `rescore` the runs first."
 )
+_ALSO_READ = {"onsets": "speech onsets or streamed utterances", "labels": "keywords or groups"}
 CHANGES = "changes.csv"  # Beside the folders that `rescore` writes.
 
 
@@ -70,26 +73,38 @@ def read_metrics(folder: Path) -> Metrics:
         raise InputError(f"{path} was not written by asr-challenge.")
     if document["format"] not in range(1, METRICS_FORMAT + 1):
         raise InputError(f"{path} was written by a later version of asr-challenge. Upgrade to read it.")
+    if document["format"] < 3:
+        document["summary"] = summarize(document["splits"], settings_of(document), evaluations=())
     return document
 
 
-def require_same_rates(a: Path, first: Metrics, b: Path, second: Metrics) -> None:
-    """Tracks and rules may differ, since they change no rate."""
-    settings = settings_of(first), settings_of(second)
+def ranked_data(document: Metrics) -> list[str]:
+    """The digests of the splits that give its score. They tell splits apart, whatever those are called."""
+    return sorted(document["splits"][name]["data"] for name in document["summary"]["splits"])
+
+
+def require_comparable(a: Path, first: Metrics, b: Path, second: Metrics) -> None:
+    """On each split that they share. Tracks and rules may differ, since they change no figure."""
+    named = {figures["data"]: name for name, figures in second["splits"].items()}
+    for name, figures in first["splits"].items():
+        other = named.get(figures["data"], name)  # Another normalizer gives another digest.
+        if other in second["splits"]:
+            _require_same_rates(a, settings_of(first).of_split(name), b, settings_of(second).of_split(other))
+        for key, what in _ALSO_READ.items() if figures["data"] in named else ():
+            if len({figure(figures, key), figure(second["splits"][other], key)} - {None}) > 1:
+                raise InputError(
+                    f"{a} and {b} were scored against different {what}, so they do not compare. `rescore` both on one "
+                    "data folder, with one --competition."
+                )
+
+
+def _require_same_rates(a: Path, first: Settings, b: Path, second: Settings) -> None:
     for key in "normalizer", "averaging":
-        in_a, in_b = (getattr(each, key) for each in settings)
+        in_a, in_b = getattr(first, key), getattr(second, key)
         if in_a != in_b:
             raise InputError(
                 f"{a} and {b} were scored with different settings: {key} is {in_a} in one and {in_b} in the other. "
                 "Score both with the same --competition."
             )
-    if settings[0].text.follows_the_language and settings[0].text is not settings[1].text:
+    if first.text.follows_the_language and first.text is not second.text:
         raise InputError(f"{a} and {b} were scored as different languages. Score both with the same --language.")
-
-
-def require_same_onsets(a: Path, first: SplitFigures, b: Path, second: SplitFigures) -> None:
-    if "onsets" in first and "onsets" in second and first["onsets"] != second["onsets"]:
-        raise InputError(
-            f"{a} and {b} were scored against different speech onsets or streamed utterances, so their latencies do "
-            "not compare. `rescore` both on one data folder."
-        )

@@ -1,6 +1,7 @@
 """A run folder's figures for each utterance, as `compare` needs them."""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from asr_scoring.interface import Array, Counts, InputError, Metrics, Row, figure, parse_number, read_table, settings_of
+from asr_scoring.interface import (
+    METRICS,
+    Array,
+    InputError,
+    Metrics,
+    Row,
+    in_words,
+    parse_number,
+    read_table,
+    settings_of,
+)
 
 from .run_folder import UNKNOWN_ONSETS, read_metrics
 
@@ -20,6 +31,7 @@ _GUARDED_FORMULA = re.compile(r"'(?=[\t\r]|\s*[-=+@])")
 class Utterances:
     path: Path
     rows: list[Row]  # In the order of their ids.
+    _counts: dict[str, Array] = field(default_factory=dict)
 
     def column(self, name: str) -> list[str]:
         return [row.cells[name] for row in self.rows]
@@ -29,9 +41,10 @@ class Utterances:
         cell = self.rows[row].cells.get(name, "")
         return cell[1:] if _GUARDED_FORMULA.match(cell) else cell
 
-    @cached_property
-    def counts(self) -> Array:
-        return np.array([[self._number(row, key) for key in Counts._fields] for row in self.rows])
+    def counts(self, names: Iterable[str]) -> dict[str, Array]:
+        for name in set(names) - self._counts.keys():
+            self._counts[name] = np.array([self._number(row, name) for row in self.rows])
+        return self._counts
 
     @cached_property
     def latencies(self) -> Array:
@@ -73,18 +86,18 @@ class ScoredRun:
     def is_estimate(self) -> bool:
         return self.metrics["run"].get("estimate", False)
 
-    def summary(self, split: str, data: str) -> dict[str, Any]:
-        figures = next(each for each in self.metrics["splits"].values() if each["data"] == data)
-        measures = {key: figure(figures, key) for key in ("cer", "wer", "latency_ms")}
-        about = {"letter": self.letter, "folder": self.folder.as_posix(), "split": split, "estimate": self.is_estimate}
-        return {**about, "variables": self.metrics["run"].get("variables", {}), **measures}
+    def summary(self, figures: Mapping[str, float | None], splits: Sequence[str]) -> dict[str, Any]:
+        about = {"letter": self.letter, "folder": self.folder.as_posix(), "split": in_words(splits)}
+        return {**about, "estimate": self.is_estimate, "variables": self.metrics["run"].get("variables", {}), **figures}
 
     def utterances(self, split: str) -> Utterances:
         if split not in self._read:
             path, figures = self.folder / f"{split}.utterances.csv", self.metrics["splits"][split]
             if not path.exists():
                 raise InputError(f"{self.folder} has no {path.name}. For a fetched run, `rescore` writes one.")
-            needed = ("id", *Counts._fields, "speaker", *settings_of(self.metrics).groups)
+            settings = settings_of(self.metrics)
+            counts = dict.fromkeys(count for name in settings.traits.computed for count in METRICS[name].counts)
+            needed = ("id", *counts, "speaker", *settings.groups)
             rows = read_table(path, needed, ("reference", "hypothesis", *_TIMES))
             if len(rows) != (size := figures["utterances"]):
                 raise InputError(

@@ -5,18 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import Kind, Metrics, number, write_page, write_table
+from asr_scoring.interface import METRICS, Kind, Metrics, number, write_page, write_table
 
 from ..display import one_line, print_table
 from . import TEMPLATES, charts
 from .output_folder import Destination
-from .ranking import Entry, RankedEntry, in_order_of_rank
+from .ranking import Entry, RankedEntry, in_order_of_rank, why_left_out
 from .run_entries import entry_of
 
 OUTPUTS = ("sweep.csv", "sweep.html")
-_HEADINGS = {
-    "cer": "CER %",
-    "wer": "WER %",
+_TIMES = {
     "latency_ms": "Latency ms",
     "ttft_stable_ms": "TTFT-stable ms",
     "ttlt_ms": "TTLT ms",
@@ -33,11 +31,9 @@ class Point(NamedTuple):
     def label(self) -> str:
         return " ".join(f"{name}={value}" for name, value in self.variables.items())
 
-    @property
-    def figures(self) -> dict[str, float | None]:
-        """Those of the last split."""
-        last: dict[str, object] = dict(list(self.metrics["splits"].values())[-1]) if self.metrics["splits"] else {}
-        return {key: value if isinstance(value := last.get(key), float) else None for key in _HEADINGS}
+    def figure(self, key: str) -> float | None:
+        value: float | None = self.metrics["summary"]["figures"].get(key)
+        return value
 
     @property
     def is_estimate(self) -> bool:
@@ -49,27 +45,29 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
     if kind.streams and not any(entry.scored for entry in entries):  # Without onsets there is only accuracy.
         kind = replace(kind, streams=False)
         entries = [replace(entry, kind=kind) for entry in entries]
-    competing = [entry for entry in entries if entry.scored and entry.eligible and not entry.disturbed]
+    # A sweep's points are meant to be estimates, or samples.
+    competing = [entry for entry in entries if not why_left_out(replace(entry, estimate=False, is_sample=False))]
     places = in_order_of_rank(competing) if competing else []
     others = [entry for entry in entries if entry.scored and entry not in competing]
     places += (RankedEntry(number, entry, False) for number, entry in enumerate(others, len(places) + 1))
     best = {place.entry.system for place in places if place.winner}
     results = [_result(entry, point, entry.system in best, kind) for entry, point in zip(entries, points, strict=True)]
-    keys = [key for key in _HEADINGS if any(point.figures[key] is not None for point in points)]
-    shown = [[number(point.figures[key], 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
+    headings = {name: METRICS[name].heading for name in kind.computed} | _TIMES
+    keys = [key for key in headings if any(point.figure(key) is not None for point in points)]
+    shown = [[number(point.figure(key), 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
     notes = _notes(points)
     chart = charts.chart_of(kind, places, lambda entry: entry.system) if places else None
     with Destination(out, out).writing() as staged:
-        header = [*points[0].variables, *_HEADINGS, "verdict", "frontier", "estimate", "folder"]
+        header = [*points[0].variables, *headings, "verdict", "frontier", "estimate", "folder"]
         rows = []
         for each in points:
             outcome = each.metrics["verdict"], int(each.label in best), int(each.is_estimate), each.folder.name
-            rows.append([*each.variables.values(), *each.figures.values(), *outcome])
+            rows.append([*each.variables.values(), *map(each.figure, headings), *outcome])
         write_table(staged / "sweep.csv", header, rows)
         table = list(zip(points, results, shown, strict=True))
         page = {
             "table": table,
-            "headings": [_HEADINGS[key] for key in keys],
+            "headings": [headings[key] for key in keys],
             "notes": notes,
             "kind": kind,
             "best": best,
@@ -77,7 +75,7 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
         write_page(staged / "sweep.html", TEMPLATES / "sweep.html", chart=charts.for_a_page(chart), **page)
     names = list(points[0].variables)
     print_table(
-        [*names, *(_HEADINGS[key] for key in keys), "Result"],
+        [*names, *(headings[key] for key in keys), "Result"],
         ([*point.variables.values(), *cells, result] for point, result, cells in table),
         left=(*range(len(names)), len(names) + len(keys)),
     )
@@ -103,6 +101,7 @@ def _notes(points: Sequence[Point]) -> list[str]:
             notes.append(f"These runs had only part of the data ({sample}). A rule can pass or fail there by chance.")
         if not point.metrics["splits"]:
             notes.append(f"{point.label}: {point.metrics['reasons'][0]['message'].splitlines()[0]} See {point.folder}.")
-        notes += (notice for notice in point.metrics["notices"] if "no latency" in notice)
+        elif not entry_of(point.label, point.metrics, None).scored:
+            notes += point.metrics["notices"]
     notes.append("A worker sets no variables, so make the values that you choose the defaults in your code.")
     return list(dict.fromkeys(notes))

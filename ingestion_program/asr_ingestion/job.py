@@ -50,7 +50,7 @@ class Job:
     memory_mb: int | None = None
     allow_network: bool = False
     device: Literal["gpu", "cpu", "any"] = "cpu"
-    language: str | None = None  # The tag of all its splits.
+    language: str | None = None  # The tag of all its splits, if they have one in common.
     not_before: str | None = None
     not_after: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.

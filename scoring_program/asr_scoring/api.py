@@ -81,13 +81,16 @@ def evaluate_files(
 
     The name is in NFC, since macOS may spell a file's name with its accents apart from their letters.
     """
+    name = to_nfc(manifest_path.stem)
     of_manifest, of_predictions = formats_of_a_pair(manifest_path, predictions, format)
     with noting_assumptions() as notices:
-        manifest = read_manifest(manifest_path, settings.groups, format=of_manifest)
+        manifest = read_manifest(
+            manifest_path, settings.groups, format=of_manifest, metric_columns=settings.metric_columns
+        )
         hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
         streams = read_partials(streaming[0], onsets) if streaming else {}
-    split = Transcripts(to_nfc(manifest_path.stem), manifest, hypotheses, onsets, streams)
+    split = Transcripts(name, manifest, hypotheses, onsets, streams)
     evaluation = evaluate(split, settings, track)
     return Result(settings, [evaluation], notices=notices)
 

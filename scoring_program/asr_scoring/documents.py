@@ -74,7 +74,10 @@ class Record(TypedDict):
 
 
 class Accuracy(TypedDict):
-    """Of a split, or of a group within one. Rates are in percent, and None where the references have no words."""
+    """Of a split, or of a group within one. Rates are in percent, and None where the references have no words.
+
+    It also has `<name>` and `<name>_interval` for each other metric that the settings list.
+    """
 
     utterances: int
     speakers: int
@@ -141,6 +144,7 @@ class SplitFigures(Accuracy, Streaming):
     empty_outputs: int
     missing_predictions: int
     data: str  # A digest of the ids and references.
+    labels: NotRequired[str]  # A digest of what else the metrics read, such as keywords or groups.
     real_time_factor: NotRequired[float]
     failed_utterances: NotRequired[int]
     rules: NotRequired[list[RuleOutcome]]
@@ -186,6 +190,13 @@ class RunFacts(TypedDict, total=False):
     sample: str  # The option by which it ran on only part of the data.
 
 
+class Summary(TypedDict):
+    """What a run is ranked by. Both are empty for a run that failed."""
+
+    splits: list[str]
+    figures: dict[str, Any]  # Means over those splits, under the keys that each split has them.
+
+
 class Metrics(TypedDict):
     format: int
     verdict: Verdict
@@ -194,5 +205,6 @@ class Metrics(TypedDict):
     settings: dict[str, Any]  # What Settings.model_validate takes.
     signature: str
     splits: dict[str, SplitFigures]
+    summary: Summary
     streaming_audit: NotRequired[StreamingAudit | None]  # Format 1 lacks it.
     run: RunFacts

@@ -10,8 +10,21 @@ import numpy as np
 
 from .errors import InputError, Notice
 from .measures import latency, rules
-from .measures.accuracy import Comparison, compare, cut_runaway_output
-from .measures.intervals import Array, rate_terms, rates
+from .measures.accuracy import Comparison, Counts, compare, cut_runaway_output
+from .measures.groups import large_groups
+from .measures.intervals import (
+    Array,
+    Estimate,
+    Terms,
+    Units,
+    estimate,
+    estimate_latency,
+    number_units,
+    rate_terms,
+    rates,
+)
+from .measures.metric import Heard
+from .metrics import METRICS
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
 from .reference_set import ReferenceSet, Tracker, prepare_references, untracked
@@ -41,7 +54,7 @@ class Transcripts:
 @dataclass(frozen=True)
 class Evaluation:
     split: Transcripts
-    settings: Settings
+    settings: Settings  # This split's own.
     references: ReferenceSet
     rows: list[Scored]  # One for each of the references' `scored` utterances.
     streamed: list[rules.Streamed]
@@ -55,6 +68,59 @@ class Evaluation:
     def counts(self) -> Array:
         numbers = chain.from_iterable([row.comparison.counts for row in self.rows])
         return np.fromiter(numbers, np.float64, 4 * len(self.rows)).reshape(-1, 4)
+
+    @cached_property
+    def own_counts(self) -> dict[str, list[float]]:
+        """Those of the metrics that count something other than errors."""
+        found: dict[str, list[float]] = {}
+        columns, normalize = self.settings.metric_columns, self.settings.text.hypothesis
+        for metric in (METRICS[name] for name in self.settings.traits.rates):
+            if metric.count:
+                pairs = [
+                    metric.count(
+                        Heard(row.hypothesis or "", dict(zip(columns, row.utterance.cells, strict=True)), normalize)
+                    )
+                    for row in self.rows
+                ]
+                found |= zip(metric.counts, map(list, zip(*pairs, strict=True)), strict=False)
+        return found
+
+    @cached_property
+    def metric_terms(self) -> dict[str, Terms]:
+        metrics = {name: METRICS[name] for name in self.settings.traits.computed}
+        counts = dict(zip(Counts._fields, self.counts.T, strict=True))
+        counts |= {name: np.array(values, np.float64) for name, values in self.own_counts.items()}
+        groups = []
+        if self.settings.groups and any(metric.for_each_group for metric in metrics.values()):
+            groups = large_groups(self.references.labels[0], [row.utterance.speaker for row in self.rows])
+        return {name: metric.terms(counts, self.settings.averaging, groups) for name, metric in metrics.items()}
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate | None]:
+        """Of each metric, on the whole split."""
+        return self._estimates(self.metric_terms, self.references.units)
+
+    def estimates_of_a_part(self, rows: list[int]) -> dict[str, Estimate | None]:
+        """Without the metrics over groups, since a group's share of a part could be one person."""
+        terms = {name: each.of(rows) for name, each in self.metric_terms.items() if not METRICS[name].for_each_group}
+        return self._estimates(terms, self.references.units[rows])
+
+    def _estimates(self, terms: Mapping[str, Terms], units: Units) -> dict[str, Estimate | None]:
+        found = dict(zip(terms, estimate(list(terms.values()), units), strict=True))
+        for name, each in found.items():
+            if each and (self.settings.text.compares_as_sapc2 or METRICS[name].higher_is_better):
+                found[name] = each._replace(ceiling=100)
+        return found
+
+    @cached_property
+    def latency(self) -> Estimate | None:
+        """In milliseconds. None where no onset is known."""
+        timed = [(row, row.latency) for row in self.streamed if row.latency]
+        if all(measured.ttft is None for _, measured in timed):
+            return None
+        pairs = [(measured.ttft_stable, measured.ttlt if measured.ttlt >= 0 else None) for _, measured in timed]
+        units = number_units([(row.id, row.speaker) for row, _ in timed])
+        return estimate_latency(1000 * np.array(pairs, np.float64), units)
 
     def edits(self) -> list[int]:
         """Substitutions, deletions and insertions of words before capping, against the references that counted."""
@@ -77,6 +143,7 @@ def evaluate(
     split: Transcripts, settings: Settings, track: Tracker = untracked, ready: ReferenceSet | None = None
 ) -> Evaluation:
     """`ready` saves normalizing the manifest's references again for each of many systems."""
+    settings = settings.of_split(split.name)
     manifest, normalizer = split.manifest, settings.text
     ready = ready or prepare_references(manifest, settings, track)
     rows, streamed = [], {}

@@ -1,9 +1,12 @@
 """The kinds of competition. Code asks a kind what it does, and never which one it is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Rate = Literal["cer", "wer"]
+from .measures.metric import Metric
+from .metrics import ERROR_RATES, METRICS
+
 Averaging = Literal["pooled", "mean"]
 
 
@@ -13,7 +16,7 @@ class Kind:
     title: str
     track: str  # In the column `track` of a ranking's tables.
     competition_file: str
-    rates: tuple[Rate, ...]  # Those that it shows. The first ranks, and the second breaks ties.
+    rates: tuple[str, ...]  # The metrics that it shows. The first ranks, and the others break ties.
     normalizer: str
     averaging: Averaging
     runs_code: bool  # Otherwise the submission is the transcripts themselves.
@@ -23,9 +26,27 @@ class Kind:
     shares_prize: bool = False  # With the other kinds that do.
     other_kits: tuple[str, ...] = ()  # Folders named <name>_<kit>, which go into its starting kit's zip.
 
-    def ranked_by(self, primary: Rate) -> "Kind":
+    def showing(self, rates: Iterable[str]) -> "Kind":
+        """The same kind with these metrics, if any are given."""
+        return replace(self, rates=tuple(rates) or self.rates)
+
+    def ranked_by(self, primary: str) -> "Kind":
         """The same kind, with that rate first."""
         return replace(self, rates=(primary, *(rate for rate in self.rates if rate != primary)))
+
+    @property
+    def primary(self) -> Metric:
+        return METRICS[self.rates[0]]
+
+    @property
+    def computed(self) -> tuple[str, ...]:
+        """The metrics in its results."""
+        return tuple(dict.fromkeys((*ERROR_RATES, *self.rates)))
+
+    @property
+    def error_rate(self) -> str:
+        """That by which a report sorts its utterances."""
+        return next((name for name in self.rates if name in ERROR_RATES), ERROR_RATES[0])
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -35,7 +56,7 @@ class Kind:
         return self.rates
 
     @property
-    def ranked_on(self) -> tuple[str, ...]:
+    def decided_by(self) -> tuple[str, ...]:
         """What an entry must have to be ranked."""
         return (self.rates[0], "latency_ms") if self.streams else (self.rates[0],)
 

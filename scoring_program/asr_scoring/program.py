@@ -10,6 +10,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -37,10 +38,11 @@ _TELL_ORGANIZERS = "This is not the submission's fault; please tell the organize
 class ScoringJob(Strict):
     """What one phase asks of the scoring program."""
 
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     settings: Settings
     splits: list[str]
     digests: dict[str, str]
+    uploaded: list[str] = []  # noqa: RUF012  The splits that a transcripts.txt covers, if more than those.
     data_folder: str | None = None
     not_before: datetime | None = None
     not_after: datetime | None = None
@@ -70,7 +72,16 @@ def score_submission(
                 raise _recorded_failure(record)
         references = worker_data / job.data_folder / "reference" if job.data_folder else inputs / "ref"
         with noting_assumptions() as notices:
-            evaluations = [_evaluate(name, job, references, handover, track) for name in job.splits]
+            read = [_read_references(name, job, references) for name in job.uploaded or job.splits]
+            # Where no code is run, the test list is public and the file is the participant's own, so its faults show.
+            unreadable, is_own_file = "The submission's output cannot be scored.", not job.settings.traits.runs_code
+            with _blame("failed", "predictions", unreadable, publish=is_own_file):
+                if is_own_file:
+                    splits = _with_transcripts(read, handover.transcripts())
+                else:
+                    splits = [_with_outputs(each, job, handover.ingestion_output(job.splits)) for each in read]
+            with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):
+                evaluations = [evaluate(each, job.settings, track) for each in splits if each.name in job.splits]
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
             result = Result(job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings)
             document = write_result(
@@ -132,7 +143,7 @@ def _read_record(folder: Path, job: ScoringJob) -> Record:
     return record
 
 
-def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, track: Tracker) -> Evaluation:
+def _read_references(name: str, job: ScoringJob, references: Path) -> Transcripts:
     kind = job.settings.traits
     paths = [references / f"manifest/{name}.csv"]
     if kind.streams:
@@ -141,23 +152,39 @@ def _evaluate(name: str, job: ScoringJob, references: Path, handover: Handover, 
     with _blame("organizer_error", "references", stale):
         if manifest_digest(paths) != job.digests[name]:
             raise InputError(f"{paths[0]} differs from the one that was bundled. Copy worker_data again.")
-        manifest = to_manifest(paths[0], read_own_rows(paths[0]), job.settings.groups)
+        manifest = to_manifest(paths[0], read_own_rows(paths[0]), job.settings.groups, job.settings.metric_columns)
         # A local run may stream utterances whose onsets are not known.
         rows = read_own_rows(paths[1]) if kind.streams else {}
         onsets = {id_: float(row.cells[ONSET]) if row.cells[ONSET] else None for id_, row in rows.items()}
-    # Where no code is run, the test list is public and the file is the participant's own, so its faults may be shown.
-    with _blame("failed", "predictions", "The submission's output cannot be scored.", publish=not kind.runs_code):
-        if kind.runs_code:
-            res = handover.ingestion_output(job.splits)
-            hypotheses = read_own_predictions(res / f"{name}.predict.csv")
-            partials = res / f"{name}.partial_results.json"
-            if job.facts.get("estimate") and not partials.exists():  # The model could not be timed.
-                onsets = {}
-            streams = to_streams(partials, json.loads(partials.read_bytes()), onsets) if onsets else {}
-        else:
-            hypotheses, streams = read_predictions(handover.transcripts(), manifest, by_line=True), {}
-    with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):
-        return evaluate(Transcripts(name, manifest, hypotheses, onsets, streams), job.settings, track)
+    return Transcripts(name, manifest, {}, onsets)
+
+
+def _with_outputs(split: Transcripts, job: ScoringJob, res: Path) -> Transcripts:
+    hypotheses = read_own_predictions(res / f"{split.name}.predict.csv")
+    partials = res / f"{split.name}.partial_results.json"
+    could_not_be_timed = job.facts.get("estimate") and not partials.exists()
+    if not split.onsets or could_not_be_timed:
+        return replace(split, hypotheses=hypotheses, onsets={})
+    streams = to_streams(partials, json.loads(partials.read_bytes()), split.onsets)
+    return replace(split, hypotheses=hypotheses, streams=streams)
+
+
+def _with_transcripts(splits: list[Transcripts], path: Path) -> list[Transcripts]:
+    """One file covers all the splits, one after another."""
+    utterances = {id_: each for split in splits for id_, each in split.manifest.utterances.items()}
+    heard = read_predictions(path, replace(splits[0].manifest, utterances=utterances), by_line=True)
+    # An id that no split has is reported once, with the first.
+    return [
+        replace(
+            split,
+            hypotheses={
+                id_: text
+                for id_, text in heard.items()
+                if id_ in split.manifest.utterances or (split is splits[0] and id_ not in utterances)
+            },
+        )
+        for split in splits
+    ]
 
 
 def manifest_digest(paths: list[Path]) -> str:

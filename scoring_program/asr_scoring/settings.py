@@ -1,16 +1,16 @@
 """The settings that decide a score."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator, model_validator
 
 from .documents import Metrics
 from .errors import first_few
-from .kinds import DEFAULT_KIND, KINDS, Averaging, Kind, Rate
-from .measures.accuracy import Counts
+from .kinds import DEFAULT_KIND, KINDS, Averaging, Kind
 from .measures.rules import Rules
+from .metrics import METRICS
 from .reading import columns
 from .reading.manifests import DEFAULT_GROUPS
 from .reading.tables import column_name
@@ -20,7 +20,8 @@ from .text.normalizer import Normalizer
 from .text.normalizers import NORMALIZER_NAMES, get_normalizer
 
 # A group's label is published, so it must not be a text or a name. The others are taken in utterances.csv.
-_NOT_GROUPS = {*columns.IDS, *columns.AUDIO, *columns.TEXTS, *columns.SPEAKERS, *Counts._fields, "length"}
+_NOT_GROUPS = {*columns.IDS, *columns.AUDIO, *columns.TEXTS, *columns.SPEAKERS, "length"}
+_NOT_GROUPS |= {name for metric in METRICS.values() for name in (*metric.counts, *metric.columns)}
 
 
 def _one_of(choices: Collection[str]) -> AfterValidator:
@@ -41,38 +42,84 @@ def _group_columns(written: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _norwegian(value: object) -> object:
+    """YAML reads its tag, no, as false."""
+    return "no" if value is False else value
+
+
+def _suited_normalizer(usual: str, tag: object) -> str:
+    with suppress(ValueError):  # A bad tag is reported as that setting's own error.
+        is_foreign = tag not in (None, "") and language_of(standard_tag(str(_norwegian(tag)))) != ENGLISH
+        if is_foreign and get_normalizer(usual).english_only:
+            return "basic"
+    return usual
+
+
+def _require_suited(name: str | None, info: ValidationInfo) -> str | None:
+    tag = info.data.get("language")
+    if name and language_of(tag) != ENGLISH and get_normalizer(name).english_only:
+        raise ValueError(f"this normalizer is for English only, and the language is {tag}; use basic")
+    return name
+
+
+def _different(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len({name.lower() for name in names}) < len(names):
+        raise ValueError("a name is given twice")
+    return names
+
+
+Tag = Annotated[str, BeforeValidator(_norwegian), AfterValidator(standard_tag)]
+NormalizerName = Annotated[str, _one_of(NORMALIZER_NAMES), AfterValidator(_require_suited)]
+MetricName = Annotated[str, _one_of(METRICS)]
+SplitName = Annotated[str, BeforeValidator(_norwegian)]
+
+
+class SplitSettings(Strict):
+    """Where one split differs from the competition's settings."""
+
+    language: Tag | None = None
+    normalizer: NormalizerName | None = None
+    averaging: Averaging | None = None
+
+
 class Settings(Strict):
-    """A normalizer, an averaging or a primary rate that is not given follows from the kind and the language."""
+    """A normalizer, an averaging or a primary metric that is not given follows from the kind and the language."""
 
     kind: Annotated[str, _one_of(KINDS)] = DEFAULT_KIND.name
-    language: Annotated[str, AfterValidator(standard_tag)] | None = None  # None is English, if the references agree.
-    normalizer: Annotated[str, _one_of(NORMALIZER_NAMES)] = DEFAULT_KIND.normalizer
+    language: Tag | None = None  # None is English, if the references agree.
+    normalizer: NormalizerName = DEFAULT_KIND.normalizer
     averaging: Averaging = DEFAULT_KIND.averaging
-    primary: Rate = DEFAULT_KIND.rates[0]
+    metrics: Annotated[tuple[MetricName, ...], AfterValidator(_different)] = ()  # Without any, the kind's.
+    primary: MetricName = DEFAULT_KIND.rates[0]
     groups: Annotated[tuple[str, ...], AfterValidator(_group_columns)] = DEFAULT_GROUPS
     rules: Rules = Rules()
+    split_settings: dict[SplitName, SplitSettings] = {}  # noqa: RUF012  pydantic copies a default.
+    ranked_on: tuple[str, ...] = ()  # The splits whose mean is the score. Without any, a run's last split.
 
     @model_validator(mode="before")
     @classmethod
     def _with_defaults(cls, given: Any) -> Any:
         if not isinstance(given, dict) or not (kind := KINDS.get(str(given.get("kind", DEFAULT_KIND.name)))):
             return given
-        if given.get("language") is False:  # YAML reads Norwegian's tag, no, as false.
-            given = {**given, "language": "no"}
-        normalizer = kind.normalizer
-        with suppress(ValueError):  # A bad tag is reported as that setting's own error.
-            foreign = given.get("language") and language_of(standard_tag(str(given["language"]))) != ENGLISH
-            if foreign and get_normalizer(normalizer).english_only:
-                normalizer = "basic"
-        return {"normalizer": normalizer, "averaging": kind.averaging, "primary": kind.rates[0], **given}
+        listed = given.get("metrics")
+        primary = listed[0] if listed and isinstance(listed, list | tuple) else kind.rates[0]
+        normalizer = _suited_normalizer(kind.normalizer, given.get("language"))
+        return {"normalizer": normalizer, "averaging": kind.averaging, "primary": primary, **given}
 
-    @field_validator("normalizer")
+    @field_validator("primary")
     @classmethod
-    def _suits_the_language(cls, name: str, info: ValidationInfo) -> str:
-        tag = info.data.get("language")
-        if language_of(tag) != ENGLISH and get_normalizer(name).english_only:
-            raise ValueError(f"this normalizer is for English only, and the language is {tag}; use basic")
+    def _is_among_the_metrics(cls, name: str, info: ValidationInfo) -> str:
+        if (listed := info.data.get("metrics")) and name not in listed:
+            raise ValueError(f"it must be one of `metrics`: {', '.join(listed)}")
         return name
+
+    @model_validator(mode="after")
+    def _suit_each_split(self) -> Self:
+        for split in _different(tuple(self.split_settings)):
+            own = self.of_split(split)
+            if language_of(own.language) != ENGLISH and own.text.english_only:
+                raise ValueError(f"the normalizer of {split} is for English only, and its language is {own.language}")
+        return self
 
     @property
     def text(self) -> Normalizer:
@@ -82,12 +129,37 @@ class Settings(Strict):
     @property
     def traits(self) -> Kind:
         """What this kind of competition does."""
-        return KINDS[self.kind].ranked_by(self.primary)
+        return KINDS[self.kind].showing(self.metrics).ranked_by(self.primary)
 
-    def for_splits(self, splits: Iterable[str]) -> "Settings":
+    @property
+    def metric_columns(self) -> tuple[str, ...]:
+        """Those of a manifest that its metrics read."""
+        return tuple(dict.fromkeys(column for name in self.traits.rates for column in METRICS[name].columns))
+
+    def of_split(self, split: str) -> "Settings":
+        """Those by which one split is scored."""
+        own = next((each for name, each in self.split_settings.items() if name.lower() == split.lower()), None)
+        if not own:
+            return self
+        changes = {"normalizer": _suited_normalizer(self.normalizer, own.language), **own.model_dump(exclude_none=True)}
+        return self.model_copy(update=changes)
+
+    def ranked_splits(self, splits: Sequence[str]) -> list[str]:
+        """Of a run's splits, those that give its score."""
+        wanted = {name.lower() for name in self.ranked_on}
+        found = [name for name in splits if name.lower() in wanted]
+        return found if found and len(found) == len(wanted) else list(splits[-1:])
+
+    def for_splits(self, splits: Sequence[str]) -> "Settings":
         """Names no other split, so that an early phase says nothing of a later one's."""
         exempt = tuple(split for split in splits if self.rules.exempts(split))
-        return self.model_copy(update={"rules": self.rules.model_copy(update={"exempt_splits": exempt})})
+        names, ranked = {split.lower() for split in splits}, self.ranked_splits(splits)
+        changes = {
+            "rules": self.rules.model_copy(update={"exempt_splits": exempt}),
+            "split_settings": {name: each for name, each in self.split_settings.items() if name.lower() in names},
+            "ranked_on": () if ranked == list(splits[-1:]) else tuple(ranked),
+        }
+        return self.model_copy(update=changes)
 
 
 def settings_of(document: Metrics) -> Settings:

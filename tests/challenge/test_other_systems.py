@@ -82,7 +82,7 @@ def test_intervals_and_p_values_do_not_depend_on_a_cosines_last_digit(monkeypatc
 
     def compared():
         intervals._t_table.cache_clear()
-        return intervals.paired(a, b, np.arange(40))
+        return intervals.paired([intervals.Terms(a)], [intervals.Terms(b)], np.arange(40))
 
     cosine = np.cos
     with monkeypatch.context() as patch:

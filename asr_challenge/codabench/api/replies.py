@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from asr_scoring.interface import KINDS, InputError, Kind
+from asr_scoring.interface import KINDS, METRICS, InputError, Kind
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))]
 
@@ -164,10 +164,9 @@ class LiveCompetition(Listed):
         return self.leaderboards[0].submission_rule.startswith("Add")
 
     def kind(self, runs_code: bool) -> Kind:
-        for kind in KINDS.values():
-            for rate in "cer", "wer":
-                if kind.runs_code == runs_code and kind.ranked_by(rate).columns == self.columns:
-                    return kind.ranked_by(rate)
+        for kind in (each.showing(key for key in self.columns if key in METRICS) for each in KINDS.values()):
+            if kind.runs_code == runs_code and kind.columns == self.columns:
+                return kind
         raise InputError(f"{self.title} was not made with asr-challenge: its leaderboard has other columns.")
 
 

@@ -149,7 +149,7 @@ class Changes:
         if len(live.phases) != len(self.wanted.document.phases) or any(len(each.tasks) != 1 for each in live.phases):
             difference = f"has {len(live.phases)} phases, and the file {len(self.wanted.document.phases)}"
         elif set(live.columns) != set(kind.columns) or bool(self._tasks[0].ingestion_program) != kind.runs_code:
-            difference = f"is not of the kind {kind.name}"
+            difference = f"is not of the kind {kind.name}, with the columns {', '.join(kind.columns)}"
         else:
             return
         raise InputError(

@@ -5,9 +5,11 @@ percentiles of the resamples are far too narrow with the five or ten speakers th
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,47 @@ MIN_UNITS_WITH_EQUAL_GAINS = 6  # With fewer, even a gain for every one has a ch
 
 Array = NDArray[np.float64]
 Units = NDArray[np.intp]
+Score = Callable[[Array], Array]  # From summed counts, which lie along the last axis. NaN where there is none.
+
+
+def percentages(sums: Array) -> Array:
+    """One for each pair of sums."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(sums[..., 1::2] > 0, 100 * sums[..., 0::2] / sums[..., 1::2], np.nan)
+
+
+def percentage(sums: Array) -> Array:
+    return percentages(sums)[..., 0]
+
+
+class Terms(NamedTuple):
+    """One metric's counts, with a row for each utterance."""
+
+    rows: Array
+    score: Score = percentage
+
+    def of(self, chosen: list[int]) -> "Terms":
+        return Terms(self.rows[chosen], self.score)
+
+    @property
+    def value(self) -> float | None:
+        value = float(self.score(np.array([math.fsum(column) for column in self.rows.T.tolist()])))
+        return None if math.isnan(value) else value
+
+
+class Estimate(NamedTuple):
+    value: float
+    standard_error: float
+    units: int  # How many were resampled.
+    floor: float = 0
+    ceiling: float = math.inf
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.units < 2:
+            return None
+        margin = _t_critical(self.units - 1) * self.standard_error
+        return max(self.floor, self.value - margin), min(max(self.ceiling, self.value), self.value + margin)
 
 
 @dataclass(frozen=True)
@@ -36,6 +79,8 @@ class Difference:
     difference: float
     interval: tuple[float, float] | None
     p: float | None
+    standard_error: float
+    units: int
 
 
 def number_units(ids_and_speakers: Sequence[tuple[str, str]]) -> Units:
@@ -46,7 +91,7 @@ def number_units(ids_and_speakers: Sequence[tuple[str, str]]) -> Units:
 
 
 def rate_terms(counts: Array, averaging: str) -> Array:
-    """From rows of (char_errors, chars, word_errors, words), the numerators and denominators of CER and WER."""
+    """From rows of counts in pairs, such as errors and a length, the numerators and denominators of their rates."""
     if averaging == "pooled":
         return counts
     terms = np.ones_like(counts)
@@ -60,43 +105,64 @@ def rates(terms: Array) -> list[float | None]:
     return [100 * errors / length if length else None for errors, length in zip(sums[0::2], sums[1::2], strict=True)]
 
 
-def intervals(terms: Array, units: Units, ceiling: float = math.inf) -> list[tuple[float, float] | None]:
-    """An interval for each pair of columns."""
-    resampled, count = _resample(terms, units)
-    found: list[tuple[float, float] | None] = []
-    for rate, column in zip(rates(terms), resampled.T, strict=True):
-        if rate is None or count < 2:
-            found.append(None)
-        else:
-            margin = _t_critical(count - 1) * _standard_error(column, count)
-            found.append((max(0.0, rate - margin), min(max(ceiling, rate), rate + margin)))
-    return found
-
-
-def paired(a: Array, b: Array, units: Units) -> list[Difference | None]:
-    """A difference for each pair of columns, with the same speakers drawn for both systems."""
-    resampled, count = _resample(np.hstack([a, b]), units)
-    on_a, on_b = np.hsplit(resampled, 2)
+def estimate(metrics: Sequence[Terms], units: Units, ceiling: float = math.inf) -> list[Estimate | None]:
+    """None for a metric that has no value."""
+    resampled, count = _resample(metrics, units)
     return [
-        None if rate_a is None or rate_b is None else _difference(rate_a, rate_b, column, count)
-        for rate_a, rate_b, column in zip(rates(a), rates(b), (on_b - on_a).T, strict=True)
+        None if (value := terms.value) is None else Estimate(value, _standard_error(scores, count), count, 0, ceiling)
+        for terms, scores in zip(metrics, resampled, strict=True)
     ]
 
 
-def latency_interval(times: Array, units: Units) -> tuple[float, float] | None:
+def paired(a: Sequence[Terms], b: Sequence[Terms], units: Units) -> list[Difference | None]:
+    """A difference for each metric, with the same speakers drawn for both systems."""
+    resampled, count = _resample([*a, *b], units)
+    found: list[Difference | None] = []
+    for number, (in_a, in_b) in enumerate(zip(a, b, strict=True)):
+        value_a, value_b = in_a.value, in_b.value
+        if value_a is None or value_b is None:
+            found.append(None)
+        else:
+            error = _standard_error(resampled[len(a) + number] - resampled[number], count)
+            found.append(_difference(value_a, value_b, error, count))
+    return found
+
+
+def mean_estimate(parts: Sequence[Estimate]) -> Estimate:
+    """The unweighted mean over test sets, whose speakers are taken to be different people."""
+    value, floor, ceiling = (fmean(getattr(each, key) for each in parts) for key in ("value", "floor", "ceiling"))
+    return Estimate(value, *_error_of_the_mean(parts), floor, ceiling)
+
+
+def mean_difference(parts: Sequence[Difference]) -> Difference:
+    """Likewise. It is tested only if each set has speakers enough."""
+    error, units = _error_of_the_mean(parts)
+    if (fewest := min(each.units for each in parts)) < MIN_UNITS_TO_COMPARE:
+        units = fewest
+    return _difference(fmean(each.a for each in parts), fmean(each.b for each in parts), error, units)
+
+
+def _error_of_the_mean(parts: Sequence[Estimate | Difference]) -> tuple[float, int]:
+    """With the number of units that it is worth, by Welch and Satterthwaite's formula."""
+    variance, fewest = sum(each.standard_error**2 for each in parts), min(each.units for each in parts)
+    if fewest < 2 or variance < 1e-18 or len(parts) == 1:
+        return math.sqrt(variance) / len(parts), fewest
+    freedom = variance**2 / sum(each.standard_error**4 / (each.units - 1) for each in parts)
+    return math.sqrt(variance) / len(parts), 1 + math.floor(freedom + 1e-9)
+
+
+def estimate_latency(times: Array, units: Units) -> Estimate:
     """`times` has each utterance's TTFT-stable and TTLT, with NaN for one that does not count."""
     resampled, count = _resample_latency(times, units)
-    if count < 2:
-        return None
-    margin, latency = _t_critical(count - 1) * _standard_error(resampled, count), _latency(times)
     floor = min(0.0, float(np.nanmin(times, axis=0).mean()))  # Only a word before the onset makes a latency negative.
-    return max(floor, latency - margin), latency + margin
+    return Estimate(_latency(times), _standard_error(resampled, count), count, floor)
 
 
 def paired_latency(a: Array, b: Array, units: Units) -> Difference:
     """The draws depend on the units alone, so they are the same for both systems."""
     (on_a, count), (on_b, _) = _resample_latency(a, units), _resample_latency(b, units)
-    return _difference(_latency(a), _latency(b), on_b - on_a, count, _BETWEEN_RUNS_MS)
+    error = math.hypot(_standard_error(on_b - on_a, count), _BETWEEN_RUNS_MS)
+    return _difference(_latency(a), _latency(b), error, count)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -127,11 +193,10 @@ def _resample_latency(times: Array, units: Units) -> tuple[Array, int]:
     return latencies, count
 
 
-def _difference(a: float, b: float, resampled: Array, count: int, other_error: float = 0) -> Difference:
-    error = math.hypot(_standard_error(resampled, count), other_error) if count > 1 else 0
+def _difference(a: float, b: float, error: float, count: int) -> Difference:
     equal_gains = error < 1e-9
     if count < (MIN_UNITS_WITH_EQUAL_GAINS if equal_gains else MIN_UNITS_TO_COMPARE):
-        return Difference(a, b, b - a, None, 1.0 if a == b else None)
+        return Difference(a, b, b - a, None, 1.0 if a == b else None, error, count)
     margin = _t_critical(count - 1) * error
     if a == b:
         p = 1.0
@@ -139,24 +204,26 @@ def _difference(a: float, b: float, resampled: Array, count: int, other_error: f
         p = 2 * 0.5**count
     else:
         p = _t_tail(abs(b - a) / error, count - 1)
-    return Difference(a, b, b - a, (b - a - margin, b - a + margin), p)
+    return Difference(a, b, b - a, (b - a - margin, b - a + margin), p, error, count)
 
 
-def _resample(terms: Array, units: Units) -> tuple[Array, int]:
-    """The rates of each resample, and how many units a resample draws."""
+def _resample(metrics: Sequence[Terms], units: Units) -> tuple[list[Array], int]:
+    """Each metric's score in each resample, and how many units a resample draws."""
     numbers, unit_of_row = np.unique(units, return_inverse=True)
     random = np.random.default_rng(SEED)
     count = min(len(numbers), MAX_UNITS)
     if count < len(numbers):  # Random batches of independent units have the same standard error, and cost less.
         unit_of_row = random.permutation(len(numbers))[unit_of_row] % count
-    totals = [np.bincount(unit_of_row, column) for column in terms.T]
-    draws = random.integers(count, size=(RESAMPLES, count))
-    sums = np.column_stack([total[draws].sum(axis=1) for total in totals])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return 100 * sums[:, 0::2] / sums[:, 1::2], count
+    draws, scores = random.integers(count, size=(RESAMPLES, count)), []
+    for terms in metrics:
+        totals = [np.bincount(unit_of_row, column) for column in terms.rows.T]
+        scores.append(terms.score(np.column_stack([total[draws].sum(axis=1) for total in totals])))
+    return scores, count
 
 
 def _standard_error(resampled: Array, count: int) -> float:
+    if count < 2 or not np.isfinite(resampled).any():
+        return 0
     return float(resampled[np.isfinite(resampled)].std()) * math.sqrt(count / (count - 1))
 
 

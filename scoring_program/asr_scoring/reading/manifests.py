@@ -28,6 +28,7 @@ class Utterance(NamedTuple):
     text: str | None  # None if the manifest has no such column.
     normalized: tuple[str, ...]  # Those of the norm_text columns that the manifest has.
     segment: tuple[str, str, str] = ("", "", "")  # Its start, end and duration, as written.
+    cells: tuple[str, ...] = ()  # Of the columns that metrics read.
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,25 @@ class Manifest:
 
 
 def read_manifest(
-    path: Path, groups: Sequence[str] = DEFAULT_GROUPS, report: Report = refuse, format: str | None = None
+    path: Path,
+    groups: Sequence[str] = DEFAULT_GROUPS,
+    report: Report = refuse,
+    format: str | None = None,
+    metric_columns: Sequence[str] = (),
 ) -> Manifest:
-    wanted = Wanted((*columns.REFERENCES, *columns.NORMALIZED, *columns.SPEAKERS, *_SEGMENT, *groups), "text")
-    rows, format = read_rows(path, wanted, report, format)
+    wanted = (*columns.REFERENCES, *columns.NORMALIZED, *columns.SPEAKERS, *_SEGMENT, *groups, *metric_columns)
+    rows, format = read_rows(path, Wanted(wanted, "text"), report, format)
     if len(present := [name for name in columns.REFERENCES if name in next(iter(rows.values())).cells]) > 1:
         message = f"{path.name} has the columns {first_few(present)}. The references were read from the first."
         warnings.warn(message, InputWarning, stacklevel=2)
-    return to_manifest(path, rows, groups, is_trn=format == "trn")
+    return to_manifest(path, rows, groups, metric_columns, is_trn=format == "trn")
 
 
-def to_manifest(path: Path, rows: Mapping[str, Row], groups: Sequence[str], is_trn: bool = False) -> Manifest:
-    return Manifest(path, {name: _utterance(path, name, row, groups) for name, row in rows.items()}, is_trn)
+def to_manifest(
+    path: Path, rows: Mapping[str, Row], groups: Sequence[str], metric_columns: Sequence[str] = (), is_trn: bool = False
+) -> Manifest:
+    utterances = {name: _utterance(path, name, row, groups, metric_columns) for name, row in rows.items()}
+    return Manifest(path, utterances, is_trn)
 
 
 class _Layout(NamedTuple):
@@ -81,7 +89,7 @@ def _layout(present: tuple[str, ...]) -> _Layout:
     )
 
 
-def _utterance(path: Path, name: str, row: Row, groups: Sequence[str]) -> Utterance:
+def _utterance(path: Path, name: str, row: Row, groups: Sequence[str], metric_columns: Sequence[str]) -> Utterance:
     cell, layout = row.cells.get, _layout(tuple(row.cells))
     if not layout.text and not layout.normalized:
         raise InputError(
@@ -97,6 +105,7 @@ def _utterance(path: Path, name: str, row: Row, groups: Sequence[str]) -> Uttera
         cell(layout.text),
         tuple([" ".join(row.cells[column].split()) for column in layout.normalized]),
         (cell(layout.start, ""), cell(layout.end, ""), cell(columns.DURATION, "")),
+        tuple([cell(column, "") for column in metric_columns]) if metric_columns else (),
     )
 
 

@@ -1,8 +1,9 @@
-"""CER and WER of parts of a split: by a group column, by length, by speaker, and streamed against the rest."""
+"""The accuracy of parts of a split: by a group column, by length, by speaker, and streamed against the rest."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,11 @@ from numpy.typing import NDArray
 from ..documents import Accuracy, StreamingAudit
 from ..evaluation import Evaluation
 from ..measures.audit import matched_gap
-from ..measures.intervals import intervals, rates
-from ..text.normalizer import to_nfc
+from ..measures.groups import MIN_SPEAKERS, Groups, group
+from ..measures.intervals import Estimate, rates
 
-MIN_SPEAKERS = 3
 MIN_UTTERANCES = 20
-OTHERS, NO_LABEL = "All others", "Not given"
+OTHERS = "All others"
 _LENGTHS = {
     3: "Up to 3 words",
     9: "4 to 9 words",
@@ -23,24 +23,6 @@ _LENGTHS = {
     49: "20 to 49 words",
     math.inf: "50 or more words",
 }
-
-Groups = dict[str, list[int]]
-
-
-def label_key(label: str) -> str:
-    return " ".join(to_nfc(label).casefold().split())
-
-
-def group(labels: Iterable[str]) -> Groups:
-    """Row numbers by label. Labels that differ only in case or spacing are one, under the first in sorted order."""
-    exact: Groups = defaultdict(list)
-    for number, label in enumerate(labels):
-        exact[label].append(number)
-    names: dict[str, str] = {}
-    groups: Groups = defaultdict(list)
-    for label in sorted(exact):
-        groups[names.setdefault(label_key(label), label or NO_LABEL)] += exact[label]
-    return groups
 
 
 def by_columns(evaluation: Evaluation) -> dict[str, Groups]:
@@ -97,18 +79,19 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
 
 
 def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:
-    terms, units = evaluation.terms[rows], evaluation.references.units[rows]
-    cer, wer = rates(terms)
-    capped = evaluation.settings.text.compares_as_sapc2
-    cer_interval, wer_interval = intervals(terms, units, ceiling=100 if capped else math.inf)
-    return {
-        "utterances": len(rows),
-        "speakers": speaker_count(evaluation, rows),
-        "cer": cer,
-        "cer_interval": cer_interval,
-        "wer": wer,
-        "wer_interval": wer_interval,
-    }
+    return described(evaluation, rows, evaluation.estimates_of_a_part(rows))
+
+
+def described(evaluation: Evaluation, rows: list[int], estimates: Mapping[str, Estimate | None]) -> Accuracy:
+    counts = {"utterances": len(rows), "speakers": speaker_count(evaluation, rows)}
+    return cast(Accuracy, {**counts, **with_intervals(estimates)})
+
+
+def with_intervals(estimates: Mapping[str, Estimate | None]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, each in estimates.items():
+        found[name], found[f"{name}_interval"] = (each.value, each.interval) if each else (None, None)
+    return found
 
 
 def streaming_audit(evaluations: Sequence[Evaluation]) -> StreamingAudit | None:

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from ..evaluation import Evaluation, Scored
 from ..measures import latency
 from ..measures.accuracy import Edit, word_edits
+from ..measures.groups import NO_LABEL, Groups
 from ..measures.rules import RULES, Streamed
 from ..reading.partials import Stream
 from ..result import Result
@@ -39,8 +40,8 @@ def pack(result: Result, splits: Mapping[str, Listed], estimate: bool) -> str:
     data = {
         "splits": [each.data for each in reversed(list(splits.values()))],
         "columns": result.settings.groups,
-        "no_label": breakdowns.NO_LABEL,
-        "rate": result.settings.primary,
+        "no_label": NO_LABEL,
+        "rate": result.settings.traits.error_rate,
         "faults": RULE_FAULTS,
         "estimate": estimate,
         "bases": result.recordings.bases if result.recordings else [],
@@ -86,12 +87,12 @@ def _note(row: Scored) -> str:
     return note + "c" if len(compared.edits) > compared.counts.word_errors and not compared.tied else note
 
 
-def _labels(groups: breakdowns.Groups, size: int) -> dict[str, Any]:
+def _labels(groups: Groups, size: int) -> dict[str, Any]:
     label_of = [0] * size
     for number, rows in enumerate(groups.values()):
         for row in rows:
             label_of[row] = number
-    return {"labels": list(groups) or [breakdowns.NO_LABEL], "of": label_of}
+    return {"labels": list(groups) or [NO_LABEL], "of": label_of}
 
 
 def _stream(row: Streamed, faults: list[str]) -> dict[str, Any]:

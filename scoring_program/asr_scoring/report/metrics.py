@@ -1,5 +1,6 @@
 """The contents of metrics.json and scores.json. A split's figures hold no test text, id or speaker."""
 
+import hashlib
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import cast
@@ -19,8 +20,10 @@ from ..documents import (
 from ..evaluation import Evaluation
 from ..measures import rules
 from ..measures.rules import RULES
+from ..metrics import METRICS
 from ..result import Result
 from ..settings import Settings, settings_of
+from ..summary import summarize
 from ..version import __version__
 from . import breakdowns
 from .notices import all_notices
@@ -28,9 +31,11 @@ from .streaming import streaming_figures
 
 
 def metrics(result: Result) -> Metrics:
+    names = [each.split.name for each in result.evaluations]
+    settings = result.settings.for_splits(names)
     splits = {
-        each.split.name: split_figures(each, result.record, is_ranked=each is result.evaluations[-1])
-        for each in result.evaluations
+        name: split_figures(each, result.record, is_ranked=name in settings.ranked_splits(names))
+        for name, each in zip(names, result.evaluations, strict=True)
     }
     reasons = [
         Reason(rule=outcome["rule"], split=name, message=outcome["message"])
@@ -42,7 +47,6 @@ def metrics(result: Result) -> Metrics:
     if failure := result.failure:
         verdict = failure.verdict
         reasons = [Reason(stage=failure.stage, message=f"{failure.message}\n{failure.detail}".strip())]
-    settings = result.settings.for_splits(splits)
     return {
         "format": METRICS_FORMAT,
         "verdict": verdict,
@@ -51,6 +55,7 @@ def metrics(result: Result) -> Metrics:
         "settings": settings.model_dump(mode="json"),
         "signature": _signature(settings, splits) + ("|estimate" if result.is_estimate else ""),
         "splits": splits,
+        "summary": summarize(splits, settings, result.evaluations),
         "streaming_audit": breakdowns.streaming_audit(result.evaluations),
         "run": _run_facts(result),
     }
@@ -66,45 +71,45 @@ def _run_facts(result: Result) -> RunFacts:
 
 
 def scores(document: Metrics) -> dict[str, float]:
-    """The leaderboard's columns, for the last split. Without a Pass 2 they are the rates alone."""
-    ranked, kind = list(document["splits"].values())[-1], settings_of(document).traits
-    eligible = int(document["verdict"] == "accepted")
-    columns = kind.columns if "latency_ms" in ranked else kind.rates
-    found = {key: eligible if key == "eligible" else figure(ranked, key) for key in columns}
-    if "ttlt_ms" in ranked:
-        found["ttlt_ms"] = ranked["ttlt_ms"]
+    """The leaderboard's columns. Without a Pass 2 they are the rates alone."""
+    figures, kind = document["summary"]["figures"], settings_of(document).traits
+    known = {**figures, "eligible": int(document["verdict"] == "accepted")}
+    columns = kind.columns if "latency_ms" in figures else (*kind.rates, "ttlt_ms")
+    found = {key: known[key] for key in columns if key in known}
     return {**found, "estimate": 1} if document["run"]["estimate"] else found
 
 
 def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool) -> SplitFigures:
     evaluation.rates()  # It refuses references that have no words.
     name, settings = evaluation.split.name, evaluation.settings
-    overall = breakdowns.figures(evaluation, list(range(len(evaluation.rows))))
-    substitutions, deletions, insertions = evaluation.edits()
-    figures = SplitFigures(
-        utterances=overall["utterances"],
-        speakers=overall["speakers"],
-        cer=overall["cer"],
-        cer_interval=overall["cer_interval"],
-        wer=overall["wer"],
-        wer_interval=overall["wer_interval"],
-        substitutions=substitutions,
-        deletions=deletions,
-        insertions=insertions,
-        empty_outputs=sum(not row.hypothesis for row in evaluation.rows),
-        missing_predictions=sum(row.hypothesis is None for row in evaluation.rows),
-        data=evaluation.references.digest,
-    )
+    overall = breakdowns.described(evaluation, list(range(len(evaluation.rows))), evaluation.estimates)
+    figures = cast(SplitFigures, overall)
+    figures["substitutions"], figures["deletions"], figures["insertions"] = evaluation.edits()
+    figures["empty_outputs"] = sum(not row.hypothesis for row in evaluation.rows)
+    figures["missing_predictions"] = sum(row.hypothesis is None for row in evaluation.rows)
+    figures["data"] = evaluation.references.digest
     cast(dict[str, object], figures).update(_public_breakdowns(evaluation))
+    if labels := _labels_digest(evaluation):
+        figures["labels"] = labels
     if record:
         timed = record["splits"][name]
         figures["real_time_factor"] = timed["compute_s"] / timed["audio_s"]
         figures["failed_utterances"] = timed["failed"]
     if evaluation.streamed:
-        cast(Streaming, figures).update(streaming_figures(name, evaluation.streamed))
+        cast(Streaming, figures).update(streaming_figures(evaluation))
     if (outcomes := rules.apply(settings.rules, evaluation.evidence(is_ranked))) or evaluation.streamed:
         figures["rules"] = outcomes
     return figures
+
+
+def _labels_digest(evaluation: Evaluation) -> str:
+    """Empty if the metrics read nothing of the manifest but its references."""
+    is_by_group = any(METRICS[name].for_each_group for name in evaluation.settings.traits.rates)
+    if not is_by_group and not evaluation.settings.metric_columns:
+        return ""
+    utterances = (row.utterance for row in evaluation.rows)
+    read = sorted((each.id, each.cells, (each.speaker, each.groups[:1]) if is_by_group else ()) for each in utterances)
+    return hashlib.sha256(ascii(read).encode()).hexdigest()[:12]
 
 
 def _public_breakdowns(evaluation: Evaluation) -> dict[str, dict[str, Accuracy]]:
@@ -123,6 +128,10 @@ def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     parts = [f"normalizer:{settings.normalizer}", f"averaging:{settings.averaging}"]
     if settings.language:
         parts.insert(0, f"language:{settings.language}")
+    for name, own in settings.split_settings.items():
+        parts += (f"{name}_{key}:{value}" for key, value in own.model_dump(exclude_none=True).items())
+    if settings.ranked_on:
+        parts.append(f"ranked_on:{','.join(settings.ranked_on)}")
     streaming = any("ttlt_ms" in figures for figures in splits.values())
     for rule in RULES:
         setting = getattr(settings.rules, rule.name)
@@ -131,5 +140,6 @@ def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     if streaming:
         parts.append(f"exempt_splits:{','.join(settings.rules.exempt_splits) or 'none'}")
     parts += [f"{name}:{figures['data']}" for name, figures in splits.items()]
-    parts += [f"{name}_onsets:{figures['onsets']}" for name, figures in splits.items() if "onsets" in figures]
+    for key in "onsets", "labels":
+        parts += [f"{name}_{key}:{figure(figures, key)}" for name, figures in splits.items() if key in figures]
     return "|".join([*parts, f"asr-challenge:{__version__}", f"whisper-normalizer:{version('whisper-normalizer')}"])

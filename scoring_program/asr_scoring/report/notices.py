@@ -3,6 +3,7 @@
 from ..documents import Record
 from ..errors import Notice, first_few
 from ..evaluation import Evaluation
+from ..metrics import METRICS
 from ..result import Result
 
 
@@ -42,6 +43,8 @@ def own_notices(result: Result) -> list[Notice]:
 def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
     split, notices = evaluation.split, list(evaluation.notices)
     total = len(evaluation.rows)
+    for metric in (METRICS[name] for name in evaluation.settings.traits.rates if not evaluation.estimates[name]):
+        notices.append(Notice(f"{split.name} has no {metric.in_words}. For that its manifest needs {metric.needs}."))
     if missing := [row.utterance.id for row in evaluation.rows if row.hypothesis is None]:
         message = f"{split.name}: {len(missing):,} of {total:,} predictions are missing and count as empty."
         notices.append(Notice(message, f"Ids: {first_few(missing)}."))

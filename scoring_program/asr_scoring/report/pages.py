@@ -7,6 +7,9 @@ from pathlib import Path
 
 import jinja2
 
+from ..metrics import METRICS
+from ..summary import in_words
+
 TEMPLATES = Path(__file__).parent / "templates"
 _LARGEST_SHOWN = 99_000
 
@@ -46,12 +49,12 @@ def _environment(folder: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         optimized=False,  # A page is rendered once, so that would cost more time than it saves.
     )
-    environment.filters.update(number=number, roughly=roughly, span=span, clip=clip)
+    environment.filters.update(number=number, roughly=roughly, span=span, clip=clip, in_words=in_words)
 
     def source_of(name: str) -> str:
         return loader.get_source(environment, name)[0]
 
-    environment.globals.update(source_of=source_of, digest_of=_digest)
+    environment.globals.update(source_of=source_of, digest_of=_digest, METRICS=METRICS)
     return environment
 
 

@@ -89,6 +89,7 @@ def write_utterances(evaluation: Evaluation, out: Path) -> None:
     times = _latency_cells(evaluation)
     columns, blank = (LATENCY_COLUMNS, ("",) * len(LATENCY_COLUMNS)) if times else ((), ())
     header = ("id", *Counts._fields, "speaker", *evaluation.settings.groups, "reference", "hypothesis", *columns)
+    own_counts = list(zip(*evaluation.own_counts.values(), strict=True)) or [()] * len(evaluation.rows)
     rows = (
         (
             each.id,
@@ -98,10 +99,11 @@ def write_utterances(evaluation: Evaluation, out: Path) -> None:
             compared.reference,
             compared.hypothesis,
             *times.get(each.id, blank),
+            *counted,
         )
-        for each, _, _, compared in evaluation.rows
+        for (each, _, _, compared), counted in zip(evaluation.rows, own_counts, strict=True)
     )
-    write_table(out / f"{evaluation.split.name}.utterances.csv", header, rows)
+    write_table(out / f"{evaluation.split.name}.utterances.csv", (*header, *evaluation.own_counts), rows)
 
 
 def _latency_cells(evaluation: Evaluation) -> Mapping[str, list[object]]:

@@ -1,17 +1,15 @@
 """A split's latency figures: the medians and their spread, where the time goes, and what to work on."""
 
 import hashlib
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ..documents import Distribution, LatencyParts, Streaming
 from ..errors import InputError
+from ..evaluation import Evaluation
 from ..measures import latency
-from ..measures.intervals import latency_interval, number_units
 from ..measures.latency import Parts
-from ..measures.rules import Streamed
 from .pages import roughly
 
 LATENCY_BINS_MS = (0, 50, 100, 200, 400, 800, 1600, 3200)
@@ -23,10 +21,10 @@ _ADVICE = {
 }
 
 
-def streaming_figures(split: str, streamed: Sequence[Streamed]) -> Streaming:
+def streaming_figures(evaluation: Evaluation) -> Streaming:
     """Where no onset is known there is no TTFT, and so no latency."""
-    timed = [row for row in streamed if row.latency]
-    measured = [row.latency for row in timed if row.latency]
+    split, streamed = evaluation.split.name, evaluation.streamed
+    measured = [row.latency for row in streamed if row.latency]
     on_time = [each for each in measured if each.ttlt >= 0]
     if not on_time:
         raise InputError(f"{split}: every final is stamped before the end of its audio. Was it sent in real time?")
@@ -40,14 +38,11 @@ def streaming_figures(split: str, streamed: Sequence[Streamed]) -> Streaming:
     streams = [row.stream for row in streamed if row.stream]
     updates = [latency.changes(stream) for stream in streams]
     figures: Streaming = {}
-    if "ttft" in spread:
+    if evaluation.latency:
         onsets = sorted((row.id, row.speech_start) for row in streamed)
         figures["onsets"] = hashlib.sha256(ascii(onsets).encode()).hexdigest()[:12]
         figures["latency_ms"] = (spread["ttft_stable"]["p50"] + spread["ttlt"]["p50"]) / 2
-        pairs = np.array([(each.ttft_stable, each.ttlt if each.ttlt >= 0 else None) for each in measured], np.float64)
-        figures["latency_ms_interval"] = latency_interval(
-            1000 * pairs, number_units([(row.id, row.speaker) for row in timed])
-        )
+        figures["latency_ms_interval"] = evaluation.latency.interval
         figures["ttft_ms"], figures["ttft_stable_ms"] = spread["ttft"]["p50"], spread["ttft_stable"]["p50"]
     figures["ttlt_ms"], figures["distributions_ms"] = spread["ttlt"]["p50"], spread
     figures["streaming_utterances"] = len(streamed)

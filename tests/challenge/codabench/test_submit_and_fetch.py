@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import cli, competition_file, needs, needs_confinement, read_csv, read_json, submission
+from conftest import WORDS, cli, competition_file, needs, needs_confinement, read_csv, read_json, submission
 from stand_in_codabench.fixtures import at, on_both_versions, transcripts
 from stand_in_codabench.site import zipped
 
@@ -253,3 +253,31 @@ def test_a_whole_competition(challenge, tmp_path):
     assert board == pytest.approx(read_json(Path(f"rescored/alice-{first['id']}/scores.json"))) and board["cer"] > 1
     if kind == "track2":
         assert winners(*Path("rescored").glob("[!.]*")) == {"Team Red": f"carol-{second['id']}"}
+
+
+def with_a_private_part(document):
+    (first,), (task,) = document["phases"], document["tasks"]
+    final = {"index": 1, "name": "Final", "splits": ["test1", "test2"], "tasks": [1], "start": "2030-11-01 00:00:00"}
+    kept = {key: first[key] for key in ("execution_time_limit", "hide_output")}
+    document["phases"].append({**final, **kept, "auto_migrate_to_this_phase": True})
+    document["tasks"].append({**task, "index": 1, "name": "Final", "reference_data": "final_reference.zip"})
+
+
+@on_both_versions
+def test_one_file_of_transcripts_covers_a_part_that_stays_private(challenge):
+    challenge.open(edit=with_a_private_part)
+    listed = zipfile.ZipFile("dist/mine_public_data.zip").read("test list.csv").decode().splitlines()[1:]
+    assert [row.partition(",")[0] for row in listed] == [f"secretid{n}" for n in range(12)]
+
+    assert "has 8 lines, but the test list has 12" in challenge.submit("alice", transcripts(), status=1)
+    tuned = challenge.submit("alice", transcripts() + "wrong\n" * 4)
+    honest = challenge.submit("bob", transcripts(wrong=2) + "".join(f"{word}\n" for word in WORDS[8:]))
+    assert "0.00" in tuned and "25.00" in honest and "test2" not in tuned + honest
+
+    for each in challenge.site.submissions.values():
+        backdated(challenge, each)
+    challenge.publish("--yes", edit=lambda document: (with_a_private_part(document), close(document)))
+    challenge.site.migrate(challenge.live)
+    challenge.fetch()
+    assert list(winners("fetched")) == ["bob"]
+    assert "new scores: 0" in cli("rescore", "fetched", "--data", challenge.data, "--out", "again", status=0).text

@@ -66,7 +66,8 @@ def test_intervals_cover_the_truth_95_times_in_100(speakers):
             np.column_stack([rng.binomial(words, each[speaker]), words]).astype(float)
             for each in (rate, rate * rng.uniform(0.8, 1.0, speakers))
         )
-        (low, high), difference = intervals.intervals(a, speaker)[0], intervals.paired(a, b, speaker)[0]
+        a, b = [intervals.Terms(a)], [intervals.Terms(b)]
+        (low, high), difference = intervals.estimate(a, speaker)[0].interval, intervals.paired(a, b, speaker)[0]
         covered += low <= 30 <= high, difference.interval[0] <= -3 <= difference.interval[1]
         assert (difference.p < 0.05) == (difference.interval[0] * difference.interval[1] > 0)
     print("coverage", speakers, covered / trials)
@@ -145,7 +146,7 @@ def test_latencys_interval_covers_the_truth(speakers):
     for _ in range(trials):
         speaker = np.repeat(np.arange(speakers), 100 // speakers)
         times = rng.normal([500, 100], [80, 10], (speakers, 2))[speaker] + rng.normal(0, [120, 20], (len(speaker), 2))
-        low, high = intervals.latency_interval(times, speaker)
+        low, high = intervals.estimate_latency(times, speaker).interval
         covered += low <= 300 <= high
     print("coverage", speakers, covered / trials)
     assert covered / trials == pytest.approx(0.95, abs=0.04)
@@ -164,8 +165,8 @@ def test_a_difference_within_the_noise_between_runs_is_no_finding():
 
 def test_latencys_interval_is_below_zero_only_if_some_times_are():
     times, speakers = np.array([[20.0, 30], [90, 60], [900, 80], [2500, 40]]), np.arange(4)
-    assert intervals.latency_interval(times, speakers)[0] == 0
-    assert intervals.latency_interval(times - [300, 0], speakers)[0] == (20 - 300 + 30) / 2
+    assert intervals.estimate_latency(times, speakers).interval[0] == 0
+    assert intervals.estimate_latency(times - [300, 0], speakers).interval[0] == (20 - 300 + 30) / 2
 
 
 def test_more_runs_than_there_are_letters():

@@ -119,19 +119,18 @@ small = st.integers(-1, 5)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("12"), small, small), min_size=1, max_size=12))
 def test_the_winners_equal_brute_force(rows):
     listed = [
-        ranking.Entry(team, str(n), KINDS[f"track{track}"], cer, None, ms, order=n)
+        ranking.Entry(team, str(n), KINDS[f"track{track}"], {"cer": cer, "latency_ms": ms}, order=n)
         for n, (team, track, cer, ms) in enumerate(rows)
     ]
     two = [entry for entry in listed if entry.kind.track == "2"]
     expected = {
         a
         for a in two
-        if not any(
-            b.cer <= a.cer and b.latency_ms <= a.latency_ms and (b.cer < a.cer or b.latency_ms < a.latency_ms)
-            for b in two
-        )
+        if not any(b.figures != a.figures and all(b.figures[key] <= a.figures[key] for key in a.figures) for b in two)
     }
-    expected.update(sorted((entry for entry in listed if entry.kind.track == "1"), key=lambda entry: entry.cer)[:1])
+    expected.update(
+        sorted((entry for entry in listed if entry.kind.track == "1"), key=lambda entry: entry.figures["cer"])[:1]
+    )
     result = ranking.rank(listed, [], Decimal(12))
     assert {place.entry for places in result.places.values() for place in places if place.winner} == expected
     assert result.shares.keys() == {entry.team for entry in expected} and sum(result.shares.values()) == 12
