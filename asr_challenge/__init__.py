@@ -1,12 +1,15 @@
 """The `asr-challenge` command.
 
-data/         corpora, manifests, audio, splits and onsets
-prepare/      `prepare`
-local/        `run`, `sweep`, `check` and `pack`
-codabench/    `bundle`, `publish`, `submit` and `fetch`
-doctor/       `doctor`
-rescoring/    `rescore`
-results/      run folders, `compare` and `rank`
+data/          a data folder: manifests, audio and onsets
+store/         run folders, and safe writing
+submission/    a submission's files
+prepare/       `prepare`
+running/       `run`, `sweep`, `check` and `pack`
+codabench/     `bundle`, `publish`, `submit` and `fetch`
+doctor/        `doctor`
+rescore/       `rescore`
+compare/       `compare`
+ranking/       `rank`
 """
 
 from pathlib import Path

@@ -17,7 +17,7 @@ import pytest
 
 import asr_ingestion.record
 import asr_scoring.documents
-from asr_challenge.results.output_folder import LEDGER
+from asr_challenge.store.output_folder import LEDGER
 from asr_ingestion import INGESTION_PACKAGE
 from asr_scoring import SCORING_PACKAGE
 from asr_scoring.program import score_submission
@@ -119,7 +119,7 @@ def test_both_programs_agree_on_ingestion_json():
 def test_with_full_tests_a_test_that_cannot_run_fails(monkeypatch):
     monkeypatch.delenv("NEURAL_PYTHON", raising=False)
     arguments = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "neural_kits"]
-    arguments += ["--basetemp", Path.cwd() / "inner", TESTS / "challenge/local/test_runs.py"]
+    arguments += ["--basetemp", Path.cwd() / "inner", TESTS / "challenge/running/test_runs.py"]
     environment = {**os.environ, "FULL_TESTS": "1", "PYTEST_XDIST_WORKER": ""}
     done = subprocess.run(arguments, env=environment, capture_output=True, text=True)
     assert done.returncode == 1 and "this test cannot run" in done.stdout

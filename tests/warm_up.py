@@ -4,10 +4,11 @@ import gc
 from contextlib import suppress
 from importlib import import_module
 
-from asr_challenge.results.ranking_report import TEMPLATES as RESULTS_TEMPLATES
+from asr_challenge import compare
+from asr_challenge.ranking.ranking_report import TEMPLATES as RESULTS_TEMPLATES
 from asr_scoring.report import pages
 
-OURS = ("cli", "local.check", "local.replay", "codabench.publishing.command")
+OURS = ("cli", "running.check", "running.replay", "codabench.publishing.command")
 OTHERS = (
     *("asr_scoring.text.normalizers", "numpy.fft", "numpy.ma", "numpy.random"),
     *("matplotlib.figure", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
@@ -18,7 +19,7 @@ for module in *(f"asr_challenge.{name}" for name in OURS), *OTHERS:
 with suppress(ModuleNotFoundError):  # Not every version of typer has it.
     import_module("typer._adapters")
 
-for folder in pages.TEMPLATES, RESULTS_TEMPLATES:
+for folder in pages.TEMPLATES, RESULTS_TEMPLATES, compare.TEMPLATES:
     environment = pages._environment(folder)
     for template in environment.list_templates(["html"]):
         environment.get_template(template)

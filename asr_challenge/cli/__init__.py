@@ -56,7 +56,7 @@ def main() -> None:
             if os.path.expanduser("~") == "~":  # As for a container's user who has no name.
                 os.environ["HOME"] = at_exit.enter_context(TemporaryDirectory(prefix="asr-challenge-home-"))
             if any(temporary_folders().glob("*")):
-                from ..results.temporary import clear_abandoned_folders
+                from ..store.temporary import clear_abandoned_folders
 
                 clear_abandoned_folders()
             app()

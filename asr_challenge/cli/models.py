@@ -63,10 +63,10 @@ def run(
     from .. import assets, competition, display
     from ..data.dataset import default_splits
     from ..data.selection import Selection
-    from ..local.rehearsal import Rehearsal, origin_of
-    from ..local.replay import print_replays
-    from ..local.variables import parse_variables
-    from ..local.work_folder import default_folder
+    from ..running.rehearsal import Rehearsal, origin_of
+    from ..running.replay import print_replays
+    from ..running.variables import parse_variables
+    from ..running.work_folder import default_folder
 
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
     submission = submission or assets.STARTING_KITS / chosen.options.kind
@@ -130,10 +130,10 @@ def sweep(
     from .. import assets, competition, display
     from ..data.dataset import default_splits
     from ..data.selection import Selection
-    from ..local import sweep as command
-    from ..local.rehearsal import Rehearsal
-    from ..local.variables import parse_grid
-    from ..results import sweep_report
+    from ..ranking import sweep_report
+    from ..running import sweep as command
+    from ..running.rehearsal import Rehearsal
+    from ..running.variables import parse_grid
 
     data, out = data or assets.DEMO_DATA, out or Path("runs", f"{submission.resolve().name.removesuffix('.zip')}-sweep")
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
@@ -166,7 +166,7 @@ def check(
     chosen = runnable_here("check", name, language)
 
     from .. import assets
-    from ..local.check import Request, check_submission
+    from ..running.check import Request, check_submission
 
     request = Request(submission, chosen, data or assets.DEMO_DATA, python, allow_secret or [], show_output)
     raise typer.Exit(0 if check_submission(request) else 1)
@@ -186,7 +186,7 @@ def pack(
     chosen = runnable_here("pack", name, language)
 
     from .. import assets
-    from ..local.check import Request, check_submission
+    from ..running.check import Request, check_submission
 
     request = Request(submission, chosen, data or assets.DEMO_DATA, python, allow_secret or [], show_output)
     target = out or Path("dist", f"{submission.resolve().name.removesuffix('.zip')}.zip")

@@ -63,7 +63,7 @@ def image(
     """Build the workers' image, under the competition's docker_image name."""
     from .. import competition, display
     from ..data.leaks import read_private_data
-    from ..local.containers.image import build_image, context_files
+    from ..running.containers.image import build_image, context_files
 
     chosen = competition.load(name)
     tag = chosen.image

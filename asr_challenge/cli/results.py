@@ -41,8 +41,8 @@ def score(
     from asr_scoring.interface import evaluate_files, write_result
 
     from .. import competition, display
-    from ..results import run_folder
-    from ..results.output_folder import Destination
+    from ..store import run_folder
+    from ..store.output_folder import Destination
 
     settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
@@ -75,8 +75,8 @@ def rescore(
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The work is shared among processes.
 
     from .. import competition, display
-    from ..rescoring import changes, command
-    from ..results.run_folder import CHANGES
+    from ..rescore import changes, command
+    from ..store.run_folder import CHANGES
 
     chosen, board = competition.load(name) if name else None, None
     if to:
@@ -104,7 +104,7 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write compare.json and compare.html.")] = None,
 ) -> None:
     """Say which differences in accuracy and latency are more than chance."""
-    from ..results import comparison, comparison_report
+    from ..compare import comparison, comparison_report
 
     document = comparison.compare(runs)
     comparison_report.show(document)
@@ -139,7 +139,7 @@ def rank(
 ) -> None:
     """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
     from .. import competition
-    from ..results import entries, ranking, ranking_report
+    from ..ranking import entries, ranking_report, winners
 
     options = competition.load(name).options if name else None
     missing = entries.require_complete(results, exclude or [])
@@ -147,8 +147,8 @@ def rank(
     found, notes = entries.read(results, teams, options.traits if options else None, without=missing)
     max_cer = options.rules.max_cer if options else None
     prize = prize or (options.prize if options else None)
-    amount, currency = ranking.parse_prize(prize) if prize else (None, "")
-    ranked = ranking.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
+    amount, currency = winners.parse_prize(prize) if prize else (None, "")
+    ranked = winners.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from asr_scoring.interface import InputError
 
 from ..display import Display, confirm, print_table
-from ..results.provenance import read_provenance
-from ..results.ranking import DECIMALS
+from ..ranking.winners import DECIMALS
+from ..store.provenance import read_provenance
 from .api.addresses import Address
 from .api.login import log_in, open_as_organizer
 from .api.replies import Score, Submission

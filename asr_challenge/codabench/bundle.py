@@ -25,8 +25,8 @@ from ..data.design import check_design, require_different_ids
 from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job, is_clutter, job_json, program_files
-from ..results import output_folder
-from ..results.ranking import parse_prize
+from ..ranking.winners import parse_prize
+from ..store import output_folder
 from . import schema, starting_kit
 from .folder_names import check_folder_names
 from .pages import collect_pages

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from asr_scoring.interface import InputError, Kind, first_few
 
 from ..display import Display
-from ..results import output_folder, run_index
-from ..results.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
-from ..results.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from ..store import output_folder, run_index
+from ..store.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
+from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from . import lineage
 from .api import storage
 from .api.addresses import Address

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ..results.provenance import ORGANIZERS_OWN, Provenance
+from ..store.provenance import ORGANIZERS_OWN, Provenance
 from .api.replies import FINISHED, LiveCompetition, Phase, Submission
 
 KIT_TEST = "starting-kit-test"  # The start of the file name under which `publish` submits the kit.

@@ -12,7 +12,7 @@ from asr_scoring.interface import InputError, Kind, NotScored, Result, Settings,
 
 from .. import archives
 from ..competition import NAME
-from ..results.run_folder import TRANSCRIPTS, read_metrics
+from ..store.run_folder import TRANSCRIPTS, read_metrics
 from .api import storage
 from .api.connection import Refused, Say
 from .api.replies import FINISHED, Outputs

@@ -12,7 +12,7 @@ from asr_scoring.interface import KINDS, METRICS
 
 from ..competition import Competition, validated
 from ..problems import Problems
-from ..results.entries import column_key
+from ..ranking.entries import column_key
 
 _TIMES = {"latency_ms": "Latency (ms)", "ttft_stable_ms": "TTFT-stable (ms)", "ttlt_ms": "TTLT (ms)"}
 MARGIN_S = 60  # At least this much lies between ingestion's own time limit and Codabench's.

@@ -15,7 +15,7 @@ from asr_scoring.interface import InputError, __version__
 from .. import archives, assets, file_list
 from ..archives import Members, write_members
 from ..competition import KEY, Competition
-from ..submitted_files import TOOL_FOLDER
+from ..submission.files import TOOL_FOLDER
 
 WHEEL = f"{TOOL_FOLDER}/asr_challenge-{__version__}-py3-none-any.whl"
 SETTINGS = f"{TOOL_FOLDER}/competition.yaml"

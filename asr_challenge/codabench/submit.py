@@ -7,9 +7,10 @@ from pathlib import Path
 
 from asr_scoring.interface import InputError, first_few, label_key, number
 
-from .. import archives, packing
+from .. import archives
 from ..display import Display, one_line, plain, print_table
-from ..results.temporary import temporary_folder
+from ..store.temporary import temporary_folder
+from ..submission import packing
 from . import entering
 from .api.addresses import Address
 from .api.connection import Connection, Refused

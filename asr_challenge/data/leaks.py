@@ -19,7 +19,7 @@ from .. import archives, assets
 from ..competition import Competition
 from ..display import Display
 from ..problems import Problems
-from ..results.output_folder import digest
+from ..store.output_folder import digest
 from . import audio, dataset
 from .dataset import Split
 

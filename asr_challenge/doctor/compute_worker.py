@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from ..competition import Options
-from ..local.containers.engine import Description, Engine
-from ..local.containers.worker import WorkerSettings
+from ..running.containers.engine import Description, Engine
+from ..running.containers.worker import WorkerSettings
 from .findings import Findings
 
 _OWN_FOLDER = "/codabench"  # Where the worker, inside its own container, unpacks submissions.

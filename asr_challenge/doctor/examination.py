@@ -13,9 +13,9 @@ from asr_ingestion.interface import remove
 
 from ..competition import Competition
 from ..display import Display
-from ..local.containers.engine import Engine
-from ..local.containers.errors import EngineError, GpuError, NoSuchFolder
-from ..local.containers.worker import Worker, WorkerSettings
+from ..running.containers.engine import Engine
+from ..running.containers.errors import EngineError, GpuError, NoSuchFolder
+from ..running.containers.worker import Worker, WorkerSettings
 from . import abilities, compute_worker, data_folder, disk, image
 from .findings import Findings
 from .inside import survey

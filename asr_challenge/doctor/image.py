@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from asr_scoring.interface import __version__, first_few
 
 from .. import assets
-from ..local.containers.engine import Description
-from ..local.containers.image import VERSION_LABEL
-from ..local.containers.worker import Worker
+from ..running.containers.engine import Description
+from ..running.containers.image import VERSION_LABEL
+from ..running.containers.worker import Worker
 from .findings import Findings
 
 REBUILD = "Build it with `asr-challenge image`, and push it."

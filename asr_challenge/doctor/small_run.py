@@ -15,10 +15,10 @@ from asr_scoring.interface import ONSET, Record, ScoringJob, Settings
 from ..competition import Options
 from ..data import audio, dataset
 from ..display import Display
-from ..local.containers.worker import Worker
 from ..problems import Problems
 from ..programs import ingestion_job, job_json
-from ..results.run_folder import read_metrics
+from ..running.containers.worker import Worker
+from ..store.run_folder import read_metrics
 from .findings import Findings
 from .image import REBUILD
 from .inside import model

@@ -16,10 +16,10 @@ from pathlib import Path
 from asr_ingestion.interface import SAMPLE_RATE, remove
 from asr_scoring.interface import InputError
 
-from ..data.corpora.entries import BAD_AUDIO, Dropped, Entry
 from ..display import Display
 from .clips import Clip
 from .conversion import Job, convert_all
+from .corpora.entries import BAD_AUDIO, Dropped, Entry
 
 WORK = ".asr-challenge-prepare"
 _WAV_HEADER_BYTES = 44

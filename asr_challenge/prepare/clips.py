@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..data import audio
 from ..data.audio import Segment
-from ..data.corpora.entries import Entry
+from .corpora.entries import Entry
 
 
 @dataclass(frozen=True)

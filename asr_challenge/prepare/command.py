@@ -7,14 +7,14 @@ from pathlib import Path
 from asr_scoring.interface import InputError, Settings, column_name, first_few, noting_assumptions, write_table
 
 from ..data import dataset
-from ..data.corpora import read_corpus
-from ..data.corpora.entries import BAD_MARKUP, Corpus, Dropped, Entry
-from ..data.corpora.layouts import data_folder
 from ..data.design import check_design
 from ..display import Display
 from ..problems import Problems
-from ..results import output_folder
+from ..store import output_folder
 from . import earlier, page, splits, texts
+from .corpora import read_corpus
+from .corpora.entries import BAD_MARKUP, Corpus, Dropped, Entry
+from .corpora.layouts import data_folder
 from .earlier import DROPPED
 from .summary import Summary
 from .writing import DataFolder

@@ -24,11 +24,11 @@ from asr_scoring.interface import (
 )
 
 from ..data import dataset
-from ..data.corpora.entries import Dropped, Entry
 from ..data.onsets.finder import SUPPLIED, Onset
-from ..results import output_folder
+from ..store import output_folder
 from .audio_store import WORK
 from .clips import Clip
+from .corpora.entries import Dropped, Entry
 
 DROPPED = "dropped.csv"
 _RECORD = f"{WORK}/splits.json"

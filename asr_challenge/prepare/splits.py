@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from asr_scoring.interface import InputError, first_few, label_key, parse_number, quoted
 
 from ..competition import NAME
-from ..data.corpora.entries import Entry
-from ..data.splitting import Recorded, divide
 from .clips import Clip
+from .corpora.entries import Entry
 from .earlier import EarlierSplit, Remembered
+from .splitting import Recorded, divide
 
 DEFAULT = "test1,test2"
 # The columns that splits are balanced in, unless the organizer names others.

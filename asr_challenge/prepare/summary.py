@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from asr_scoring.interface import InputError, first_few, group, number
 
-from ..data.corpora.entries import Dropped
 from ..data.onsets.subset import SIZE, Subset
 from ..display import one_line, plain, print_table
 from .clips import Clip
+from .corpora.entries import Dropped
 
 _NO_LABEL = "(none)"
 

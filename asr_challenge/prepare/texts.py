@@ -6,8 +6,8 @@ from pathlib import Path
 from asr_scoring.interface import NORMALIZED, InputError, Manifest, Settings, Utterance, check_references, label_key
 
 from ..competition import validated
-from ..data.corpora.entries import Entry
 from ..problems import Problems
+from .corpora.entries import Entry
 
 _LANGUAGE_COLUMNS = ("locale", "language", "lang")
 _SAMPLE = 5000

@@ -7,14 +7,14 @@ from pathlib import Path
 from asr_scoring.interface import InputError, Settings, first_few
 
 from ..data import audio, dataset
-from ..data.corpora import read_corpus
-from ..data.corpora.entries import BAD_AUDIO, Dropped, Entry
 from ..data.onsets.subset import Subset
 from ..display import Display
-from ..results import output_folder
+from ..store import output_folder
 from . import earlier, manifests, splits
 from .audio_store import AudioStore
 from .clips import Clip
+from .corpora import read_corpus
+from .corpora.entries import BAD_AUDIO, Dropped, Entry
 from .earlier import EarlierSplit, Remembered
 from .splits import Plan
 from .streaming import Chooser

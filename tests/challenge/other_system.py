@@ -50,7 +50,7 @@ def write_text_as_windows_does():
 
 def run(commands):
     from asr_challenge import cli
-    from asr_challenge.results import output_folder
+    from asr_challenge.store import output_folder
 
     output_folder.sys = SimpleNamespace(platform="win32")
     for arguments in commands:

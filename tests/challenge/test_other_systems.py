@@ -15,7 +15,8 @@ import pytest
 
 from asr_challenge.codabench.bundle import build_bundle
 from asr_challenge.display import Display
-from asr_challenge.results import entries, output_folder
+from asr_challenge.ranking import entries
+from asr_challenge.store import output_folder
 from asr_scoring import InputError, score_files
 from asr_scoring.measures import intervals
 from conftest import TESTS, cli, competition_file, needs, write_csv

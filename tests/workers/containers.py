@@ -1,6 +1,6 @@
 """Starts a container in the virtual machine as Codabench's compute worker does.
 
-It shares nothing with asr_challenge/local/containers/, so that a mistake there is not repeated here.
+It shares nothing with asr_challenge/running/containers/, so that a mistake there is not repeated here.
 """
 
 import shlex

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from ...competition import Competition
-from ...results.output_folder import digest
+from ...store.output_folder import digest
 from ..bundle import MARKER, Built
 from ..schema import Document, Phase, Task
 

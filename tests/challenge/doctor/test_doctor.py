@@ -21,7 +21,7 @@ from asr_challenge.doctor.findings import Findings
 from asr_challenge.doctor.inside import survey
 from asr_challenge.doctor.inside.model import Attempt
 from asr_challenge.doctor.small_run import Ingested
-from asr_challenge.local.containers.engine import Engine
+from asr_challenge.running.containers.engine import Engine
 from conftest import assert_no_secrets, cli, competition_file, needs, needs_confinement, needs_namespaces
 
 PACKAGES = f"/opt/conda/lib/python3.{sys.version_info.minor}/site-packages"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import audit_simulation
-from asr_challenge.results.holds import Gap, is_suspect, usual_gap
+from asr_challenge.ranking.holds import Gap, is_suspect, usual_gap
 from conftest import cli, read_csv, read_json, write_csv
 from streams import record
 

@@ -13,7 +13,7 @@ import yaml
 
 import asr_scoring
 import worker
-from asr_challenge.results.entries import column_key
+from asr_challenge.ranking.entries import column_key
 from asr_scoring.measures import intervals
 from asr_scoring.metrics import METRICS
 from conftest import (

@@ -8,7 +8,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr_challenge.results import entries, ranking
+from asr_challenge.ranking import entries
+from asr_challenge.ranking.winners import Entry, rank
 from asr_scoring import InputError
 from asr_scoring.kinds import KINDS
 from conftest import TESTS, cli, competition_file, read_csv, read_json, write_csv
@@ -119,7 +120,7 @@ small = st.integers(-1, 5)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("12"), small, small), min_size=1, max_size=12))
 def test_the_winners_equal_brute_force(rows):
     listed = [
-        ranking.Entry(team, str(n), KINDS[f"track{track}"], {"cer": cer, "latency_ms": ms}, order=n)
+        Entry(team, str(n), KINDS[f"track{track}"], {"cer": cer, "latency_ms": ms}, order=n)
         for n, (team, track, cer, ms) in enumerate(rows)
     ]
     two = [entry for entry in listed if entry.kind.track == "2"]
@@ -131,7 +132,7 @@ def test_the_winners_equal_brute_force(rows):
     expected.update(
         sorted((entry for entry in listed if entry.kind.track == "1"), key=lambda entry: entry.figures["cer"])[:1]
     )
-    result = ranking.rank(listed, [], Decimal(12))
+    result = rank(listed, [], Decimal(12))
     assert {place.entry for places in result.places.values() for place in places if place.winner} == expected
     assert result.shares.keys() == {entry.team for entry in expected} and sum(result.shares.values()) == 12
 

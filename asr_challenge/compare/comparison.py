@@ -1,0 +1,241 @@
+"""`asr-challenge compare`: runs' stored counts and times, and the paired bootstrap over their speakers."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from itertools import combinations, count, product
+from pathlib import Path
+from statistics import fmean
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from asr_scoring.interface import (
+    METRICS,
+    Difference,
+    InputError,
+    figure,
+    first_few,
+    group,
+    holm,
+    in_words,
+    large_groups,
+    mean_difference,
+    number_units,
+    paired,
+    paired_latency,
+    settings_of,
+)
+
+from ..store.run_folder import require_comparable
+from .scored_run import ScoredRun, Utterances
+
+Json = dict[str, Any]
+
+SIGNIFICANCE = 0.05
+LATENCY = "latency_ms"
+_LARGEST_CHANGES = 15  # In each direction.
+
+
+def compare(folders: Sequence[Path]) -> Json:
+    """Two runs are compared on each split and group. More are compared in pairs, on their scores as a whole."""
+    if len(folders) < 2:
+        raise InputError("Give two or more runs to compare.")
+    letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
+    runs = [ScoredRun(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
+    pairs = [_compare_pair(a, b, in_full=len(runs) == 2) for a, b in combinations(runs, 2)]
+    if len(splits := {in_words(pair["ranked_on"]) for pair in pairs}) > 1:
+        raise InputError(f"The runs do not all end with one split: they have {first_few(sorted(splits))}.")
+    _correct(pairs)
+    for pair in pairs:
+        pair["conclusion"] = _conclusion(pair)
+    ranked = {name: pairs[0]["splits"][name]["data"] for name in pairs[0]["ranked_on"]}
+    listed = [run.summary(_means(run, ranked.values()), list(ranked)) for run in runs]
+    about = {"format": 3, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
+    if len(pairs) == 1:
+        return {**about, **pairs[0]}
+    return {**about, "conclusion": _conclusion_of_many(runs, pairs), "measures": pairs[0]["measures"], "pairs": pairs}
+
+
+def _means(run: ScoredRun, data: Collection[str]) -> dict[str, float | None]:
+    splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in data]
+    keys = (*settings_of(run.metrics).traits.computed, LATENCY)
+    values = {key: [figure(figures, key) for figures in splits] for key in keys}
+    return {key: None if None in each else fmean(each) for key, each in values.items()}
+
+
+def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
+    """Splits are paired by their data, whatever they are called."""
+    first, second = a.metrics, b.metrics
+    require_comparable(a.folder, first, b.folder, second)
+    in_b = {figures["data"]: name for name, figures in second["splits"].items()}
+    names = {name: in_b[figures["data"]] for name, figures in first["splits"].items() if figures["data"] in in_b}
+    if not names or (first["splits"].keys() & second["splits"].keys()) - names.keys():
+        raise InputError(
+            f"{a.folder} ({first_few(first['splits'])}) and {b.folder} ({first_few(second['splits'])}) were scored on "
+            "different data: their ids or references differ. Score both on the same manifests, with the same --limit."
+        )
+    pair: Json = {"a": a.folder.as_posix(), "b": b.folder.as_posix(), "letters": [a.letter, b.letter]}
+    measures = [name for name in settings_of(first).traits.rates if name in settings_of(second).traits.computed]
+    ranked = settings_of(first).ranked_splits(list(names))
+    pair |= {"measures": measures or ["cer"], "ranked_on": ranked, "splits": {}}
+    differences = {}
+    for name in names if in_full else ranked:
+        pair["splits"][name], differences[name] = _compare_split(a, b, name, names[name], pair["measures"], in_full)
+        pair["splits"][name]["data"] = first["splits"][name]["data"]
+    pair["overall"] = pair["splits"][ranked[0]]["overall"] if len(ranked) == 1 else {}
+    for key in (*pair["measures"], LATENCY) if len(ranked) > 1 else ():
+        if len(parts := [found for name in ranked if (found := differences[name].get(key))]) == len(ranked):
+            pair["overall"][key] = _described(key, mean_difference(parts), pair["letters"])
+    if not pair["overall"].get(pair["measures"][0]):
+        metric = METRICS[pair["measures"][0]]
+        raise InputError(f"{a.folder} has no {metric.in_words} to compare. For that its manifest needs {metric.needs}.")
+    if pair["overall"].get(LATENCY):
+        pair["measures"].append(LATENCY)
+        pair["estimate"] = a.is_estimate or b.is_estimate
+    return pair
+
+
+def _compare_split(
+    a: ScoredRun, b: ScoredRun, name: str, name_in_b: str, measures: list[str], in_full: bool
+) -> tuple[Json, dict[str, Difference | None]]:
+    """Also returns the differences on the split as a whole."""
+    ours, theirs = a.utterances(name), b.utterances(name_in_b)
+    settings, letters = settings_of(a.metrics).of_split(name), (a.letter, b.letter)
+    columns = [column for column in settings.groups if column in settings_of(b.metrics).groups]
+    for key in ("id", "speaker", *columns):
+        if ours.column(key) != theirs.column(key):
+            raise InputError(
+                f"{ours.path} and {theirs.path} differ in the column {key}. Score both on the same manifests."
+            )
+    speakers = ours.column("speaker")
+    units = number_units(list(zip(ours.column("id"), speakers, strict=True)))
+    large = large_groups(ours.column(columns[0]), speakers) if columns else []
+    terms_a, terms_b = (
+        {key: METRICS[key].terms(each.counts(METRICS[key].counts), settings.averaging, large) for key in measures}
+        for each in (ours, theirs)
+    )
+
+    def differences(chosen: list[int], keys: list[str]) -> dict[str, Difference | None]:
+        in_a, in_b = ([terms[key].of(chosen) for key in keys] for terms in (terms_a, terms_b))
+        return dict(zip(keys, paired(in_a, in_b, units[chosen]), strict=True))
+
+    def figures(chosen: list[int], found: dict[str, Difference | None]) -> Json:
+        described = {key: _described(key, each, letters) for key, each in found.items()}
+        return {"utterances": len(chosen), "speakers": len({speakers[row] for row in chosen} - {""}), **described}
+
+    every_row = list(range(len(speakers)))
+    overall = differences(every_row, measures)
+    timed_a, timed_b = (np.isfinite(each.latencies[:, 0]) for each in (ours, theirs))
+    if timed_a.any() and (timed_a == timed_b).all():
+        overall[LATENCY] = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
+    elif not timed_a.any() and not timed_b.any():
+        if any(row.cells.get("ttlt_ms") for row in ours.rows):
+            a.notes.append("Latency is not compared, since the speech onsets are not known.")
+    elif not (a.lacks_times or b.lacks_times):
+        a.notes.append(
+            f"Latency is not compared, since {a.letter} and {b.letter} were not timed on the same utterances."
+        )
+    compared: Json = {"overall": figures(every_row, overall)}
+    within_groups = [key for key in measures if not METRICS[key].for_each_group]
+    for column in columns if in_full else ():
+        groups = group(ours.column(column)) if any(ours.column(column)) else {}
+        compared[f"by_{column}"] = {
+            label: figures(rows, differences(rows, within_groups)) for label, rows in groups.items()
+        }
+    return {**compared, "changes": _changes(ours, theirs, measures[0], in_full)}, overall
+
+
+def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> Json:
+    """By each utterance's own rate, since the reference that counts may differ. The largest changes come first."""
+    metric = METRICS[rate]
+    counted, out_of = metric.counts
+    in_a, in_b = ours.counts(metric.counts), theirs.counts(metric.counts)
+    length_a, length_b = in_a[out_of], in_b[out_of]
+    in_rate = metric.loss(1) * (in_b[counted] / np.maximum(length_b, 1) - in_a[counted] / np.maximum(length_a, 1))
+    size = in_rate * np.maximum(length_a + length_b, 1)
+    better, worse = ([int(n) for n in np.argsort(sign * size, kind="stable") if sign * size[n] < 0] for sign in (1, -1))
+    changes: Json = {"measure": rate, "better": len(better), "worse": len(worse)}
+    changes["same"] = len(size) - len(better) - len(worse)
+    for name, rows in (("better", better), ("worse", worse)) if in_full else ():
+        changes[f"{name}_ids"] = [ours.text(row, "id") for row in rows]
+        changes[f"most_{name}"] = [
+            {
+                "id": ours.text(row, "id"),
+                **{
+                    side: {
+                        "errors": float(counts[counted][row]),
+                        "length": float(counts[out_of][row]),
+                        "reference": each.text(row, "reference"),
+                        "hypothesis": each.text(row, "hypothesis"),
+                    }
+                    for side, each, counts in (("a", ours, in_a), ("b", theirs, in_b))
+                },
+            }
+            for row in rows[:_LARGEST_CHANGES]
+        ]
+    return changes
+
+
+def _described(key: str, difference: Difference | None, letters: Sequence[str]) -> Json | None:
+    return {**asdict(difference), **_finding(key, difference.difference, difference.p, letters)} if difference else None
+
+
+def _finding(key: str, difference: float, p: float | None, letters: Sequence[str]) -> Json:
+    """`better` is a run's letter, or None."""
+    if not difference:
+        return {"finding": "No difference", "better": None}
+    if p is None or p >= SIGNIFICANCE:
+        return {"finding": "Too little data to say" if p is None else "No clear difference", "better": None}
+    better = letters[(METRICS[key].loss(difference) if key in METRICS else difference) < 0]
+    return {"finding": f"{better} is better", "better": better}
+
+
+def _correct(pairs: Sequence[Json]) -> None:
+    """Holm's method, for each measure over all pairs. With one pair it changes nothing."""
+    for key in (*METRICS, LATENCY):
+        tested = [(found, pair) for pair in pairs if (found := pair["overall"].get(key)) and found["p"] is not None]
+        for (found, pair), p in zip(tested, holm([found["p"] for found, _ in tested]), strict=True):
+            found.update(uncorrected_p=found["p"], p=p, **_finding(key, found["difference"], p, pair["letters"]))
+
+
+def better_in(pair: Json, key: str) -> str:
+    """The better run's letter, or nothing."""
+    return (pair["overall"].get(key) or {}).get("better") or ""
+
+
+def _conclusion(pair: Json) -> str:
+    split, rate, overall = in_words(pair["ranked_on"]), pair["measures"][0], pair["overall"]
+    accuracy, latency = overall[rate], overall.get(LATENCY)
+    on_accuracy = f"{accuracy['finding']} in {METRICS[rate].title} on {split} (p {p_value(accuracy['p'], '= ')})."
+    if accuracy["p"] is None:
+        on_accuracy = f"Too little data to say which is better on {split}: it has too few speakers or utterances."
+    if not latency:
+        return on_accuracy
+    measure = "estimated latency" if pair["estimate"] else "latency"
+    times = f"{pair['letters'][0]} {latency['a']:,.0f} ms, {pair['letters'][1]} {latency['b']:,.0f} ms"
+    on_latency = f"{latency['finding']} in {measure} ({times}, p {p_value(latency['p'], '= ')})."
+    if latency["p"] is None:
+        on_latency = f"Too few speakers were streamed to test the {measure} ({times})."
+    more_accurate, faster = better_in(pair, rate), better_in(pair, LATENCY)
+    if not more_accurate or not faster:
+        return f"{on_accuracy} {on_latency}"
+    return (
+        f"{f'{faster} is better on both' if faster == more_accurate else 'It is a trade'}. {on_accuracy} {on_latency}"
+    )
+
+
+def _conclusion_of_many(runs: Sequence[ScoredRun], pairs: Sequence[Json]) -> str:
+    beaten = set()
+    for pair in pairs:
+        if len(winners := {better_in(pair, key) for key in (pair["measures"][0], LATENCY)} - {""}) == 1:
+            beaten |= set(pair["letters"]) - winners
+    left = [run.letter for run in runs if run.letter not in beaten]
+    correction = f"The p-values are corrected for {len(pairs)} comparisons."
+    if not beaten:
+        return f"No run is clearly better than another without being clearly worse in some way. {correction}"
+    return f"Not clearly beaten by another run: {', '.join(left) or 'none'}. {correction}"
+
+
+def p_value(p: float | None, equals: str = "") -> str:
+    return "n/a" if p is None else "< 0.001" if p < 0.001 else f"{equals}{p:.3g}"

@@ -1,1 +1,0 @@
-"""Running a submission on the user's own computer: `run` and `check`."""

@@ -1,0 +1,156 @@
+"""Entries from the rows of a table or of JSON Lines, with every column kept."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from asr_scoring.interface import (
+    InputError,
+    Row,
+    column_name,
+    columns,
+    find_header,
+    first_cell,
+    first_few,
+    ids_of,
+    missing_header,
+    parse_json,
+    parse_number,
+    read_text,
+    split_lines,
+    table_rows,
+)
+
+from ...data.audio import parse_segment
+from .entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Note
+from .tree import Tree
+
+ONSETS = (columns.ONSET, "speech_start", "onset")
+_SPLIT = "split"
+_TEXTS = (*columns.REFERENCES, "normalized_text", "raw_text")
+_OTHER_NAMES_OF_AUDIO = ("filename", "file", "audio", "audio_file", "file_path", "filepath", "wav", "wav_path")
+_NAMES_OF_ROWS = (*columns.IDS, *columns.AUDIO, *_OTHER_NAMES_OF_AUDIO)
+_START_BYTES = 2**16
+
+
+def start_of(path: Path) -> str:
+    """Enough of a file to tell its kind by, in lower case, whatever its encoding."""
+    with path.open("rb") as file:
+        return file.read(_START_BYTES).decode("ascii", "ignore").replace("\0", "").strip().lower()
+
+
+def is_json_lines(path: Path) -> bool:
+    return start_of(path).startswith("{")
+
+
+def has_header(path: Path, *needed: str) -> bool:
+    """One that says which recording each row is about, and has these columns."""
+    header = find_header(start_of(path), _NAMES_OF_ROWS)
+    return header is not None and set(needed) <= set(header.names)
+
+
+def has_texts(path: Path) -> bool:
+    header = find_header(start_of(path), _NAMES_OF_ROWS)
+    return header is not None and not {*_TEXTS, *columns.NORMALIZED}.isdisjoint(header.names)
+
+
+def read_entries(tree: Tree, path: Path, split: str, audio_folders: Sequence[Path]) -> Iterator[Found]:
+    """A column named `split` overrides the file's own."""
+    rows = []
+    for row in _json_rows(tree, path) if is_json_lines(path) else _table_rows(tree, path):
+        if isinstance(row, Dropped):
+            yield row
+        elif problem := _bad_numbers(row):
+            yield Dropped(tree.name_of(path, row.line), _name_of(row), BAD_ROW, problem)
+        else:
+            rows.append(_with_usual_names(row))
+    present = {name for row in rows for name in row.cells}
+    if rows and present.isdisjoint((*_TEXTS, *columns.NORMALIZED)):
+        raise InputError(f"{path} has no column of transcripts, such as 'text'. It has {first_few(rows[0].cells)}.")
+    if len(texts := [name for name in _TEXTS if name in present]) > 1:
+        yield Note(f"{tree.name_of(path)} has the columns {first_few(texts)}. The transcripts are those of the first.")
+    for id_, row in zip(ids_of(path, rows) if rows else (), rows, strict=True):
+        where = tree.name_of(path, row.line)
+        try:
+            audio = tree.recording(first_cell(row, columns.AUDIO) or id_, audio_folders)
+        except InputError as error:
+            yield Dropped(where, id_, NO_AUDIO, str(error))
+        else:
+            yield _entry(where, id_, audio, row, split, text_columns=texts[:1] or columns.NORMALIZED)
+
+
+def _entry(where: str, id_: str, audio: Path, row: Row, split: str, text_columns: Sequence[str]) -> Entry:
+    kinds = (columns.AUDIO, columns.SPEAKERS, columns.STARTS, columns.ENDS, ONSETS, text_columns)
+    taken = {next((name for name in names if name in row.cells), "") for names in kinds} - set(columns.NORMALIZED)
+    taken |= {"id", _SPLIT, columns.DURATION}
+    onset = first_cell(row, ONSETS).strip()
+    return Entry(
+        where,
+        id_,
+        audio,
+        text=first_cell(row, text_columns),
+        speaker=first_cell(row, columns.SPEAKERS).strip(),
+        split=row.cells.get(_SPLIT, "").strip() or split,
+        segment=parse_segment(*_segment_cells(row)),
+        columns={name: cell for name, cell in row.cells.items() if name not in taken},
+        onset=parse_number(where, "the onset", onset) if onset else None,
+    )
+
+
+def _segment_cells(row: Row) -> tuple[str, str, str]:
+    return first_cell(row, columns.STARTS), first_cell(row, columns.ENDS), row.cells.get(columns.DURATION, "")
+
+
+def _bad_numbers(row: Row) -> str:
+    try:
+        parse_segment(*_segment_cells(row))
+        parse_number("its onset", "the time", first_cell(row, ONSETS).strip() or 0)
+    except InputError as error:
+        return f"In {error}"
+    return ""
+
+
+def _name_of(row: Row) -> str:
+    return first_cell(row, _NAMES_OF_ROWS).strip()
+
+
+def _with_usual_names(row: Row) -> Row:
+    cells = dict(row.cells)
+    for usual, others in (("id",), columns.IDS), (columns.AUDIO, _OTHER_NAMES_OF_AUDIO):
+        if cells.keys().isdisjoint(usual) and (other := next((name for name in others if name in cells), None)):
+            cells[usual[0]] = cells.pop(other)
+    return Row(row.line, cells)
+
+
+def _table_rows(tree: Tree, path: Path) -> Iterable[Row | Dropped]:
+    text = read_text(path)
+    if not (header := find_header(text, _NAMES_OF_ROWS)):
+        raise missing_header(path, text, "audio_filepath,text")
+    found: list[Row | Dropped] = []
+
+    def drop(line: int, cause: str) -> None:
+        found.append(Dropped(tree.name_of(path, line), "", BAD_ROW, f"It has {cause}"))
+
+    return [*table_rows(path, text, header, {name: name for name in header.names if name}, drop), *found]
+
+
+def _json_rows(tree: Tree, path: Path) -> Iterator[Row | Dropped]:
+    for number, line in enumerate(split_lines(path, read_text(path)), 1):
+        if not line.strip():
+            continue
+        try:
+            values = parse_json(Path(path.name), line, number)
+            if not isinstance(values, dict):
+                raise InputError("It is not a JSON object.")
+        except InputError as error:
+            yield Dropped(tree.name_of(path, number), "", BAD_ROW, str(error))
+        else:
+            yield Row(number, {column_name(as_cell(key)): as_cell(value) for key, value in values.items()})
+
+
+def as_cell(value: object) -> str:
+    """A JSON value as text. Half of a surrogate pair could not be written to a file, and becomes a question mark."""
+    if value is None or value != value:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode("utf-8", "replace").decode()

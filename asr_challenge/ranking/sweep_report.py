@@ -1,0 +1,107 @@
+"""Shows a sweep: on the terminal, in sweep.csv and in sweep.html."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from asr_scoring.interface import METRICS, Kind, Metrics, number, write_page, write_table
+
+from ..display import one_line, print_table
+from ..store.output_folder import Destination
+from . import TEMPLATES, charts
+from .run_entries import entry_of
+from .winners import Entry, RankedEntry, in_order_of_rank, why_left_out
+
+OUTPUTS = ("sweep.csv", "sweep.html")
+_TIMES = {
+    "latency_ms": "Latency ms",
+    "ttft_stable_ms": "TTFT-stable ms",
+    "ttlt_ms": "TTLT ms",
+    "real_time_factor": "Real-time factor",
+}
+
+
+class Point(NamedTuple):
+    variables: dict[str, str]
+    metrics: Metrics
+    folder: Path
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.variables.items())
+
+    def figure(self, key: str) -> float | None:
+        value: float | None = self.metrics["summary"]["figures"].get(key)
+        return value
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.metrics["run"].get("estimate", False)
+
+
+def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
+    entries = [entry_of(point.label, point.metrics, None) for point in points]
+    if kind.streams and not any(entry.scored for entry in entries):  # Without onsets there is only accuracy.
+        kind = replace(kind, streams=False)
+        entries = [replace(entry, kind=kind) for entry in entries]
+    # A sweep's points are meant to be estimates, or samples.
+    competing = [entry for entry in entries if not why_left_out(replace(entry, estimate=False, is_sample=False))]
+    places = in_order_of_rank(competing) if competing else []
+    others = [entry for entry in entries if entry.scored and entry not in competing]
+    places += (RankedEntry(number, entry, False) for number, entry in enumerate(others, len(places) + 1))
+    best = {place.entry.system for place in places if place.winner}
+    results = [_result(entry, point, entry.system in best, kind) for entry, point in zip(entries, points, strict=True)]
+    headings = {name: METRICS[name].heading for name in kind.computed} | _TIMES
+    keys = [key for key in headings if any(point.figure(key) is not None for point in points)]
+    shown = [[number(point.figure(key), 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
+    notes = _notes(points)
+    chart = charts.chart_of(kind, places, lambda entry: entry.system) if places else None
+    with Destination(out, out).writing() as staged:
+        header = [*points[0].variables, *headings, "verdict", "frontier", "estimate", "folder"]
+        rows = []
+        for each in points:
+            outcome = each.metrics["verdict"], int(each.label in best), int(each.is_estimate), each.folder.name
+            rows.append([*each.variables.values(), *map(each.figure, headings), *outcome])
+        write_table(staged / "sweep.csv", header, rows)
+        table = list(zip(points, results, shown, strict=True))
+        page = {
+            "table": table,
+            "headings": [headings[key] for key in keys],
+            "notes": notes,
+            "kind": kind,
+            "best": best,
+        }
+        write_page(staged / "sweep.html", TEMPLATES / "sweep.html", chart=charts.for_a_page(chart), **page)
+    names = list(points[0].variables)
+    print_table(
+        [*names, *(headings[key] for key in keys), "Result"],
+        ([*point.variables.values(), *cells, result] for point, result, cells in table),
+        left=(*range(len(names)), len(names) + len(keys)),
+    )
+    print("\n".join(map(one_line, [*(f"Note: {note}" for note in notes), f"Page: {out / 'sweep.html'}"])))
+
+
+def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
+    if is_best:
+        return "on the frontier" if kind.streams else "the best"
+    if not point.metrics["splits"]:
+        return f"failed at stage {point.metrics['reasons'][0]['stage']}"
+    if entry.broken_rules:
+        return f"rejected: {', '.join(dict.fromkeys(entry.broken_rules))}"
+    return "disturbed" if entry.disturbed else "" if entry.scored else "no latency"
+
+
+def _notes(points: Sequence[Point]) -> list[str]:
+    notes = []
+    if any(point.is_estimate for point in points):
+        notes.append("These latencies are estimates from quick runs. Confirm your choice with a run in real time.")
+    for point in points:
+        if sample := point.metrics["run"].get("sample"):
+            notes.append(f"These runs had only part of the data ({sample}). A rule can pass or fail there by chance.")
+        if not point.metrics["splits"]:
+            notes.append(f"{point.label}: {point.metrics['reasons'][0]['message'].splitlines()[0]} See {point.folder}.")
+        elif not entry_of(point.label, point.metrics, None).scored:
+            notes += point.metrics["notices"]
+    notes.append("A worker sets no variables, so make the values that you choose the defaults in your code.")
+    return list(dict.fromkeys(notes))

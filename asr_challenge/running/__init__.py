@@ -1,0 +1,1 @@
+"""Running a submission on the user's own computer: `run`, `sweep`, `check` and `pack`."""

@@ -1,0 +1,1 @@
+"""A submission's files, and the zip that is made of them."""
