@@ -150,7 +150,7 @@ def sweep(
     with display.Display() as shown:
         points = command.sweep(base, parse_grid(variables), data, names, shown)
     sweep_report.publish(points, chosen.options.traits, out)
-    raise typer.Exit(0 if all(point.metrics["splits"] for point in points) else 1)
+    raise typer.Exit(0 if all(point.run.metrics["splits"] for point in points) else 1)
 
 
 def check(

@@ -12,7 +12,8 @@ from asr_scoring.interface import InputError, Kind, NotScored, Result, Settings,
 
 from .. import archives
 from ..competition import NAME
-from ..store.run_folder import TRANSCRIPTS, read_metrics
+from ..store.run import read_run
+from ..store.run_folder import TRANSCRIPTS
 from .api import storage
 from .api.connection import Refused, Say
 from .api.replies import FINISHED, Outputs
@@ -30,7 +31,7 @@ def download_outputs(outputs: Outputs, status: str | None, kind: Kind, folder: P
         return
     _extract(outputs.scoring_result, lambda name: name if name in _OF_SCORING else _of_a_split(name), folder, say)
     try:
-        splits = list(read_metrics(folder)["splits"])
+        splits = list(read_run(folder).metrics["splits"])
     except InputError:
         raise InputError("Its scoring output has no metrics.json of asr-challenge's.") from None
     if not all(re.fullmatch(NAME, split) for split in splits):

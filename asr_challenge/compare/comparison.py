@@ -1,12 +1,12 @@
 """`asr-challenge compare`: runs' stored counts and times, and the paired bootstrap over their speakers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import combinations, count, product
 from pathlib import Path
 from statistics import fmean
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,10 @@ from asr_scoring.interface import (
     number_units,
     paired,
     paired_latency,
-    settings_of,
 )
 
-from ..store.run_folder import require_comparable
-from .scored_run import ScoredRun, Utterances
+from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
+from ..store.utterances import TIMES, Utterances
 
 Json = dict[str, Any]
 
@@ -37,12 +36,33 @@ LATENCY = "latency_ms"
 _LARGEST_CHANGES = 15  # In each direction.
 
 
+class Contestant(NamedTuple):
+    letter: str
+    run: StoredRun
+    notes: list[str]
+
+
+def _contestant(letter: str, folder: Path) -> Contestant:
+    run, notes = read_run(folder), []
+    if not run.metrics["splits"]:
+        raise InputError(f"{folder} has no scores to compare: its verdict is {run.metrics['verdict']}.")
+    if run.metrics["verdict"] != "accepted":
+        notes.append(f"{letter} was rejected, and so could not win.")
+    if run.metrics["run"]["disturbed"]:
+        notes.append(f"{letter} was disturbed by a busy machine, so its latency is not the model's own.")
+    if run.has_unknown_onsets:
+        notes.append(UNKNOWN_ONSETS)
+    if sample := run.metrics["run"].get("sample"):
+        notes.append(f"These runs had only part of the data: {sample}.")
+    return Contestant(letter, run, notes)
+
+
 def compare(folders: Sequence[Path]) -> Json:
     """Two runs are compared on each split and group. More are compared in pairs, on their scores as a whole."""
     if len(folders) < 2:
         raise InputError("Give two or more runs to compare.")
     letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
-    runs = [ScoredRun(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
+    runs = [_contestant(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
     pairs = [_compare_pair(a, b, in_full=len(runs) == 2) for a, b in combinations(runs, 2)]
     if len(splits := {in_words(pair["ranked_on"]) for pair in pairs}) > 1:
         raise InputError(f"The runs do not all end with one split: they have {first_few(sorted(splits))}.")
@@ -50,34 +70,43 @@ def compare(folders: Sequence[Path]) -> Json:
     for pair in pairs:
         pair["conclusion"] = _conclusion(pair)
     ranked = {name: pairs[0]["splits"][name]["data"] for name in pairs[0]["ranked_on"]}
-    listed = [run.summary(_means(run, ranked.values()), list(ranked)) for run in runs]
+    listed = [_listed(run, ranked) for run in runs]
     about = {"format": 3, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
     if len(pairs) == 1:
         return {**about, **pairs[0]}
     return {**about, "conclusion": _conclusion_of_many(runs, pairs), "measures": pairs[0]["measures"], "pairs": pairs}
 
 
-def _means(run: ScoredRun, data: Collection[str]) -> dict[str, float | None]:
-    splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in data]
-    keys = (*settings_of(run.metrics).traits.computed, LATENCY)
-    values = {key: [figure(figures, key) for figures in splits] for key in keys}
-    return {key: None if None in each else fmean(each) for key, each in values.items()}
+def _listed(contestant: Contestant, ranked: dict[str, str]) -> Json:
+    """`ranked` has the digest of each split that the comparison is on."""
+    run = contestant.run
+    splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in ranked.values()]
+    values = {key: [figure(figures, key) for figures in splits] for key in (*run.settings.traits.computed, LATENCY)}
+    return {
+        "letter": contestant.letter,
+        "folder": run.folder.as_posix(),
+        "split": in_words(list(ranked)),
+        "estimate": run.is_estimate,
+        "variables": run.metrics["run"].get("variables", {}),
+        **{key: None if None in each else fmean(each) for key, each in values.items()},
+    }
 
 
-def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
+def _compare_pair(a: Contestant, b: Contestant, in_full: bool) -> Json:
     """Splits are paired by their data, whatever they are called."""
-    first, second = a.metrics, b.metrics
-    require_comparable(a.folder, first, b.folder, second)
+    first, second = a.run.metrics, b.run.metrics
+    require_comparable(a.run, b.run)
     in_b = {figures["data"]: name for name, figures in second["splits"].items()}
     names = {name: in_b[figures["data"]] for name, figures in first["splits"].items() if figures["data"] in in_b}
     if not names or (first["splits"].keys() & second["splits"].keys()) - names.keys():
         raise InputError(
-            f"{a.folder} ({first_few(first['splits'])}) and {b.folder} ({first_few(second['splits'])}) were scored on "
-            "different data: their ids or references differ. Score both on the same manifests, with the same --limit."
+            f"{a.run.folder} ({first_few(first['splits'])}) and {b.run.folder} ({first_few(second['splits'])}) were "
+            "scored on different data: their ids or references differ. Score both on the same manifests, with the same "
+            "--limit."
         )
-    pair: Json = {"a": a.folder.as_posix(), "b": b.folder.as_posix(), "letters": [a.letter, b.letter]}
-    measures = [name for name in settings_of(first).traits.rates if name in settings_of(second).traits.computed]
-    ranked = settings_of(first).ranked_splits(list(names))
+    pair: Json = {"a": a.run.folder.as_posix(), "b": b.run.folder.as_posix(), "letters": [a.letter, b.letter]}
+    measures = [name for name in a.run.settings.traits.rates if name in b.run.settings.traits.computed]
+    ranked = a.run.settings.ranked_splits(list(names))
     pair |= {"measures": measures or ["cer"], "ranked_on": ranked, "splits": {}}
     differences = {}
     for name in names if in_full else ranked:
@@ -89,20 +118,20 @@ def _compare_pair(a: ScoredRun, b: ScoredRun, in_full: bool) -> Json:
             pair["overall"][key] = _described(key, mean_difference(parts), pair["letters"])
     if not pair["overall"].get(pair["measures"][0]):
         metric = METRICS[pair["measures"][0]]
-        raise InputError(f"{a.folder} has no {metric.in_words} to compare. For that its manifest needs {metric.needs}.")
+        raise InputError(f"{a.run.folder} has no {metric.in_words}. For that its manifest needs {metric.needs}.")
     if pair["overall"].get(LATENCY):
         pair["measures"].append(LATENCY)
-        pair["estimate"] = a.is_estimate or b.is_estimate
+        pair["estimate"] = a.run.is_estimate or b.run.is_estimate
     return pair
 
 
 def _compare_split(
-    a: ScoredRun, b: ScoredRun, name: str, name_in_b: str, measures: list[str], in_full: bool
+    a: Contestant, b: Contestant, name: str, name_in_b: str, measures: list[str], in_full: bool
 ) -> tuple[Json, dict[str, Difference | None]]:
     """Also returns the differences on the split as a whole."""
-    ours, theirs = a.utterances(name), b.utterances(name_in_b)
-    settings, letters = settings_of(a.metrics).of_split(name), (a.letter, b.letter)
-    columns = [column for column in settings.groups if column in settings_of(b.metrics).groups]
+    ours, theirs = a.run.utterances(name), b.run.utterances(name_in_b)
+    settings, letters = a.run.settings.of_split(name), (a.letter, b.letter)
+    columns = [column for column in settings.groups if column in b.run.settings.groups]
     for key in ("id", "speaker", *columns):
         if ours.column(key) != theirs.column(key):
             raise InputError(
@@ -127,12 +156,21 @@ def _compare_split(
     every_row = list(range(len(speakers)))
     overall = differences(every_row, measures)
     timed_a, timed_b = (np.isfinite(each.latencies[:, 0]) for each in (ours, theirs))
-    if timed_a.any() and (timed_a == timed_b).all():
+    sides = (a, name, ours), (b, name_in_b, theirs)
+    too_old = [
+        each.letter
+        for each, split, read in sides
+        if LATENCY in each.run.metrics["splits"][split] and TIMES[0] not in read.rows[0].cells
+    ]
+    if too_old:
+        for letter in too_old:
+            a.notes.append(f"To test {letter}'s latency, which an earlier version stored, `rescore` it first.")
+    elif timed_a.any() and (timed_a == timed_b).all():
         overall[LATENCY] = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
     elif not timed_a.any() and not timed_b.any():
         if any(row.cells.get("ttlt_ms") for row in ours.rows):
             a.notes.append("Latency is not compared, since the speech onsets are not known.")
-    elif not (a.lacks_times or b.lacks_times):
+    else:
         a.notes.append(
             f"Latency is not compared, since {a.letter} and {b.letter} were not timed on the same utterances."
         )
@@ -225,7 +263,7 @@ def _conclusion(pair: Json) -> str:
     )
 
 
-def _conclusion_of_many(runs: Sequence[ScoredRun], pairs: Sequence[Json]) -> str:
+def _conclusion_of_many(runs: Sequence[Contestant], pairs: Sequence[Json]) -> str:
     beaten = set()
     for pair in pairs:
         if len(winners := {better_in(pair, key) for key in (pair["measures"][0], LATENCY)} - {""}) == 1:

@@ -55,7 +55,7 @@ def _kernel(run: Ingested, findings: Findings) -> None:
         if notice["message"] == WITHOUT_BROKER:
             findings.problem("Kernel", f"Private data is refused. {NEEDS_A_BROKER}")
         else:
-            findings.note("Run" if "Retakes" in notice["message"] else "Kernel", notice["message"])
+            findings.note("Run", notice["message"])
 
 
 def _compiler(run: Ingested, findings: Findings) -> None:

@@ -18,7 +18,7 @@ from ..display import Display
 from ..problems import Problems
 from ..programs import ingestion_job, job_json
 from ..running.containers.worker import Worker
-from ..store.run_folder import read_metrics
+from ..store.run import read_run
 from .findings import Findings
 from .image import REBUILD
 from .inside import model
@@ -99,7 +99,7 @@ class SmallRun:
         if not (self._output / "metrics.json").exists():
             self._findings.problem("Run", _crash("scoring", status, last_line[0]))
         elif status:
-            reasons = " ".join(reason["message"] for reason in read_metrics(self._output)["reasons"])
+            reasons = " ".join(reason["message"] for reason in read_run(self._output).metrics["reasons"])
             self._findings.problem("Run", f"A small submission was not scored. {reasons}")
         else:
             self._findings.ok("Run", f"A small {self._options.traits.title} submission was scored as on Codabench.")

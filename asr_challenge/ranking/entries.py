@@ -33,7 +33,7 @@ from .. import archives
 from ..store import run_index
 from ..store.run_folder import run_folders
 from .export_rows import users_and_ids
-from .run_entries import read_runs, with_users_from_names
+from .run_entries import read_runs
 from .teams import join_teams, read_teams
 from .winners import Entry
 
@@ -75,8 +75,7 @@ def read(
                 entries += _from_file(path, notes, like)
             elif path in runs:
                 entries.append(runs[path])
-        entries = with_users_from_names(_join_outputs(entries), notes)
-        entries = join_teams(entries, read_teams(teams) if teams else {}, notes)
+        entries = join_teams(_join_outputs(entries), read_teams(teams) if teams else {}, notes)
     entries = _with_the_same_metrics(_by_accuracy_if_none_was_timed(entries, notes), like)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import METRICS, Kind, Metrics, number, write_page, write_table
+from asr_scoring.interface import METRICS, Kind, number, write_page, write_table
 
 from ..display import one_line, print_table
 from ..store.output_folder import Destination
+from ..store.run import StoredRun
 from . import TEMPLATES, charts
 from .run_entries import entry_of
 from .winners import Entry, RankedEntry, in_order_of_rank, why_left_out
@@ -24,24 +25,19 @@ _TIMES = {
 
 class Point(NamedTuple):
     variables: dict[str, str]
-    metrics: Metrics
-    folder: Path
+    run: StoredRun
 
     @property
     def label(self) -> str:
         return " ".join(f"{name}={value}" for name, value in self.variables.items())
 
     def figure(self, key: str) -> float | None:
-        value: float | None = self.metrics["summary"]["figures"].get(key)
+        value: float | None = self.run.metrics["summary"]["figures"].get(key)
         return value
-
-    @property
-    def is_estimate(self) -> bool:
-        return self.metrics["run"].get("estimate", False)
 
 
 def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
-    entries = [entry_of(point.label, point.metrics, None) for point in points]
+    entries = [entry_of(point.run, point.label) for point in points]
     if kind.streams and not any(entry.scored for entry in entries):  # Without onsets there is only accuracy.
         kind = replace(kind, streams=False)
         entries = [replace(entry, kind=kind) for entry in entries]
@@ -61,7 +57,12 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
         header = [*points[0].variables, *headings, "verdict", "frontier", "estimate", "folder"]
         rows = []
         for each in points:
-            outcome = each.metrics["verdict"], int(each.label in best), int(each.is_estimate), each.folder.name
+            outcome = (
+                each.run.metrics["verdict"],
+                int(each.label in best),
+                int(each.run.is_estimate),
+                each.run.folder.name,
+            )
             rows.append([*each.variables.values(), *map(each.figure, headings), *outcome])
         write_table(staged / "sweep.csv", header, rows)
         table = list(zip(points, results, shown, strict=True))
@@ -85,8 +86,8 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
 def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
     if is_best:
         return "on the frontier" if kind.streams else "the best"
-    if not point.metrics["splits"]:
-        return f"failed at stage {point.metrics['reasons'][0]['stage']}"
+    if not point.run.metrics["splits"]:
+        return f"failed at stage {point.run.metrics['reasons'][0]['stage']}"
     if entry.broken_rules:
         return f"rejected: {', '.join(dict.fromkeys(entry.broken_rules))}"
     return "disturbed" if entry.disturbed else "" if entry.scored else "no latency"
@@ -94,14 +95,16 @@ def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
 
 def _notes(points: Sequence[Point]) -> list[str]:
     notes = []
-    if any(point.is_estimate for point in points):
+    if any(point.run.is_estimate for point in points):
         notes.append("These latencies are estimates from quick runs. Confirm your choice with a run in real time.")
     for point in points:
-        if sample := point.metrics["run"].get("sample"):
+        if sample := point.run.metrics["run"].get("sample"):
             notes.append(f"These runs had only part of the data ({sample}). A rule can pass or fail there by chance.")
-        if not point.metrics["splits"]:
-            notes.append(f"{point.label}: {point.metrics['reasons'][0]['message'].splitlines()[0]} See {point.folder}.")
-        elif not entry_of(point.label, point.metrics, None).scored:
-            notes += point.metrics["notices"]
+        if not point.run.metrics["splits"]:
+            notes.append(
+                f"{point.label}: {point.run.metrics['reasons'][0]['message'].splitlines()[0]} See {point.run.folder}."
+            )
+        elif not entry_of(point.run, point.label).scored:
+            notes += point.run.metrics["notices"]
     notes.append("A worker sets no variables, so make the values that you choose the defaults in your code.")
     return list(dict.fromkeys(notes))

@@ -11,8 +11,8 @@ from asr_scoring.interface import Metrics, write_table
 from ..display import print_table
 from ..ranking.run_entries import entry_of
 from ..ranking.winners import DECIMALS, Entry, in_order_of_rank, why_left_out
-from ..store.provenance import read_provenance
-from .stored import StoredRun
+from ..store.run import StoredRun
+from .sources import Source
 
 
 class Standing(NamedTuple):
@@ -37,19 +37,19 @@ class Change(NamedTuple):
     after: Standing
 
 
-def changes_of(runs: Sequence[StoredRun], rescored: Mapping[str, Metrics]) -> list[Change]:
+def changes_of(runs: Sequence[Source], rescored: Mapping[str, Metrics]) -> list[Change]:
     """Only runs that had been scored before can have changed, but all take part in the new ranks."""
     before = _standings(runs, {run.name: run.earlier for run in runs if run.earlier and run.name in rescored})
     after = _standings(runs, rescored)
     return [Change(name, old, after[name]) for name, old in before.items() if old != after[name]]
 
 
-def _standings(runs: Sequence[StoredRun], documents: Mapping[str, Metrics]) -> dict[str, Standing]:
+def _standings(runs: Sequence[Source], documents: Mapping[str, Metrics]) -> dict[str, Standing]:
     entries: dict[str, Entry] = {}
     rivals = defaultdict(list)
     for run in (run for run in runs if run.name in documents):
-        document, provenance = documents[run.name], read_provenance(run.folder)
-        entries[run.name] = entry = entry_of(run.name, document, provenance)
+        document = documents[run.name]
+        entries[run.name] = entry = entry_of(StoredRun(run.folder, document), run.name)
         if not why_left_out(entry):
             rivals[entry.kind, tuple(document["splits"])].append(entry)
     places = {place.entry.system: place for group in rivals.values() for place in in_order_of_rank(group)}

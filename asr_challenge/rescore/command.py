@@ -25,7 +25,7 @@ from ..store import output_folder, run_index
 from ..store.run_folder import CHANGES, run_folders
 from .changes import Change, changes_of, write_changes
 from .one_run import ReadySplit, Rescorer, key_of
-from .stored import StoredRun, read_stored
+from .sources import Source, read_source
 
 _WORTH_PROCESSES = 50_000  # Utterances, in all runs together.
 
@@ -73,7 +73,7 @@ def rescore(
     return Rescored([out / name for name in documents], changes, notes, problems)
 
 
-def _new_notices(runs: Sequence[StoredRun], documents: dict[str, Metrics]) -> list[str]:
+def _new_notices(runs: Sequence[Source], documents: dict[str, Metrics]) -> list[str]:
     """Each once, with the runs that it is about."""
     about = defaultdict(list)
     for run in (each for each in runs if each.name in documents):
@@ -83,13 +83,13 @@ def _new_notices(runs: Sequence[StoredRun], documents: dict[str, Metrics]) -> li
     return [f"{first_few(names)}: {notice}" for notice, names in about.items()]
 
 
-def _read_runs(given: Sequence[Path], competition: Competition | None, out: Path) -> list[StoredRun]:
+def _read_runs(given: Sequence[Path], competition: Competition | None, out: Path) -> list[Source]:
     problems, runs = Problems(), []
     for folder in run_folders(given):
         with problems.noting("folders that cannot be rescored"):
             if not folder.is_dir():
                 raise InputError(f"{folder} is not a folder. Give run folders, or the folder that holds them.")
-            runs.append(read_stored(folder, competition))
+            runs.append(read_source(folder, competition))
     if repeated := [name for name, count in Counter(label_key(run.name) for run in runs).items() if count > 1]:
         problems.add(f"Several runs are named {first_few(repeated)}, and would get one folder. Rename them.")
     sources = {run.folder.resolve() for run in runs}
@@ -99,7 +99,7 @@ def _read_runs(given: Sequence[Path], competition: Competition | None, out: Path
     return runs
 
 
-def _prepare(runs: Sequence[StoredRun], data: Path, display: Display) -> dict[str, ReadySplit]:
+def _prepare(runs: Sequence[Source], data: Path, display: Display) -> dict[str, ReadySplit]:
     """Reads and normalizes each split's references, once for all the runs."""
     if not (data / "manifest").is_dir():
         raise InputError(f"{data} is not a data folder: it has no folder named manifest.")

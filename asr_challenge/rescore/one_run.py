@@ -24,7 +24,7 @@ from asr_scoring.interface import (
 
 from ..store import output_folder
 from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES, TRANSCRIPTS
-from .stored import StoredRun
+from .sources import Source
 
 _OWN_FILES = RESULT_FILES + RAW_FILES + FETCHED_FILES
 
@@ -35,7 +35,7 @@ class ReadySplit:
     onsets: dict[str, float]
 
 
-def key_of(run: StoredRun, split: str) -> str:
+def key_of(run: Source, split: str) -> str:
     """Runs with the same key for a split can share its normalized references."""
     settings = run.settings.of_split(split)
     return f"{split.lower()} {settings.language} {settings.normalizer} {settings.groups} {settings.metric_columns}"
@@ -47,7 +47,7 @@ class Rescorer:
     out: Path
     pages: bool
 
-    def __call__(self, run: StoredRun) -> Metrics | str:
+    def __call__(self, run: Source) -> Metrics | str:
         """The new metrics, or why there are none."""
         gc.disable()  # Scoring makes many objects and no cycles, so the collector would only cost time.
         try:
@@ -60,7 +60,7 @@ class Rescorer:
             gc.collect(0)
         return document
 
-    def _write(self, run: StoredRun, staged: Path) -> Metrics:
+    def _write(self, run: Source, staged: Path) -> Metrics:
         for pattern in RAW_FILES + FETCHED_FILES if run.splits else _OWN_FILES:
             for path in run.folder.glob(pattern):
                 shutil.copyfile(path, staged / path.name)
@@ -78,13 +78,14 @@ class Rescorer:
             notices=notices,
             record=run.record(),
             facts=run.earlier["run"] if run.earlier else {},
+            earlier=run.earlier["splits"] if run.earlier else {},
         )
         return write_result(result, staged, local=True, pages=self.pages)
 
-    def _ready(self, run: StoredRun, split: str) -> ReadySplit:
+    def _ready(self, run: Source, split: str) -> ReadySplit:
         return self.splits[key_of(run, split)]
 
-    def _read(self, run: StoredRun, split: str) -> Transcripts:
+    def _read(self, run: Source, split: str) -> Transcripts:
         ready = self._ready(run, split)
         manifest = ready.references.manifest
         hypotheses = read_hypotheses(run.splits[split], manifest)
@@ -102,7 +103,7 @@ class Rescorer:
         return Transcripts(split, manifest, hypotheses, ready.onsets, streams)
 
 
-def _require_its_first_order(run: StoredRun, read: Transcripts) -> None:
+def _require_its_first_order(run: Source, read: Transcripts) -> None:
     """Release 0.1.0 stored lines with no ids. Only their stored scores can show that they fit the manifest's rows."""
     assert run.earlier
     stored, (cer, wer) = run.earlier["splits"][read.name], evaluate(read, settings_of(run.earlier)).rates()

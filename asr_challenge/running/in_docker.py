@@ -13,7 +13,7 @@ from asr_scoring.interface import InputError, Metrics
 from ..competition import Options
 from ..display import Display
 from ..programs import job_json
-from ..store.run_folder import read_metrics
+from ..store.run import read_run
 from ..submission.files import SubmittedFiles
 from .containers.engine import Engine
 from .containers.errors import EngineError, GpuError
@@ -66,7 +66,7 @@ class InDocker:
         except BaseException:
             remove(work.res)  # Or the work folder would be kept, for a run that cannot resume.
             raise
-        return read_metrics(out)
+        return read_run(out).metrics
 
     def _worker(self, work: Work) -> Worker:
         return Worker(self._engine, self._image, self._settings, work.containers)

@@ -17,6 +17,7 @@ from asr_scoring.interface import (
     Result,
     RunFacts,
     ScoringJob,
+    __version__,
     score_submission,
     write_result,
 )
@@ -30,6 +31,7 @@ from ..display import Display, one_line
 from ..problems import Problems
 from ..programs import ingestion_job
 from ..store import output_folder
+from ..store.output_folder import stamp
 from ..store.run_folder import RAW_FILES, RESULT_FILES, WORK, names_for, publish_run
 from ..submission.files import SubmittedFiles, files_of
 from . import without_docker
@@ -104,6 +106,27 @@ class Rehearsal:
         for note in notes_on(self.variables, files, given):
             display.say(f"Note: {note}")
         return files, given
+
+    def fingerprint(self, files: SubmittedFiles, given: Given, splits: list[dataset.Split]) -> dict[str, str]:
+        """A digest of each thing that makes a result, under the name by which a message calls it."""
+        data = [
+            (
+                split.name,
+                split.streamed,
+                [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()],
+            )
+            for split in splits
+        ]
+        settings = self.options.model_dump(exclude={"workers", *self.options.PAGE_TEXTS})  # Those change no result.
+        return {
+            "asr-challenge's version": __version__,
+            "the submission": files.digest,
+            "the data": short_hash(data),
+            "a setting": short_hash(
+                (settings, self.quick, self.python, self.selection, sorted(self.variables.items()))
+            ),
+            **given.digests,
+        }
 
     def read_data(
         self, folder: Path, names: list[str], display: Display, record_failure: bool = True
@@ -198,7 +221,7 @@ class Rehearsal:
             here = without_docker.Here(
                 self.python, self.options.torch, given, self.fresh, self.setup_copy, self.like_a_worker
             )
-            without_docker.ingest(job, files, splits, work, here, display)
+            without_docker.ingest(job, files, self.fingerprint(files, given, splits), work, here, display)
         record: Record | None = json.loads((work.res / RECORD).read_bytes()) if (work.res / RECORD).exists() else None
         return record
 

@@ -10,17 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError, __version__
+from asr_scoring.interface import InputError
 
-from ..data.dataset import Split
 from ..display import Display
 from ..ranking.sweep_report import OUTPUTS, Point
 from ..store import output_folder, run_index
 from ..store.output_folder import stamp
-from ..store.run_folder import read_metrics
-from ..submission.files import SubmittedFiles
+from ..store.run import read_run
 from .environments import short_hash
-from .given import Given
 from .rehearsal import Rehearsal
 from .variables import for_the_record
 
@@ -35,7 +32,7 @@ def sweep(
     output_folder.require_replaceable(out, OUTPUTS)
     splits = base.read_data(data, split_names, display, record_failure=False)
     inputs = replace(base, variables=grid[0]).find_inputs(splits, display)
-    shared, setup_copy, points = _all_that_is_shared(base, *inputs, splits), out / _SETUP / "copy", []
+    shared, setup_copy, points = short_hash(base.fingerprint(*inputs, splits)), out / _SETUP / "copy", []
     names = [_folder_name(variables, shared) for variables in grid]
     with output_folder.locked(out):
         run_index.mark(out, dict.fromkeys(names, "missing"), drop_the_rest=True)
@@ -54,10 +51,13 @@ def sweep(
                         point, work_in=out, setup_copy=setup_copy, fresh=base.fresh and not setup_copy.exists()
                     )
                     folder = point.run(splits, display).folder
-                document = read_metrics(folder)
-                if not document["splits"] and (reason := document["reasons"][0])["stage"] in ("submission", "setup"):
+                run = read_run(folder)
+                if not run.metrics["splits"] and (reason := run.metrics["reasons"][0])["stage"] in (
+                    "submission",
+                    "setup",
+                ):
                     raise InputError(f"No point can be run. {reason['message']}")
-                points.append(Point(shown, document, folder))
+                points.append(Point(shown, run))
         finally:
             remove(out / _SETUP)
         run_index.mark(out, dict.fromkeys(names, "done"))
@@ -75,13 +75,4 @@ def _folder_name(variables: dict[str, str], shared: str) -> str:
 
 
 def _is_done(folder: Path) -> bool:
-    return (folder / "scores.json").exists() and not read_metrics(folder)["run"]["disturbed"]
-
-
-def _all_that_is_shared(base: Rehearsal, files: SubmittedFiles, given: Given, splits: Sequence[Split]) -> str:
-    data = [
-        (split.name, split.streamed, [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()])
-        for split in splits
-    ]
-    settings = base.options.model_dump(exclude={"workers", *base.options.PAGE_TEXTS}), base.quick, base.python
-    return short_hash((__version__, files.digest, given.digests, settings, data))
+    return (folder / "scores.json").exists() and not read_run(folder).metrics["run"]["disturbed"]

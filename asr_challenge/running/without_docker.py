@@ -11,9 +11,9 @@ from shlex import quote
 from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, Job, UsersComputer, remove
 from asr_scoring.interface import InputError
 
-from ..data.dataset import Split
 from ..display import Display
 from ..programs import job_json
+from ..store.output_folder import stamp
 from ..submission.files import SubmittedFiles
 from . import downloads, resuming
 from .environments import Environment, environment
@@ -36,7 +36,9 @@ class Here:
     like_a_worker: Path | None
 
 
-def ingest(job: Job, files: SubmittedFiles, splits: list[Split], work: Work, here: Here, display: Display) -> None:
+def ingest(
+    job: Job, files: SubmittedFiles, fingerprint: dict[str, str], work: Work, here: Here, display: Display
+) -> None:
     for name, target in files.links.items():
         if target.exists() and not here.given.has(target):
             raise InputError(
@@ -52,7 +54,8 @@ def ingest(job: Job, files: SubmittedFiles, splits: list[Split], work: Work, her
             variables = _own_variables(made, work.folder / "workspace")
             computer = _computer(made, files, work, here, job, [*variables_passed_on(), *variables])
             job = replace(job, place=computer)
-            if message := resuming.begin(job, here.given, files, splits, work, fresh):
+            parts = {**fingerprint, "the Python environment": stamp(made.folder / "pyvenv.cfg")}
+            if message := resuming.begin(parts, work, fresh):
                 display.say(message)
             if (work.res / RECORD).exists():  # Only scoring is left.
                 return

@@ -206,5 +206,5 @@ class Metrics(TypedDict):
     signature: str
     splits: dict[str, SplitFigures]
     summary: Summary
-    streaming_audit: NotRequired[StreamingAudit | None]  # Format 1 lacks it.
+    streaming_audit: StreamingAudit | None
     run: RunFacts

@@ -1,10 +1,10 @@
 """A whole run, before it is written down: its evaluations, or the reason that it has none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .documents import Cause, Record, RunFacts
+from .documents import Cause, Record, RunFacts, SplitFigures
 from .errors import Notice
 from .evaluation import Evaluation
 from .settings import Settings
@@ -41,6 +41,7 @@ class Result:
     record: Record | None = None
     facts: RunFacts = field(default_factory=RunFacts)  # What the command knows of a local run.
     recordings: Recordings | None = None
+    earlier: Mapping[str, SplitFigures] = field(default_factory=dict)  # Of a run that is being scored again.
 
     @property
     def is_estimate(self) -> bool:

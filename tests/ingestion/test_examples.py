@@ -14,7 +14,7 @@ import yaml
 import older_kernel
 from asr_challenge import COMMAND_PACKAGE
 from asr_ingestion import INGESTION_PACKAGE
-from asr_ingestion.machine.disturbance import STOLEN
+from asr_ingestion.machine.disturbance import OTHER_PROCESSES, STALLED, STOLEN, THROTTLED
 from asr_scoring import SCORING_PACKAGE
 from conftest import (
     TESTS,
@@ -141,11 +141,11 @@ def test_example(example, expect, system, abi, data, tmp_path, monkeypatch, requ
         assert metrics["splits"]["test1"]["failed_utterances"] == ("once" in example), done.text
     if "least_ttft_stable_ms" in expect:
         assert all(split["ttft_stable_ms"] >= expect["least_ttft_stable_ms"] for split in metrics["splits"].values())
-    # A host that takes over a quarter of the CPU time is rightly a cause for retakes, whatever the model does.
-    if expect.get("quiet") and STOLEN not in done.text:
-        assert (metrics["run"]["retakes"], metrics["run"]["disturbed"]) == (0, False), done.text
+    if expect.get("quiet"):  # Only a virtual machine's host may cost it a retake, which no model can cause.
+        assert not [cause for cause in (OTHER_PROCESSES, STALLED, THROTTLED) if cause in done.text], done.text
+        assert (metrics["run"]["retakes"] > 0) == (STOLEN in done.text), done.text
     assert_no_secrets((out / "detailed_results.html").read_text())
-    assert set(requests.paths) <= {"/"}
+    assert set(requests.paths) == ({"/"} if expect.get("downloads") else set())
     assert sum(path.stat().st_size for path in out.iterdir()) < 3 * 2**20
 
 

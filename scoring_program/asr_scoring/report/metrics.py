@@ -10,7 +10,6 @@ from ..documents import (
     Accuracy,
     Metrics,
     Reason,
-    Record,
     RunFacts,
     SplitFigures,
     Streaming,
@@ -34,7 +33,7 @@ def metrics(result: Result) -> Metrics:
     names = [each.split.name for each in result.evaluations]
     settings = result.settings.for_splits(names)
     splits = {
-        name: split_figures(each, result.record, is_ranked=name in settings.ranked_splits(names))
+        name: split_figures(each, result, is_ranked=name in settings.ranked_splits(names))
         for name, each in zip(names, result.evaluations, strict=True)
     }
     reasons = [
@@ -79,7 +78,7 @@ def scores(document: Metrics) -> dict[str, float]:
     return {**found, "estimate": 1} if document["run"]["estimate"] else found
 
 
-def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool) -> SplitFigures:
+def split_figures(evaluation: Evaluation, result: Result, is_ranked: bool) -> SplitFigures:
     evaluation.rates()  # It refuses references that have no words.
     name, settings = evaluation.split.name, evaluation.settings
     overall = breakdowns.described(evaluation, list(range(len(evaluation.rows))), evaluation.estimates)
@@ -91,10 +90,13 @@ def split_figures(evaluation: Evaluation, record: Record | None, is_ranked: bool
     cast(dict[str, object], figures).update(_public_breakdowns(evaluation))
     if labels := _labels_digest(evaluation):
         figures["labels"] = labels
-    if record:
-        timed = record["splits"][name]
+    if result.record:
+        timed = result.record["splits"][name]
         figures["real_time_factor"] = timed["compute_s"] / timed["audio_s"]
         figures["failed_utterances"] = timed["failed"]
+    elif (earlier := result.earlier.get(name)) and "real_time_factor" in earlier:
+        figures["real_time_factor"] = earlier["real_time_factor"]
+        figures["failed_utterances"] = earlier["failed_utterances"]
     if evaluation.streamed:
         cast(Streaming, figures).update(streaming_figures(evaluation))
     if (outcomes := rules.apply(settings.rules, evaluation.evidence(is_ranked))) or evaluation.streamed:

@@ -1,6 +1,5 @@
 """What a result's reader should know besides its figures."""
 
-from ..documents import Record
 from ..errors import Notice, first_few
 from ..evaluation import Evaluation
 from ..metrics import METRICS
@@ -37,10 +36,12 @@ def own_notices(result: Result) -> list[Notice]:
             "A submission that breaks a rule on any other split is rejected, so run that split too."
         )
         notices.append(Notice(message))
-    return notices + [notice for each in result.evaluations for notice in _notices(each, result.record)]
+    return notices + [
+        notice for each in result.evaluations for notice in _notices(each, "machine" in (result.record or result.facts))
+    ]
 
 
-def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
+def _notices(evaluation: Evaluation, was_run: bool) -> list[Notice]:
     split, notices = evaluation.split, list(evaluation.notices)
     total = len(evaluation.rows)
     for metric in (METRICS[name] for name in evaluation.settings.traits.rates if not evaluation.estimates[name]):
@@ -63,7 +64,7 @@ def _notices(evaluation: Evaluation, record: Record | None) -> list[Notice]:
             "so this latency is not the model's own and can win no prize. Run it again on an idle machine."
         )
         notices.append(Notice(message))
-    if evaluation.settings.traits.streams and not evaluation.streamed and not record:
+    if evaluation.settings.traits.streams and not evaluation.streamed and not was_run:
         notices.append(
             Notice(f"{split.name}: only accuracy was scored. Latency and the streaming rules need --partials.")
         )

@@ -22,6 +22,7 @@ from asr_challenge.doctor.inside import survey
 from asr_challenge.doctor.inside.model import Attempt
 from asr_challenge.doctor.small_run import Ingested
 from asr_challenge.running.containers.engine import Engine
+from asr_ingestion.sandbox.run_folders import LEAST_ROOM_BYTES
 from conftest import assert_no_secrets, cli, competition_file, needs, needs_confinement, needs_namespaces
 
 PACKAGES = f"/opt/conda/lib/python3.{sys.version_info.minor}/site-packages"
@@ -223,8 +224,18 @@ def test_a_kernel_that_only_costs_apt_is_a_note():
     assert not problems(said) and "uses apt will fail" in said and "This kernel lacks something." in said
 
 
-@pytest.mark.parametrize(("free_gb", "level"), [(4, "PROBLEM"), (20, "note"), (60, "ok")])
-def test_free_space(free_gb, level):
+CODABENCH_QUOTA_BYTES = 15 * 10**9
+
+
+@pytest.mark.parametrize(
+    ("free_bytes", "level"),
+    [
+        (LEAST_ROOM_BYTES - 1, "PROBLEM"),
+        (LEAST_ROOM_BYTES, "note"),
+        (3 * CODABENCH_QUOTA_BYTES + LEAST_ROOM_BYTES, "ok"),
+    ],
+)
+def test_a_disk_is_a_problem_just_where_ingestion_would_blame_the_worker(free_bytes, level):
     findings = Findings()
-    disk.check("/codabench", free_gb * 10**9, findings)
+    disk.check("/codabench", free_bytes, findings)
     assert [finding.level for finding in findings] == [level]

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
+import signal
 
 import pytest
 
 import corpora
-from conftest import TESTS, cli, command, eventually, read_csv, write_csv, write_wav
+from conftest import TESTS, cli, read_csv, write_csv, write_wav
 
 
 @pytest.fixture
@@ -85,18 +85,17 @@ def test_ids_never_become_paths(tmp_path):
     assert len(names) == len(ids) and "con.wav" not in names and not [name for name in names if "/" in name]
 
 
-def test_an_interrupted_run_carries_on(tmp_path):
-    """It is killed as soon as it has converted some clips."""
-    for n in range(1500):
+def test_an_interrupted_run_carries_on(tmp_path, monkeypatch):
+    for n in range(300):
         write_wav(tmp_path / f"corpus/s{n % 6}/{n}.wav", (n + 1).to_bytes(2, "little") * (1600 + n))
         corpora.append(tmp_path / f"corpus/s{n % 6}/{n}.txt", "the word")
     arguments = ["prepare", tmp_path / "corpus", "--no-onsets", "--out"]
-    journal = tmp_path / "data/.asr-challenge-prepare/converted.jsonl"
-    with subprocess.Popen(command(*arguments, tmp_path / "data"), stderr=subprocess.DEVNULL) as process:
-        eventually(lambda: journal.exists() and journal.stat().st_size > 100)
-        process.kill()
+    with monkeypatch.context() as patch:
+        patch.setenv("MISHAP", "kill 150")
+        cli(*arguments, tmp_path / "data", status=-signal.SIGKILL)
+    assert not list(tmp_path.glob("data/manifest/*.csv"))
 
-    assert "are converted already" in cli(*arguments, tmp_path / "data", status=0).text
+    assert "of 300 clips are converted already" in cli(*arguments, tmp_path / "data", status=0).text
 
     cli(*arguments, tmp_path / "whole", status=0)
     for part in "manifest", "audio":

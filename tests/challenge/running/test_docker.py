@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -32,6 +33,13 @@ from conftest import (
 AS_A_USER = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ()
 CONTAINERS_ROOT = 54321
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to make another user's files")
+
+
+def granted_by_docker(dropped):
+    """What is left of CapEff, which is a80425fb in a container with Docker's defaults. The bits are Linux's."""
+    header = Path("/usr/include/linux/capability.h").read_text()
+    bits = dict(re.findall(r"#define CAP_(\w+)\s+(\d+)", header))
+    return 0xA80425FB & ~sum(1 << int(bits[name]) for name in dropped)
 
 
 @pytest.fixture
@@ -105,6 +113,7 @@ def test_a_failed_build_is_reported(engine):
 @needs("bwrap")
 @needs_namespaces
 @needs_confinement
+@pytest.mark.skipif(not os.path.exists("/usr/include/linux/capability.h"), reason="needs Linux's headers")
 @pytest.mark.parametrize("kind", ["track1", "track2"])
 def test_a_rehearsal_starts_its_containers_as_a_worker_does(engine, data, tmp_path, monkeypatch, kind):
     fake_gpus(tmp_path, monkeypatch)
@@ -118,7 +127,7 @@ def test_a_rehearsal_starts_its_containers_as_a_worker_does(engine, data, tmp_pa
     assert ingestion.modes == {**common, "/app/ingested_program": "rw", "/app/input_data": "rw"}
     assert scoring.modes == {**common, "/app/shared": "rw", "/app/input": "rw"}
     for container in engine.made:
-        assert len(container.host["CapDrop"]) == 14 and "DAC_OVERRIDE" in container.host["CapDrop"]
+        assert granted_by_docker(container.host["CapDrop"]) == 0
         assert container.host["SecurityOpt"] == ["no-new-privileges"] and container.host["UsernsMode"] == "host"
         assert "ShmSize" not in container.host and not container.config.get("User")
         assert container.config["Env"] == ["PYTHONUNBUFFERED=1", "http_proxy=", "https_proxy=http://proxy.invalid"]

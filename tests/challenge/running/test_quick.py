@@ -117,10 +117,15 @@ def test_a_known_look_ahead_cost_and_backlog_are_each_explained(tmp_path, dev, p
         assert sum(float(row[f"{key}_{each}_ms"]) for each in parts) == pytest.approx(
             float(row[f"{key}_ms"]), abs=0.001
         )
-    assert (figures["chunk_compute_ms"]["p99"] > 600) >= variable.startswith("SLOW") and other["ttlt_ms"] == ""
+    assert other["ttlt_ms"] == ""
     assert done.metrics["run"]["variables"] == dict([variable.split("=")]) and done.metrics["run"]["estimate"] == bool(
         pace
     )
+
+
+def test_a_slow_call_shows_in_the_time_for_a_chunk(tmp_path, dev):
+    figures = run(tmp_path, dev, "--quick", "--set", "SLOW_CHUNK").metrics["splits"]["Dev"]
+    assert figures["chunk_compute_ms"]["p99"] > 600 > figures["chunk_compute_ms"]["p50"]
 
 
 def test_an_estimate_is_marked_everywhere_and_wins_nothing(tmp_path, dev):

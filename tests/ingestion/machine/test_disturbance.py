@@ -87,20 +87,16 @@ def test_a_local_run_on_a_machine_that_stays_busy_says_so_and_wins_nothing(data,
     assert [(row["system"], row["winner"]) for row in read_csv(Path("runs/ranking/ranking.csv"))] == [("slow", "1")]
 
 
-@pytest.mark.parametrize(
-    ("late_s", "stolen_s", "is_a_stall"),
-    [(0.01, (0, 0), False), (0.12, (0, 0), True), (0.12, (0.1, 0), False), (0.3, (0.2, 0.2), True), (9, (1, 1), True)],
-)
-def test_a_pause_by_the_host_is_no_stall_since_a_busy_model_can_cause_it(monkeypatch, late_s, stolen_s, is_a_stall):
-    """The kernel's counters are stand-ins here."""
-    counters = {"/proc/stat": "cpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0"}
-    monkeypatch.setattr(procfs, "read", lambda path: counters.get(path, ""))
+@pytest.mark.parametrize(("paused_by_the_host", "is_a_stall"), [(False, True), (True, False)])
+def test_a_pause_by_the_host_is_no_stall_since_a_busy_model_can_cause_it(monkeypatch, paused_by_the_host, is_a_stall):
+    """The wait ends a minute late. No test can make a host pause, so this machine's own /proc/stat is edited."""
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(time, "process_time", lambda: 0)
-    monkeypatch.setattr(disturbance, "_page_faults", lambda: 0)
-    watch = disturbance.StallWatch(CpuShare(0, 2, frozenset({0, 1}), None, []))
-    watch.time_a_wait(lambda until: late_s, until=0)
-    counters["/proc/stat"] = "\n".join(f"cpu{n} 0 0 0 0 0 0 0 {round(100 * each)}" for n, each in enumerate(stolen_s))
+    watch = disturbance.StallWatch(CpuShare(0, 1, frozenset({0}), None, []))
+    watch.time_a_wait(lambda until: 60, until=0)
+    if paused_by_the_host:
+        ticks = next(line for line in procfs.read("/proc/stat").splitlines() if line.startswith("cpu0 ")).split()
+        ticks[8] = str(int(ticks[8]) + 60 * os.sysconf("SC_CLK_TCK"))  # proc_stat(5) calls the eighth figure steal.
+        monkeypatch.setattr(procfs, "read", lambda path: " ".join(ticks) if path == "/proc/stat" else "")
     assert watch.stalled() == is_a_stall
 
 

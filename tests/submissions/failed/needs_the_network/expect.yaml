@@ -1,2 +1,3 @@
 stage: trial
 says: [Rule 'no network after the trial']
+downloads: true

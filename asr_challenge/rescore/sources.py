@@ -3,19 +3,19 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 
 from asr_ingestion.interface import RECORD
 from asr_scoring.interface import InputError, Metrics, Record, Settings, settings_of, to_nfc
 
 from ..competition import Competition
-from ..store.run_folder import TRANSCRIPTS, read_metrics
+from ..store.run import read_run
+from ..store.run_folder import TRANSCRIPTS
 
 _PREDICTIONS = ".predict.csv"
 
 
 @dataclass(frozen=True)
-class StoredRun:
+class Source:
     folder: Path
     name: str
     earlier: Metrics | None
@@ -30,31 +30,16 @@ class StoredRun:
         return not self.earlier or "latency_ms" in self.earlier["splits"].get(split, ["latency_ms"])
 
     def record(self) -> Record | None:
-        """The ingestion program's. A local run keeps only what its metrics.json says of it."""
-        if not self.earlier:
+        """The ingestion program's, which only a fetched run keeps."""
+        if not self.earlier or not (self.folder / RECORD).is_file():
             return None
-        if (self.folder / RECORD).is_file():
-            stored: Record = json.loads((self.folder / RECORD).read_bytes())
-            if stored.get("splits", {}).keys() >= self.splits.keys():
-                return stored
-        if not all("real_time_factor" in self.earlier["splits"].get(split, {}) for split in self.splits):
-            return None
-        splits = {
-            name: {
-                "compute_s": each["real_time_factor"],
-                "audio_s": 1,
-                "failed": each["failed_utterances"],
-                "notices": [],
-            }
-            for name, each in self.earlier["splits"].items()
-        }
-        rebuilt: dict[str, Any] = {**self.earlier["run"], "status": "completed", "notices": [], "splits": splits}
-        return cast(Record, rebuilt)
+        stored: Record = json.loads((self.folder / RECORD).read_bytes())
+        return stored if stored.get("splits", {}).keys() >= self.splits.keys() else None
 
 
-def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
+def read_source(folder: Path, competition: Competition | None) -> Source:
     """Without a competition, a run keeps the settings that it was scored with."""
-    earlier = read_metrics(folder) if (folder / "metrics.json").exists() else None
+    earlier = read_run(folder).metrics if (folder / "metrics.json").exists() else None
     settings = competition.options.scoring if competition else settings_of(earlier) if earlier else Settings()
     if earlier and (kind := settings_of(earlier).kind) != settings.kind:
         raise InputError(
@@ -62,7 +47,7 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
         )
     name = to_nfc(folder.resolve().name)
     if earlier and not earlier["splits"]:  # Whatever predictions a failed run has, it may have shipped them itself.
-        return StoredRun(folder, name, earlier, settings, {})
+        return Source(folder, name, earlier, settings, {})
     if earlier and (sample := earlier["run"].get("sample")):
         raise InputError(f"{folder} was run with {sample}, so it lacks most of the data's utterances. Run it again.")
     held = {to_nfc(path.name.removesuffix(_PREDICTIONS)): path for path in sorted(folder.glob(f"[!.]*{_PREDICTIONS}"))}
@@ -74,7 +59,7 @@ def read_stored(folder: Path, competition: Competition | None) -> StoredRun:
     in_order = sorted(held, key=lambda split: order.index(split.lower()) if split.lower() in order else -1)
     if competition:
         settings = competition.options_for(in_order).scoring
-    run = StoredRun(folder, name, earlier, settings, {split: held[split] for split in in_order})
+    run = Source(folder, name, earlier, settings, {split: held[split] for split in in_order})
     for split, figures in earlier["splits"].items() if earlier else ():
         # Scoring the rest alone could accept an entry that was rejected for what is missing.
         if split not in held or ("ttlt_ms" in figures and not run.partials(split)):

@@ -1,0 +1,1 @@
+downloads: true
