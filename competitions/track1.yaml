@@ -14,7 +14,8 @@ registration_auto_approve: false
 asr_challenge:
   kind: track1
   # language: vi # A BCP 47 tag. Without it, the references must be English.
-  primary: cer # The rate that ranks: cer or wer.
+  # metrics: [cer, wer, keyword_recall, worst_group_cer] # Those that are shown.
+  primary: cer # The metric that ranks.
   groups: [etiology] # Manifest columns to break the results down by.
   averaging: pooled
   device: gpu # Or cpu.

@@ -1,4 +1,4 @@
-# A results challenge: participants upload transcripts.txt. `asr-challenge bundle` turns this file into a Codabench bundle.
+# Participants upload transcripts.txt. `asr-challenge bundle` turns this file into a Codabench bundle.
 # docs/competition-file.md describes every setting.
 version: 2
 title: Speech Recognition Challenge
@@ -15,7 +15,8 @@ asr_challenge:
   kind: transcripts
   # language: vi # A BCP 47 tag.
   normalizer: plain
-  primary: wer # The rate that ranks: cer or wer.
+  # metrics: [cer, wer, keyword_recall, worst_group_cer] # Those that are shown.
+  primary: wer # The metric that ranks.
   averaging: mean
   data_folder: transcripts # Within each worker's data folder.
   public_audio: false # true lets anyone download the test audio from Codabench, with no login or terms.
