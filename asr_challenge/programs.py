@@ -1,7 +1,7 @@
 """The two programs as Codabench gets them: their files, and the settings.json that each reads."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
@@ -25,8 +25,12 @@ def program_files(program: Program) -> dict[str, Path]:
     return assets.own_files(f"{program}_program/")
 
 
+def shared_language(options: Options, splits: Iterable[str]) -> str | None:
+    languages = {options.of_split(split).language or "en" for split in splits}
+    return languages.pop() if len(languages) == 1 else None
+
+
 def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) -> Job:
-    languages = {options.of_split(split).language or "en" for split in digests}
     return Job(
         streams=options.traits.streams,
         splits=list(digests),
@@ -38,7 +42,7 @@ def ingestion_job(options: Options, digests: Mapping[str, str], place: Place) ->
         memory_mb=options.memory_mb,
         allow_network=options.allow_network,
         device="gpu" if options.on_gpus else "cpu",
-        language=languages.pop() if len(languages) == 1 else None,
+        language=shared_language(options, digests),
         place=place,
     )
 

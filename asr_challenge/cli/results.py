@@ -141,10 +141,11 @@ def rank(
     from .. import competition
     from ..ranking import entries, ranking_report, winners
 
-    options = competition.load(name).options if name else None
+    chosen = competition.load(name) if name else None
+    options = chosen.options if chosen else None
     missing = entries.require_complete(results, exclude or [])
     exclude = [name for name in exclude or [] if name not in missing]
-    found, notes = entries.read(results, teams, options.traits if options else None, without=missing)
+    found, notes = entries.read(results, teams, chosen, without=missing)
     max_cer = options.rules.max_cer if options else None
     prize = prize or (options.prize if options else None)
     amount, currency = winners.parse_prize(prize) if prize else (None, "")

@@ -15,7 +15,15 @@ from pathlib import Path
 
 import yaml
 
-from asr_scoring.interface import ERROR_RATES, METRICS, ScoringJob, Settings, Transcripts, evaluate, write_table
+from asr_scoring.interface import (
+    ERROR_RATES,
+    ScoringJob,
+    Settings,
+    Transcripts,
+    evaluate,
+    metric_notices,
+    write_table,
+)
 
 from .. import archives
 from ..archives import Members, write_zip
@@ -175,11 +183,9 @@ def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
 
 def _check_metrics(splits: list[dataset.Split], settings: Settings, problems: Problems) -> None:
     """A leaderboard needs every column. Scoring silence shows whether the manifests give them."""
-    if others := [name for name in settings.traits.rates if name not in ERROR_RATES]:
-        for split in splits:
-            terms = evaluate(Transcripts(split.name, split.manifest, {}), settings).metric_terms
-            for name in (name for name in others if terms[name].value is None):
-                problems.add(f"{split.manifest.path}: for the metric {name}, it needs {METRICS[name].needs}.")
+    for split in splits if set(settings.traits.rates) - set(ERROR_RATES) else ():
+        for notice in metric_notices(evaluate(Transcripts(split.name, split.manifest, {}), settings)):
+            problems.add(str(notice))
 
 
 def _reminders(competition: Competition, document: schema.Document) -> list[str]:

@@ -180,6 +180,9 @@ def _leaderboard(competition: Competition, board: Leaderboard) -> list[str]:
     accepted = [list(enumerate(each)) for each in (kind.columns, KINDS[kind.name].columns, ())]
     if [(column.index, column.key) for column in columns] not in accepted or board.primary_index:
         found.append(f"the columns must be {', '.join(kind.columns)}, indexed from 0, with primary_index 0")
+    needs_the_cer = competition.options.rules.max_cer or kind.primary.higher_is_better
+    if competition.options.metrics and needs_the_cer and "cer" not in kind.rates:
+        found.append("add cer to `metrics`, since a system whose CER is too high cannot win")
     for column in (each for each in columns if each.key in kind.columns):
         usual = column_for(column.key)
         if column.sorting != (sorting := usual["sorting"]):

@@ -107,6 +107,12 @@ def _compare_pair(a: Contestant, b: Contestant, in_full: bool) -> Json:
     pair: Json = {"a": a.run.folder.as_posix(), "b": b.run.folder.as_posix(), "letters": [a.letter, b.letter]}
     measures = [name for name in a.run.settings.traits.rates if name in b.run.settings.traits.computed]
     ranked = a.run.settings.ranked_splits(list(names))
+    ranked_in_b = b.run.settings.ranked_splits(list(names.values()))
+    if {names[name] for name in ranked} != set(ranked_in_b):
+        raise InputError(
+            f"{a.run.folder} was scored on {in_words(ranked)}, and {b.run.folder} on {in_words(ranked_in_b)}. "
+            "`rescore` both with one --competition."
+        )
     pair |= {"measures": measures or ["cer"], "ranked_on": ranked, "splits": {}}
     differences = {}
     for name in names if in_full else ranked:

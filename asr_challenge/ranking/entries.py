@@ -30,6 +30,7 @@ from asr_scoring.interface import (
 )
 
 from .. import archives
+from ..competition import Competition
 from ..store import run_index
 from ..store.run_folder import run_folders
 from .export_rows import users_and_ids
@@ -62,13 +63,14 @@ def require_complete(paths: Sequence[Path], exclusions: Collection[str]) -> set[
 
 
 def read(
-    paths: Sequence[Path], teams: Path | None, like: Kind | None = None, without: Collection[str] = ()
+    paths: Sequence[Path], teams: Path | None, competition: Competition | None = None, without: Collection[str] = ()
 ) -> tuple[list[Entry], list[str]]:
-    """The entries, and what was assumed about them. They are ranked by the metrics of `like`, if that is given."""
+    """The entries, and what was assumed about them. They are ranked by the competition's metrics, if one is given."""
+    like = competition.options.traits if competition else None
     notes = [f"Excluded, and missing from its folder: {first_few(sorted(without))}."] if without else []
     paths = [path for path in run_folders(paths) if to_nfc(path.name) not in without]
     with noting_assumptions() as notices:
-        runs = read_runs([path for path in paths if path.is_dir()], notes)
+        runs = read_runs([path for path in paths if path.is_dir()], notes, competition)
         entries = []
         for path in paths:
             if not path.is_dir():
@@ -226,14 +228,18 @@ def _kind_with(columns: Sequence[str]) -> Kind | None:
     """The first kind that can have these columns. The metric that ranks comes first among them."""
     if not (rates := [key for key in columns if key in METRICS]):
         return None
-    if "latency_ms" in columns and rates != ["wer"]:
+    if "latency_ms" in columns:
         return KINDS["track2"].showing(rates)
     return KINDS["track1" if "cer" in rates else "transcripts"].showing(rates)
 
 
 def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> list[Entry]:
     # A table whose only measure is WER can be of just one kind, so it needs no column to say which.
-    implied = None if "cer" in header.names or "track" in header.names else _kind_with(list(header.names))
+    implied = (
+        None
+        if "cer" in header.names or "track" in header.names
+        else _kind_with([name for name in header.names if name in METRICS])
+    )
     for name in ("team", "system") if implied else ("team", "system", "track"):
         if name not in header.names:
             raise missing_column(path, header, name)

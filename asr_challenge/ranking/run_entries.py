@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asr_scoring.interface import InputError, figure, first_few, to_nfc
+from asr_scoring.interface import InputError, figure, first_few, in_words, to_nfc
 
+from ..competition import Competition
 from ..store.provenance import Provenance, read_provenance
 from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
 from .holds import Gap
 from .winners import BY_SPLIT, Entry, GroupRates
 
 
-def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
+def read_runs(folders: Sequence[Path], notes: list[str], competition: Competition | None) -> dict[Path, Entry]:
     """Of a competition's fetched runs, only those of its latest phase."""
     provenances = {folder: read_provenance(folder) for folder in folders}
     latest: dict[str, Provenance] = {}
@@ -36,6 +37,13 @@ def read_runs(folders: Sequence[Path], notes: list[str]) -> dict[Path, Entry]:
         )
     runs = [read_run(folder) for folder in kept]
     _require_same_data(runs)
+    for run in runs:
+        splits, ranked = list(run.metrics["splits"]), run.metrics["summary"]["splits"]
+        if competition and ranked != (wanted := competition.options_for(splits).ranked_splits(splits)):
+            raise InputError(
+                f"{run.folder} was scored on {in_words(ranked)}, and {competition.path} ranks on {in_words(wanted)}. "
+                "`rescore` the runs with that --competition first."
+            )
     if sum("latency_ms" in run.metrics["summary"]["figures"] for run in runs) > 1:
         notes += [UNKNOWN_ONSETS] if any(run.has_unknown_onsets for run in runs) else []
     counts = Counter(run.name for run in runs)

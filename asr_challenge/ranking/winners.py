@@ -87,8 +87,8 @@ class Entry:
     def beats_silence(self) -> bool:
         """Where only what is found counts, a list of all words would do well too, so the errors count as well."""
         metric = self.kind.primary
-        errors = next((self.figures[name] for name in ERROR_RATES if name in self.figures), 0)
-        return self.losses[0] < metric.loss(metric.of_silence) and not (metric.higher_is_better and errors >= 100)
+        is_padding = metric.higher_is_better and self.figures["cer"] >= 100
+        return self.losses[0] < metric.loss(metric.of_silence) and not is_padding
 
 
 @dataclass(frozen=True)
@@ -159,6 +159,12 @@ def rank(
     kinds = list(dict.fromkeys(entry.kind for entry in entries if entry.scored))
     if len(kinds) > 1 and (alone := [kind.name for kind in kinds if not kind.shares_prize]):
         raise InputError(f"A {alone[0]} board shares no prize with the other boards. Rank each on its own.")
+    for entry in entries:
+        if entry.scored and "cer" not in entry.figures and (max_cer or entry.kind.primary.higher_is_better):
+            raise InputError(
+                f"{quoted(entry.system)} has no CER, and a system whose CER is too high cannot win. Add a column cer, "
+                "or rank the folders that `asr-challenge fetch` writes."
+            )
     waived = [_waived(entries, name) for name in waivers]
     entries = [replace(entry, eligible=True, waived=True) if entry in waived else entry for entry in entries]
     aside = [entry for entry in entries if entry.set_aside]
@@ -204,16 +210,12 @@ def why_left_out(entry: Entry, max_cer: float | None = None) -> str:
     if entry.is_sample:
         return "Run on only part of the data"
     if not entry.scored:
-        return (
-            "Without latency"
-            if "cer" in entry.figures and entry.kind.rates[0] in entry.figures and entry.folder
-            else "Not scored"
-        )
+        return "Without latency" if entry.kind.rates[0] in entry.figures and entry.folder else "Not scored"
     if not entry.eligible:
         return "Rejected"
     if entry.disturbed:
         return "Disturbed by a busy machine"
-    if max_cer and _exact(entry.figures.get("cer", 0)) > max_cer:
+    if max_cer and _exact(entry.figures["cer"]) > max_cer:
         return f"Above the max_cer of {max_cer:g}"
     return ""
 

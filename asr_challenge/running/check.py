@@ -99,7 +99,13 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
             changes = {"workers": 1, "rules": rules, "metrics": (), "primary": "cer"}
             on_one_worker, hidden = options.model_copy(update=changes), [request.data.resolve()]
             rehearsal = Rehearsal(
-                zipped, on_one_worker, out, request.python, hidden, like_a_worker=request.submission.resolve()
+                zipped,
+                on_one_worker,
+                out,
+                request.python,
+                hidden,
+                like_a_worker=request.submission.resolve(),
+                stands_for=competition.phase_splits[-1],
             )
             _write_clips(_source(request.data, competition, display), temporary / "data")
             splits = rehearsal.read_data(temporary / "data", [SPLIT], display)

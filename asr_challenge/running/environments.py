@@ -27,7 +27,7 @@ from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError
 
 from ..cache import cache
-from ..store.output_folder import digest
+from ..store.output_folder import digest, stamp
 from . import downloads
 from .like_a_worker import link_the_images_packages
 from .workers_torch import WorkersTorch
@@ -147,8 +147,10 @@ def environment(
 
 
 def packages_of(python: Path) -> list[str]:
-    """The names of pip's records, which have the versions."""
-    return sorted(path.name for folder in _describe(_locate(python)).packages for path in Path(folder).glob("*-info"))
+    """Stamps of pip's records and of the single modules. Any install changes them, even one of the same version."""
+    folders = [Path(folder) for folder in _describe(_locate(python)).packages]
+    paths = (path for folder in folders for name in ("*-info/RECORD", "*.py", "*.pth") for path in folder.glob(name))
+    return sorted(f"{path} {stamp(path)}" for path in paths)
 
 
 def _locate(python: Path) -> Path:

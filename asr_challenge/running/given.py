@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from pathlib import Path
@@ -55,22 +55,33 @@ def variables_passed_on() -> list[str]:
     return sorted(filter(_PASSED_ON.fullmatch, os.environ))
 
 
-def survey(read: Sequence[Path], python: Path | None, private: Collection[Path], model_caches: bool) -> Given:
-    """`read` are the paths of --read, and `private` the run's own data and results."""
+def survey(
+    read: Sequence[Path], linked: Iterable[Path], python: Path | None, private: Collection[Path], model_caches: bool
+) -> Given:
+    """`read` are the paths of --read, `linked` what the submission links to, and `private` the run's own files."""
     for path in read:
         if not path.exists():
             raise InputError(f"--read: there is no file or folder at {path}.")
         if _lies_in(path.resolve(), private):
             raise InputError(f"--read: {path} is among this run's data or results, which no model may read.")
-    usual = [*map(Path, _SYSTEM), *(Path.home() / name for name in _HOME_SETTINGS), *_needed_for_installing()]
+    usual = [*map(Path, _SYSTEM), *(Path.home() / name for name in _HOME_SETTINGS)]
     given = Given({path.resolve() for path in usual if os.path.exists(path)}, set(private))
+    for path in _needed_for_installing():
+        if os.path.exists(path) and not given.has(path):
+            _add(path, given)
     for path in (*read, *(downloads.users_caches() if model_caches else ())):
-        given.readable.add(path.resolve())
-        stamps = sorted((file, stamp(file)) for file in _look_through(path.resolve(), given))
-        given.digests[str(path.resolve())] = short_hash(stamps)
+        given.digests[str(path.resolve())] = _add(path, given)
+    for path in filter(given.has, linked):
+        given.digests[str(path)] = _add(path, given)
     if python:
         given.digests["a package of --python"] = short_hash(packages_of(python))
     return given
+
+
+def _add(path: Path, given: Given) -> str:
+    """Returns a digest of its files' stamps."""
+    given.readable.add(path.resolve())
+    return short_hash(sorted((file, stamp(file)) for file in _look_through(path.resolve(), given)))
 
 
 def _needed_for_installing() -> Iterator[Path]:

@@ -29,7 +29,7 @@ from ..data.listening import recordings_of
 from ..data.selection import Selection
 from ..display import Display, one_line
 from ..problems import Problems
-from ..programs import ingestion_job
+from ..programs import ingestion_job, shared_language
 from ..store import output_folder
 from ..store.output_folder import stamp
 from ..store.run_folder import RAW_FILES, RESULT_FILES, WORK, names_for, publish_run
@@ -77,6 +77,7 @@ class Rehearsal:
     keeps_earlier: bool = False  # `out` has a clean result of this very run, which a disturbed one is not to replace.
     # For a zip that must run with nothing of this computer's: the folder or zip that the user named.
     like_a_worker: Path | None = None
+    stands_for: Sequence[str] = ()  # The real splits, where made-up clips are run in their place.
 
     def __post_init__(self) -> None:
         if not self.submission.exists():
@@ -100,7 +101,7 @@ class Rehearsal:
         private = self._private(splits)
         files = files_of(self.submission, private)
         runs_here = self.options.traits.runs_code and not self.image
-        given = survey(self.read, self.python, private, runs_here and not self.like_a_worker)
+        given = survey(self.read, files.links.values(), self.python, private, runs_here and not self.like_a_worker)
         if files.left_out:
             display.say(one_line(f"Left out, as from an upload: {', '.join(files.left_out)}."))
         for note in notes_on(self.variables, files, given):
@@ -215,6 +216,8 @@ class Rehearsal:
         inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(docker)) for each in splits}
         job = ingestion_job(self.options, inputs, "docker")
         job = replace(job, quick=self._facts(files)["estimate"], variables=dict(self.variables))
+        if self.stands_for:
+            job = replace(job, language=shared_language(self.options, self.stands_for))
         if docker:
             docker.ingest(job, files, work, display)
         else:

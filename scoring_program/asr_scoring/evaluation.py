@@ -23,7 +23,7 @@ from .measures.intervals import (
     rate_terms,
     rates,
 )
-from .measures.metric import Heard
+from .measures.metric import Heard, Metric
 from .metrics import METRICS
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
@@ -73,17 +73,22 @@ class Evaluation:
     def own_counts(self) -> dict[str, list[float]]:
         """Those of the metrics that count something other than errors."""
         found: dict[str, list[float]] = {}
-        columns, normalize = self.settings.metric_columns, self.settings.text.hypothesis
         for metric in (METRICS[name] for name in self.settings.traits.rates):
             if metric.count:
-                pairs = [
-                    metric.count(
-                        Heard(row.hypothesis or "", dict(zip(columns, row.utterance.cells, strict=True)), normalize)
-                    )
-                    for row in self.rows
-                ]
+                pairs = [metric.count(self._heard(row, row.hypothesis or "")) for row in self.rows]
                 found |= zip(metric.counts, map(list, zip(*pairs, strict=True)), strict=False)
         return found
+
+    def out_of_reach(self, metric: Metric) -> list[str]:
+        """The utterances on which even the reference itself would not get all that the metric counts."""
+        if not metric.count or not metric.higher_is_better:
+            return []
+        counts = ((row, metric.count(self._heard(row, row.references.with_disfluency))) for row in self.rows)
+        return [row.utterance.id for row, (got, out_of) in counts if got < out_of]
+
+    def _heard(self, row: Scored, text: str) -> Heard:
+        cells = dict(zip(self.settings.metric_columns, row.utterance.cells, strict=True))
+        return Heard(text, cells, self.settings.text.hypothesis)
 
     @cached_property
     def metric_terms(self) -> dict[str, Terms]:
@@ -127,9 +132,8 @@ class Evaluation:
         kinds = [kind for row in self.rows for kind, _, _ in row.comparison.edits]
         return [kinds.count(kind) for kind in ("replace", "delete", "insert")]
 
-    def evidence(self, is_ranked: bool) -> rules.Evidence:
-        cer, _ = self.rates()
-        return rules.Evidence(self.split.name, is_ranked, len(self.rows), cer, self.streamed, self.settings.text)
+    def evidence(self, ranked_cer: float | None = None) -> rules.Evidence:
+        return rules.Evidence(self.split.name, len(self.rows), ranked_cer, self.streamed, self.settings.text)
 
     def rates(self) -> tuple[float, float]:
         """CER and WER, in percent."""

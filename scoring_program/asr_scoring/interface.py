@@ -34,6 +34,7 @@ from .reading.text_files import read_text, split_lines
 from .reading.values import parse_json, parse_number
 from .reference_set import ReferenceSet, Tracker, prepare_references
 from .references import check_references, given_references, references_of
+from .report.notices import metric_notices
 from .report.outputs import OUTPUT_FILES, write_result
 from .report.pages import clip, number, span, write_page
 from .report.private import align
@@ -57,7 +58,7 @@ __all__ = [  # noqa: RUF022  Grouped by purpose.
     # Its results.
     "METRICS_FORMAT", "OUTPUT_FILES", "Array", "Counts", "Difference", "Metrics", "Record", "SplitFigures", "figure",
     "group", "label_key", "number_units", "paired", "Recordings", "RunFacts", "align", "holm",
-    "paired_latency", "mean_difference", "large_groups", "in_words", "summarize",
+    "paired_latency", "mean_difference", "large_groups", "in_words", "summarize", "metric_notices",
     # Reading users' files.
     "check_references", "given_references", "NORMALIZED", "ONSET", "Header", "Manifest", "Row", "Utterance",
     "find_header", "missing_column", "missing_header", "noting_assumptions", "parse_json", "parse_number",

@@ -17,7 +17,7 @@ from typing import Any, Literal, cast
 
 from .api import noting_assumptions
 from .documents import RECORD, Metrics, Record, RunFacts
-from .errors import InputError
+from .errors import InputError, first_few
 from .evaluation import Evaluation, Transcripts, evaluate
 from .handover import UNFINISHED, Handover
 from .reading.columns import ONSET
@@ -77,7 +77,7 @@ def score_submission(
             unreadable, is_own_file = "The submission's output cannot be scored.", not job.settings.traits.runs_code
             with _blame("failed", "predictions", unreadable, publish=is_own_file):
                 if is_own_file:
-                    splits = _with_transcripts(read, handover.transcripts())
+                    splits = _with_transcripts(read, job.splits, handover.transcripts())
                 else:
                     splits = [_with_outputs(each, job, handover.ingestion_output(job.splits)) for each in read]
             with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):
@@ -169,10 +169,13 @@ def _with_outputs(split: Transcripts, job: ScoringJob, res: Path) -> Transcripts
     return replace(split, hypotheses=hypotheses, streams=streams)
 
 
-def _with_transcripts(splits: list[Transcripts], path: Path) -> list[Transcripts]:
+def _with_transcripts(splits: list[Transcripts], scored: list[str], path: Path) -> list[Transcripts]:
     """One file covers all the splits, one after another."""
     utterances = {id_: each for split in splits for id_, each in split.manifest.utterances.items()}
     heard = read_predictions(path, replace(splits[0].manifest, utterances=utterances), by_line=True)
+    later = (id_ for split in splits if split.name not in scored for id_ in split.manifest.utterances)
+    if missing := [id_ for id_ in later if id_ not in heard]:  # No score would show that, until it is too late.
+        raise InputError(f"It has no line for {first_few(missing)}. One file must cover the whole test list.")
     # An id that no split has is reported once, with the first.
     return [
         replace(

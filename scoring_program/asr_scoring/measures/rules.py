@@ -81,9 +81,8 @@ class Evidence:
     """What the rules may look at, for one split."""
 
     split: str
-    is_ranked: bool
     utterances: int
-    cer: float
+    cer: float | None  # That of the whole run. Only one of its splits has it.
     streamed: Sequence[Streamed]
     normalizer: Normalizer
 
@@ -185,7 +184,7 @@ def _inconsistent_passes(evidence: Evidence, _: bool) -> Finding | None:
 
 
 def _max_cer(evidence: Evidence, most: float) -> Finding | None:
-    if not evidence.is_ranked:
+    if evidence.cer is None:
         return None
     message = f"The CER is {evidence.cer:.2f}%; a system can win only with {most:g}% or less."
     return Finding(Fraction(round(evidence.cer, 10)), Fraction(most), None, evidence.utterances, message)

@@ -16,8 +16,8 @@ METRIC = replace(
     CER,
     title="Worst group CER",
     in_words="character error rate of the worst group",
-    meaning="The highest CER of any group of speakers. A group counts if it has at least three speakers.",
+    meaning="The highest CER of any group of speakers. Only groups that are large enough to be shown count.",
     score=_highest,
     for_each_group=True,
-    needs="a label in the first column of `groups` that at least three speakers have",
+    needs="a label in the first column of `groups` that is large enough to show in public",
 )

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from ..documents import Accuracy, StreamingAudit
 from ..evaluation import Evaluation
 from ..measures.audit import matched_gap
-from ..measures.groups import MIN_SPEAKERS, Groups, group
+from ..measures.groups import MIN_SPEAKERS, Groups, group, pool_the_small
 from ..measures.intervals import Estimate, rates
 
 MIN_UTTERANCES = 20
-OTHERS = "All others"
 _LENGTHS = {
     3: "Up to 3 words",
     9: "4 to 9 words",
@@ -61,8 +60,7 @@ def speaker_count(evaluation: Evaluation, rows: list[int]) -> int:
 def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Groups:
     """Groups that cannot show one person.
 
-    Small ones are pooled, not left out, since the total minus the others would give them back. Without speakers,
-    a `personal` trait might be one person's whatever the group's size.
+    Without speakers, a `personal` trait might be one person's whatever the group's size.
     """
     has_speakers = evaluation.references.has_speaker.any()
 
@@ -71,11 +69,7 @@ def publishable(evaluation: Evaluation, groups: Groups, personal: bool) -> Group
             return speaker_count(evaluation, rows) >= MIN_SPEAKERS
         return not personal and len(rows) >= MIN_UTTERANCES
 
-    shown = {label: rows for label, rows in groups.items() if label != OTHERS and large(rows)}
-    pooled = [number for label, rows in groups.items() if label not in shown for number in rows]
-    while pooled and shown and not large(pooled):
-        pooled += shown.pop(min(shown, key=lambda label: len(shown[label])))
-    return {**shown, OTHERS: pooled} if shown and pooled else shown
+    return pool_the_small(groups, large)
 
 
 def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:

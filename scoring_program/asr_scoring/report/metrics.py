@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from importlib.metadata import version
+from statistics import fmean
 from typing import cast
 
 from ..documents import (
@@ -32,8 +33,11 @@ from .streaming import streaming_figures
 def metrics(result: Result) -> Metrics:
     names = [each.split.name for each in result.evaluations]
     settings = result.settings.for_splits(names)
+    ranked = [each for each in result.evaluations if each.split.name in settings.ranked_splits(names)]
+    # The rule on the CER that ranks is listed with the last of its splits.
+    ranked_cer = {ranked[-1].split.name: fmean(each.rates()[0] for each in ranked)} if ranked else {}
     splits = {
-        name: split_figures(each, result, is_ranked=name in settings.ranked_splits(names))
+        name: split_figures(each, result, ranked_cer.get(name))
         for name, each in zip(names, result.evaluations, strict=True)
     }
     reasons = [
@@ -78,7 +82,7 @@ def scores(document: Metrics) -> dict[str, float]:
     return {**found, "estimate": 1} if document["run"]["estimate"] else found
 
 
-def split_figures(evaluation: Evaluation, result: Result, is_ranked: bool) -> SplitFigures:
+def split_figures(evaluation: Evaluation, result: Result, ranked_cer: float | None) -> SplitFigures:
     evaluation.rates()  # It refuses references that have no words.
     name, settings = evaluation.split.name, evaluation.settings
     overall = breakdowns.described(evaluation, list(range(len(evaluation.rows))), evaluation.estimates)
@@ -99,7 +103,7 @@ def split_figures(evaluation: Evaluation, result: Result, is_ranked: bool) -> Sp
         figures["failed_utterances"] = earlier["failed_utterances"]
     if evaluation.streamed:
         cast(Streaming, figures).update(streaming_figures(evaluation))
-    if (outcomes := rules.apply(settings.rules, evaluation.evidence(is_ranked))) or evaluation.streamed:
+    if (outcomes := rules.apply(settings.rules, evaluation.evidence(ranked_cer))) or evaluation.streamed:
         figures["rules"] = outcomes
     return figures
 

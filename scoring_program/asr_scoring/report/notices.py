@@ -41,11 +41,25 @@ def own_notices(result: Result) -> list[Notice]:
     ]
 
 
+def metric_notices(evaluation: Evaluation) -> list[Notice]:
+    """Where a manifest does not give a metric what it needs."""
+    split, notices = evaluation.split.name, []
+    for name in evaluation.settings.traits.rates:
+        metric = METRICS[name]
+        if not evaluation.estimates[name]:
+            notices.append(Notice(f"{split} has no {metric.in_words}. For that its manifest needs {metric.needs}."))
+        elif ids := evaluation.out_of_reach(metric):
+            message = (
+                f"{split}: on {len(ids):,} utterances even a perfect transcript would lose in {metric.in_words}. "
+                f"Write their {' and '.join(metric.columns)} as the normalized reference has them."
+            )
+            notices.append(Notice(message, f"Ids: {first_few(ids)}."))
+    return notices
+
+
 def _notices(evaluation: Evaluation, was_run: bool) -> list[Notice]:
-    split, notices = evaluation.split, list(evaluation.notices)
+    split, notices = evaluation.split, [*evaluation.notices, *metric_notices(evaluation)]
     total = len(evaluation.rows)
-    for metric in (METRICS[name] for name in evaluation.settings.traits.rates if not evaluation.estimates[name]):
-        notices.append(Notice(f"{split.name} has no {metric.in_words}. For that its manifest needs {metric.needs}."))
     if missing := [row.utterance.id for row in evaluation.rows if row.hypothesis is None]:
         message = f"{split.name}: {len(missing):,} of {total:,} predictions are missing and count as empty."
         notices.append(Notice(message, f"Ids: {first_few(missing)}."))

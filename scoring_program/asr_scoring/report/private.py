@@ -47,7 +47,7 @@ def report_values(result: Result, estimate: bool) -> dict[str, Any]:
     tables, listed = {}, {}
     for evaluation in result.evaluations:
         name, speakers = evaluation.split.name, _speakers(evaluation)
-        offenders = rules.offenders(evaluation.settings.rules, evaluation.evidence(is_ranked=False))
+        offenders = rules.offenders(evaluation.settings.rules, evaluation.evidence())
         listed[name] = explorer.list_utterances(evaluation, result, offenders)
         tables[name] = {
             "groups": {

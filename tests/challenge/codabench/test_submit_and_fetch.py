@@ -270,6 +270,8 @@ def test_one_file_of_transcripts_covers_a_part_that_stays_private(challenge):
     assert [row.partition(",")[0] for row in listed] == [f"secretid{n}" for n in range(12)]
 
     assert "has 8 lines, but the test list has 12" in challenge.submit("alice", transcripts(), status=1)
+    by_id = "".join(f"secretid{n} {WORDS[n]}\n" for n in range(8))
+    assert "no line for 'secretid8'" in challenge.submit("alice", by_id, status=1)
     tuned = challenge.submit("alice", transcripts() + "wrong\n" * 4)
     honest = challenge.submit("bob", transcripts(wrong=2) + "".join(f"{word}\n" for word in WORDS[8:]))
     assert "0.00" in tuned and "25.00" in honest and "test2" not in tuned + honest

@@ -187,7 +187,7 @@ def test_the_worst_group_is_one_that_could_be_shown():
 def test_data_that_gives_no_value_is_named_at_home_and_refused_in_a_bundle(data, tmp_path, metric):
     mine = competition_file(tmp_path, "track1", metrics=[metric, "cer"], primary=metric, groups=["severity"])
     options = ["--competition", mine, "--data", data]
-    assert f"for the metric {metric}, it needs" in cli("bundle", *options, status=2).text
+    assert "For that its manifest needs" in cli("bundle", *options, status=2).text
     said = cli("run", submission(tmp_path), *options, "--python", sys.executable, "--out", "out", status=0).text
     assert "For that its manifest needs" in said and list(read_json(Path("out/scores.json"))) == ["cer"]
     assert "not scored" in cli("rank", "out", status=2).text
@@ -251,3 +251,54 @@ def test_corpora_in_two_languages_go_into_one_data_folder():
         flags = ["--language", "de"] * (language == "de")
         cli("prepare", corpus, "--out", "data", "--splits", language, "--no-onsets", *flags, status=0)
     assert read_csv(Path("data/manifest/de.csv"))[0]["keywords"] == KEYWORDS["de"]
+
+
+def test_a_group_that_is_pooled_to_hide_a_small_one_is_not_the_worst():
+    labels = ["ALS"] * 3 + ["Stroke"] * 4 + ["rare"]
+    heard = {"ALS": "abxx", "Stroke": "abcx", "rare": ""}
+    rows = [(f"u{n}", f"s{n}", label, "abcd", "") for n, label in enumerate(labels)]
+    figures = score(rows, [heard[label] for label in labels], metrics=["worst_group_cer"])["splits"]["test"]
+    assert list(figures["by_etiology"]) == ["Stroke", "All others"] and figures["worst_group_cer"] == 25
+
+
+def test_a_keyword_that_a_perfect_transcript_lacks_is_refused(languages, tmp_path):
+    manifest = languages / "manifest/en.csv"
+    manifest.write_text(manifest.read_text().replace("Smith; rest", "Smith; res", 1))
+    mine = competition_file(tmp_path, "track1", on_both, **TWO_LANGUAGES)
+    said = cli("bundle", "--competition", mine, "--data", languages, status=2).text
+    assert "even a perfect transcript" in said and "'secretid0'" in said
+
+
+def test_max_cer_is_on_the_mean_and_a_ranking_keeps_to_the_files_splits(runs, languages, tmp_path):
+    figures = read_json(runs[1] / "metrics.json")
+    mean, highest = figures["summary"]["figures"]["cer"], max(each["cer"] for each in figures["splits"].values())
+    for limit, verdict in ((mean + highest) / 2, "accepted"), (mean - 1, "rejected"):
+        mine = competition_file(tmp_path, "track1", on_both, rules={"max_cer": limit}, **TWO_LANGUAGES)
+        cli("rescore", runs[1], "--data", languages, "--competition", mine, "--out", verdict, status=0)
+        assert read_json(Path(verdict, "attentive/metrics.json"))["verdict"] == verdict
+
+    def on_the_last(document):
+        on_both(document)
+        del document["phases"][1]["ranked_on"]
+
+    mine = competition_file(tmp_path, "track1", on_the_last, **TWO_LANGUAGES)
+    assert "`rescore` the runs" in cli("rank", *runs, "--competition", mine, status=2).text
+    cli("rescore", runs[0], "--data", languages, "--competition", mine, "--out", "last", status=0)
+    assert "`rescore` both" in cli("compare", "last/precise", runs[1], status=2).text
+
+
+def test_a_board_without_cer_keeps_its_frontier_and_cannot_skip_max_cer(tmp_path):
+    columns = [f"Final(2)-{title}" for title in ("Eligible", "WER", "Latency (ms)")]
+    write_csv(Path("export.csv"), [("Username", *columns), ("ann-1", 1, 10, 900), ("bob-2", 1, 12, 100)])
+    cli("rank", "export.csv", "--out", "out", status=0)
+    assert len(read_csv(Path("out/prizes.csv"))) == 2
+    mine = competition_file(tmp_path, metrics=["wer"], primary="wer", rules={"max_cer": 40})
+    assert "has no CER" in cli("rank", "export.csv", "--competition", mine, status=2).text
+    assert "add cer to `metrics`" in cli("bundle", "--competition", mine, status=2).text
+
+
+def test_check_names_no_language_where_the_last_phase_has_two(tmp_path):
+    mine = competition_file(tmp_path, "track1", split_settings={"test2": {"language": "de"}})
+    model = "import os\nfrom listener import Listener as Model\nos.environ['ASR_LANGUAGE']"
+    options = ["--competition", mine, "--python", sys.executable]
+    assert "KeyError" in cli("check", submission(tmp_path, model=model), *options, status=1).text

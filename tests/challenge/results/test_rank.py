@@ -215,18 +215,18 @@ def test_the_zip_of_all_phases():
     assert winners(ranked("results.zip")) == {"bob-30": 10_000}
 
 
-def test_folders_named_after_one_users_submissions_get_one_share(tmp_path):
+def test_folders_are_one_teams_only_if_the_organizer_says_so(tmp_path):
     for name in "alice-21", "alice-22", "bob-23":
         manifest, predictions, partials, streaming = files(tmp_path, [GOOD])
         cli("score", manifest, predictions, "--partials", partials, "--streaming-manifest", streaming, "--out", name)
-    ranked("alice-21", "alice-22", "bob-23", "--competition", competition_file(tmp_path, prize="EUR 1,000"))
-    prizes = [list(row.values()) for row in read_csv(Path("out/prizes.csv"))]
-    assert prizes == [
+    assert len({row["team"] for row in ranked("alice-21", "alice-22", "bob-23")}) == 3
+    write_csv(Path("teams.csv"), [("user", "team"), ("alice-21", "alice"), ("alice-22", "alice")])
+    mine = competition_file(tmp_path, prize="EUR 1,000")
+    ranked("alice-21", "alice-22", "bob-23", "--teams", "teams.csv", "--competition", mine)
+    assert [list(row.values()) for row in read_csv(Path("out/prizes.csv"))] == [
         ["alice", "500.00", "EUR", "alice-21; alice-22", "0.5"],
         ["bob-23", "500.00", "EUR", "bob-23", "0.5"],
     ]
-    write_csv(Path("teams.csv"), [("user", "team"), ("alice-21", "A"), ("alice-22", "B")])
-    assert {row["team"] for row in ranked("alice-21", "alice-22", "--teams", "teams.csv")} == {"A", "B"}
 
 
 def test_with_no_prize_no_amount_is_paid():

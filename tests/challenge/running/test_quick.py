@@ -124,7 +124,7 @@ def test_a_known_look_ahead_cost_and_backlog_are_each_explained(tmp_path, dev, p
 
 
 def test_a_slow_call_shows_in_the_time_for_a_chunk(tmp_path, dev):
-    figures = run(tmp_path, dev, "--quick", "--set", "SLOW_CHUNK").metrics["splits"]["Dev"]
+    figures = run(tmp_path, dev, "--quick", "--set", "SLOW_CHUNK=4").metrics["splits"]["Dev"]
     assert figures["chunk_compute_ms"]["p99"] > 600 > figures["chunk_compute_ms"]["p50"]
 
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import venv
 import zipfile
 from pathlib import Path
 
@@ -109,6 +110,16 @@ def test_a_repeated_sweep_runs_nothing(tmp_path, data, monkeypatch):
     (folder / "setup.sh").write_text("cat ~/.config/pip/pip.conf")
     arguments = [*sweep_of(folder, data), "--set", "A=1,2"]
     assert [cli(*arguments, status=0).text.count("done before") for _ in range(2)] == [0, 2]
+
+
+def test_a_point_is_run_again_when_a_module_of_its_python_changes(tmp_path, data):
+    venv.create(tmp_path / "env", symlinks=True)
+    module = write_csv(next(tmp_path.glob("env/lib/*/site-packages")) / "mine.py", [["pass"]])
+    folder = submission(tmp_path, model="import mine\nclass Model:\n    predict = lambda self, path: 'a'")
+    arguments = [*sweep_of(folder, data), "--python", tmp_path / "env/bin/python", "--set", "A=1"]
+    assert ["done before" in cli(*arguments, status=0).text for _ in range(2)] == [False, True]
+    module.write_text("changed = True")
+    assert "done before" not in cli(*arguments, status=0).text
 
 
 @pytest.mark.parametrize("place", ["mlruns", "wandb", ".cache"])

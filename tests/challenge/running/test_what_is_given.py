@@ -136,3 +136,10 @@ def test_a_project_that_is_installed_as_editable_has_to_be_given(run, tmp_path):
     python = ["--python", tmp_path / "env/bin/python"]
     assert "--read PATH" in run(*python, code="import mine", status=1)
     run(*python, "--read", project, code="import mine")
+
+
+def test_data_stays_hidden_in_a_folder_that_pip_is_told_of(run, data, tmp_path, monkeypatch):
+    other = shutil.copytree(data, tmp_path / "project/old data")
+    wheel = write_csv(tmp_path / "project/a.whl", [["1"]])
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheel.parent))
+    run(script=f"cat {wheel}\nif cat '{other}/manifest/test1.csv'; then exit 1; fi")
