@@ -66,6 +66,7 @@ class Chart:
     y_label: str
     marks: list[Mark]  # From left to right.
     has_frontier: bool
+    better: str  # Which way, on the y axis.
 
 
 def chart_of(kind: Kind, places: Sequence[RankedEntry], name_of: Callable[[Entry], str]) -> Chart:
@@ -82,7 +83,8 @@ def chart_of(kind: Kind, places: Sequence[RankedEntry], name_of: Callable[[Entry
     x_label = "Latency (ms)" if kind.streams else "Rank"
     if any(place.entry.estimate for place in places):
         x_label = "Estimated latency (ms)"
-    return Chart(kind.title, x_label, f"{rate} (%)", sorted(marks, key=lambda mark: (mark.x, mark.y)), kind.streams)
+    marks.sort(key=lambda mark: (mark.x, mark.y))
+    return Chart(kind.title, x_label, f"{rate} (%)", marks, kind.streams, kind.primary.better)
 
 
 def for_a_page(chart: Chart | None) -> dict[str, object] | None:

@@ -104,7 +104,7 @@ def test_keyword_recall_ranks_two_languages_through_the_hosted_programs(language
         upload = shutil.make_archive(tmp_path / name, "zip", model_that(tmp_path / name, **changes))
         private = Path("dist/worker_data").resolve()
         outcome = worker.submit(Path("dist/mine.zip"), upload, tmp_path / f"{name} worker", 1, worker_data=private)
-        assert "Keyword recall on the mean of en and de" in outcome.page and "Müller" not in outcome.page
+        assert "The scores are the mean of en and de" in outcome.page and "Müller" not in outcome.page
         shutil.copytree(outcome.output, Path("outputs", name))
 
     precise, attentive = (read_json(Path("outputs", name, "scores.json")) for name in ("precise", "attentive"))
