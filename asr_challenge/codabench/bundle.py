@@ -29,6 +29,7 @@ from .. import archives
 from ..archives import Members, write_zip
 from ..competition import Competition, read_competition
 from ..data import dataset, leaks
+from ..data.dataset import WORKER_DATA_MARK
 from ..data.design import check_design, require_different_ids
 from ..display import Display
 from ..problems import Problems
@@ -39,7 +40,6 @@ from . import schema, starting_kit
 from .folder_names import check_folder_names
 from .pages import collect_pages
 
-MARKER = "written-by-asr-challenge"
 WHOLE_LIST = "test list.csv"  # No split can have this name.
 _MAX_WARNINGS = 20
 _GRACE_HOURS = 7 * 24
@@ -148,7 +148,7 @@ def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
     if worker_data and (present := _inventory(worker_data)):
         try:
-            written = json.loads((worker_data / MARKER).read_bytes())["files"]
+            written = json.loads((worker_data / WORKER_DATA_MARK).read_bytes())["files"]
         except (OSError, ValueError, KeyError, TypeError):
             written = {}
         if any(written.get(name) != mark for name, mark in present.items()):
@@ -158,7 +158,11 @@ def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
 
 def _inventory(worker_data: Path) -> dict[str, str]:
     """Each file's digest. For audio, of which there may be many gigabytes, its size."""
-    files = [path for path in worker_data.rglob("*") if path.is_file() and path.name != MARKER and not is_clutter(path)]
+    files = [
+        path
+        for path in worker_data.rglob("*")
+        if path.is_file() and path.name != WORKER_DATA_MARK and not is_clutter(path)
+    ]
     return {
         path.relative_to(worker_data).as_posix(): (
             f"{path.stat().st_size} bytes" if path.suffix == ".wav" else output_folder.digest(path)
@@ -374,7 +378,9 @@ class _Bundle:
         folder.mkdir()
         for part in ("input", "reference") if self.competition.options.traits.runs_code else ("reference",):
             (self.scratch / part).rename(folder / part)
-        (folder / MARKER).write_bytes(json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode())
+        (folder / WORKER_DATA_MARK).write_bytes(
+            json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode()
+        )
 
     def install(self, worker_data: Path) -> None:
         worker_data.parent.mkdir(exist_ok=True)

@@ -10,8 +10,10 @@ from pathlib import Path
 from asr_scoring.interface import InputError
 
 from ..cache import cache
+from ..data.dataset import WORKER_DATA_MARK
 from ..store.output_folder import LEDGER, read_ledger, stamp
 from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from ..submission.files import SubmittedFiles
 from . import downloads
 from .environments import packages_of, short_hash
 
@@ -21,6 +23,8 @@ _SYSTEM = (
     *("/gnu/store", "/nix/store", "/snap", "/run/current-system", "/run/opengl-driver"),
     "/etc/resolv.conf",  # Often a link into /run.
 )
+_ALSO_HOLDS_DATA = Path("/opt")  # The one system folder in which people keep files of their own.
+_OF_SOFTWARE = {"bin", "lib", "lib64", "include", "share", "pkgs", "Cellar", "node_modules"}  # Too large to search.
 # These say how to install, download and reach the GPU from here.
 _PASSED_ON = re.compile(
     r"USER|LOGNAME|TERM|TZ|LANG|LC_\w+|LD_LIBRARY_PATH|CUDA_HOME|CUDA_DEVICE_ORDER|(?i:\w+_proxy)|\w+_CA_BUNDLE"
@@ -30,7 +34,6 @@ _PIP_SETTINGS = (".config/pip/pip.conf", ".pip/pip.conf")
 _HOME_SETTINGS = (*_PIP_SETTINGS, ".gitconfig")
 _PASSWORDS = ".netrc"
 _SIGNS_OF_RESULTS = (LEDGER, "detailed_results.html", "*.utterances.csv")
-_WORKER_DATA = "written-by-asr-challenge"
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,9 @@ def variables_passed_on() -> list[str]:
 
 
 def survey(
-    read: Sequence[Path], linked: Iterable[Path], python: Path | None, private: Collection[Path], model_caches: bool
+    read: Sequence[Path], submission: SubmittedFiles, python: Path | None, private: Collection[Path], model_caches: bool
 ) -> Given:
-    """`read` are the paths of --read, `linked` what the submission links to, and `private` the run's own files."""
+    """`read` are the paths of --read, and `private` the run's own data and results."""
     for path in read:
         if not path.exists():
             raise InputError(f"--read: there is no file or folder at {path}.")
@@ -66,22 +69,34 @@ def survey(
             raise InputError(f"--read: {path} is among this run's data or results, which no model may read.")
     usual = [*map(Path, _SYSTEM), *(Path.home() / name for name in _HOME_SETTINGS)]
     given = Given({path.resolve() for path in usual if os.path.exists(path)}, set(private))
+    for _ in _hiding_walk(_ALSO_HOLDS_DATA.resolve(), given, skipped=_OF_SOFTWARE):
+        pass
     for path in _needed_for_installing():
         if os.path.exists(path) and not given.has(path):
-            _add(path, given)
-    for path in (*read, *(downloads.users_caches() if model_caches else ())):
-        given.digests[str(path.resolve())] = _add(path, given)
-    for path in filter(given.has, linked):
-        given.digests[str(path)] = _add(path, given)
+            _give(path.resolve(), given, submission.root)
+    for path in map(Path.resolve, (*read, *(downloads.users_caches() if model_caches else ()))):
+        given.digests[str(path)] = _stamped(_give(path, given, submission.root))
+    for path in filter(given.has, submission.links.values()):
+        given.digests[str(path)] = _stamped(_look_through(path, given))
     if python:
         given.digests["a package of --python"] = short_hash(packages_of(python))
     return given
 
 
-def _add(path: Path, given: Given) -> str:
-    """Returns a digest of its files' stamps."""
-    given.readable.add(path.resolve())
-    return short_hash(sorted((file, stamp(file)) for file in _look_through(path.resolve(), given)))
+def _give(root: Path, given: Given, submission: Path) -> list[Path]:
+    """With the files that it links to, as a model in Hugging Face's cache does. A submission's links give nothing."""
+    given.readable.add(root)
+    files = _look_through(root, given)
+    for path in files:
+        if path.is_symlink() and path.is_file() and not path.is_relative_to(submission):
+            target = path.resolve()
+            if not _lies_in(target, given.readable) and not _lies_in(target, given.hidden):
+                given.readable.add(target)
+    return files
+
+
+def _stamped(files: Iterable[Path]) -> str:
+    return short_hash(sorted((str(path), stamp(path)) for path in files))
 
 
 def _needed_for_installing() -> Iterator[Path]:
@@ -94,31 +109,31 @@ def _needed_for_installing() -> Iterator[Path]:
             yield Path(word)
 
 
-def _look_through(root: Path, given: Given) -> Iterator[str]:
-    """Yields the files, and has `given` hide the data and results among them."""
-    if root.is_file():
-        yield str(root)
-    count, our_cache = 0, cache()
-    for parent, folders, files in os.walk(root):
-        if (count := count + len(files)) > MAX_FILES:
+def _look_through(root: Path, given: Given) -> list[Path]:
+    """Returns the files, but for the data and results among them."""
+    found = [root] if root.is_file() else []
+    for folder, names in _hiding_walk(root, given, skipped=["__pycache__"]):
+        found += (folder / name for name in names if folder / name not in given.hidden)
+        if len(found) > MAX_FILES:
             raise InputError(f"{root} holds over {MAX_FILES:,} files. Give a model only the folders that it needs.")
+    return found
+
+
+def _hiding_walk(root: Path, given: Given, skipped: Collection[str]) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its files. On the way it has `given` hide all data and results."""
+    our_cache = cache()
+    for parent, folders, files in os.walk(root):
         folder = Path(parent)
         given.hidden.update(folder / name for name in _private_names(folder, [*folders, *files]))
         if folder == our_cache.parent:
             given.hidden.add(our_cache)
-        folders[:] = [name for name in folders if folder / name not in given.hidden and name != "__pycache__"]
-        for path in (folder / name for name in files if folder / name not in given.hidden):
-            yield str(path)
-            # As in Hugging Face's cache, where each file of a model is a link.
-            if path.is_symlink() and path.is_file():
-                target = path.resolve()
-                if not _lies_in(target, given.readable) and not _lies_in(target, given.hidden):
-                    given.readable.add(target)
+        folders[:] = [name for name in folders if folder / name not in given.hidden and name not in skipped]
+        yield folder, files
 
 
 def _private_names(folder: Path, names: list[str]) -> list[str]:
     """Data and results are known by what they hold, so they may have been moved, or come from another computer."""
-    if _WORKER_DATA in names:
+    if WORKER_DATA_MARK in names:
         return names
     patterns = [".asr-challenge-*", "*_worker.env"]
     if "manifest" in names and any(folder.glob("manifest/*.csv")):

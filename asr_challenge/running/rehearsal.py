@@ -101,7 +101,7 @@ class Rehearsal:
         private = self._private(splits)
         files = files_of(self.submission, private)
         runs_here = self.options.traits.runs_code and not self.image
-        given = survey(self.read, files.links.values(), self.python, private, runs_here and not self.like_a_worker)
+        given = survey(self.read, files, self.python, private, runs_here and not self.like_a_worker)
         if files.left_out:
             display.say(one_line(f"Left out, as from an upload: {', '.join(files.left_out)}."))
         for note in notes_on(self.variables, files, given):

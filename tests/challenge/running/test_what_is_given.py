@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from asr_challenge.running import given
+from asr_challenge.submission.files import files_of
 from conftest import (
     WITHOUT_NAMESPACES,
     cli,
@@ -143,3 +145,23 @@ def test_data_stays_hidden_in_a_folder_that_pip_is_told_of(run, data, tmp_path, 
     wheel = write_csv(tmp_path / "project/a.whl", [["1"]])
     monkeypatch.setenv("PIP_FIND_LINKS", str(wheel.parent))
     run(script=f"cat {wheel}\nif cat '{other}/manifest/test1.csv'; then exit 1; fi")
+
+
+def test_a_submissions_own_link_gives_nothing_even_from_a_given_folder(run, tmp_path):
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as key:
+        (submission(tmp_path) / "key").symlink_to(key.name)
+        assert f"--read {key.name}" in run("--read", tmp_path, status=2)
+
+
+def test_a_link_to_a_system_folder_does_not_give_what_that_links_to(tmp_path):
+    key = write_csv(tmp_path / "key", [["secret"]])
+    (submission(tmp_path) / "open files").symlink_to(f"/proc/{os.getpid()}/fd")
+    with key.open():
+        assert not given.survey([], files_of(tmp_path / "submission"), None, [], model_caches=False).has(key)
+
+
+def test_other_data_in_opt_is_hidden(data, tmp_path, monkeypatch):
+    other = shutil.copytree(data, tmp_path / "opt/speech/renamed")
+    monkeypatch.setattr(given, "_ALSO_HOLDS_DATA", tmp_path / "opt")
+    hidden = given.survey([], files_of(submission(tmp_path)), None, [], model_caches=False).hidden
+    assert hidden == {other / "manifest", other / "audio"}
