@@ -36,9 +36,8 @@ class Options(Settings):
     """Everything under `asr_challenge`. See docs/competition-file.md."""
 
     time_limit: Seconds | None = None
-    test_hours: Annotated[float, Field(gt=0, lt=1e6)] | None = (
-        None  # Of audio in the largest split, for `check`. `bundle` puts it in the kit.
-    )
+    # Of audio in the largest split, for `check`. `bundle` puts it in the kit.
+    test_hours: Annotated[float, Field(gt=0, lt=1e6)] | None = None
     hang_seconds: Seconds = 60
     load_seconds: Seconds = 1800
     workers: Count | None = None

@@ -19,7 +19,7 @@ from .. import archives, assets
 from ..competition import Competition
 from ..display import Display
 from ..problems import Problems
-from ..store.output_folder import digest
+from ..store.output_folder import digest, start_of
 from . import audio, dataset
 from .dataset import Split
 
@@ -97,7 +97,7 @@ class PrivateData:
         for recording in self._recordings_by_size.get(path.stat().st_size, ()):
             if digest(recording) == contents:
                 return f"the recording {recording.name}"
-        if self._clips_by_length and _start_of(path).startswith(_LOSSLESS_AUDIO):
+        if self._clips_by_length and start_of(path, 4).startswith(_LOSSLESS_AUDIO):
             with suppress(InputError):
                 pcm = audio.pcm(path, None)
                 for split, utterance in self._clips_by_length.get(len(pcm) // 2, ()):
@@ -125,14 +125,9 @@ def read_private_data(competition: Competition, data: Path, display: Display) ->
     return PrivateData(splits, settings)
 
 
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4)
-
-
 def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     """None, unless it is a zip, a tar or gzipped."""
-    if _start_of(path) == b"PK\x03\x04":
+    if start_of(path, 4) == b"PK\x03\x04":
         with zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
                 with archive.open(member) as file:
@@ -142,6 +137,6 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
             for entry in tar:
                 if entry.isfile() and (unpacked := tar.extractfile(entry)):
                     yield entry.name, unpacked
-    elif _start_of(path).startswith(b"\x1f\x8b\x08"):
+    elif start_of(path, 4).startswith(b"\x1f\x8b\x08"):
         with gzip.open(path) as plain:
             yield "", cast(IO[bytes], plain)

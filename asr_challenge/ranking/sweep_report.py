@@ -23,13 +23,17 @@ _TIMES = {
 }
 
 
+def label_of(variables: dict[str, str]) -> str:
+    return " ".join(f"{name}={value}" for name, value in variables.items())
+
+
 class Point(NamedTuple):
     variables: dict[str, str]
     run: StoredRun
 
     @property
     def label(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.variables.items())
+        return label_of(self.variables)
 
     def figure(self, key: str) -> float | None:
         value: float | None = self.run.metrics["summary"]["figures"].get(key)

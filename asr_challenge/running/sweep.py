@@ -13,7 +13,7 @@ from asr_ingestion.interface import remove
 from asr_scoring.interface import InputError
 
 from ..display import Display
-from ..ranking.sweep_report import OUTPUTS, Point
+from ..ranking.sweep_report import OUTPUTS, Point, label_of
 from ..store import output_folder, run_index
 from ..store.output_folder import stamp
 from ..store.run import read_run
@@ -41,7 +41,7 @@ def sweep(
         try:
             for number, (variables, name) in enumerate(zip(grid, names, strict=True), 1):
                 folder, shown = base.out / name, for_the_record(variables)
-                heading, is_done = f"Point {number} of {len(grid)}, {_label(shown)}", _is_done(folder)
+                heading, is_done = f"Point {number} of {len(grid)}, {label_of(shown)}", _is_done(folder)
                 if is_done and not base.fresh:
                     display.say(f"{heading}: done before.")
                 else:
@@ -64,13 +64,9 @@ def sweep(
     return points
 
 
-def _label(variables: dict[str, str]) -> str:
-    return " ".join(f"{name}={value}" for name, value in variables.items())
-
-
 def _folder_name(variables: dict[str, str], shared: str) -> str:
     stamps = [stamp(value) for value in variables.values()]
-    readable = re.sub(r"[^A-Za-z0-9=.+-]+", "_", _label(for_the_record(variables)))[:80]
+    readable = re.sub(r"[^A-Za-z0-9=.+-]+", "_", label_of(for_the_record(variables)))[:80]
     return f"{readable}-{short_hash((shared, sorted(variables.items()), stamps))[:6]}"
 
 

@@ -46,6 +46,11 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def start_of(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
 def stamp(path: str | Path) -> str:
     """Quicker than a digest. It changes whenever a file is written, and is empty for what is not a file."""
     if not os.path.isfile(path):

@@ -13,12 +13,12 @@ from asr_ingestion.interface import Chosen, digest_of, file_digests
 
 from .. import archives
 from ..programs import is_clutter
-from ..store.output_folder import LEDGER, digest, stamp
+from ..store.output_folder import LEDGER, digest, stamp, start_of
 from ..store.run_folder import WORK
 from ..store.run_index import INDEX
 
 TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
-_CACHES = {"__pycache__", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
+_CACHES = {"__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
 _CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
 _TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini")
 _MAX_SCRIPT_BYTES = 2**20
@@ -97,11 +97,8 @@ def _why_left_out(path: Path) -> str:
         return "an environment"
     if any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
         return "results"
-    if any(b"audio_filepath" in start_of(manifest) for manifest in path.glob("manifest/*.csv") if manifest.is_file()):
+    if any(
+        b"audio_filepath" in start_of(manifest, 1000) for manifest in path.glob("manifest/*.csv") if manifest.is_file()
+    ):
         return "a data folder"
     return ""
-
-
-def start_of(path: Path, size: int = 1000) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)

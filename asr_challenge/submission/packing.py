@@ -12,7 +12,8 @@ from asr_scoring.interface import InputError
 from .. import TOKEN_VARIABLE, archives
 from ..display import one_line
 from ..problems import Problems
-from .files import SubmittedFiles, files_of, start_of
+from ..store.output_folder import start_of
+from .files import SubmittedFiles, files_of
 
 _SECRET_NAMES = re.compile(r"\.env(\.(?!example|sample|template).*)?|[._]netrc|\.git-credentials|\.pypirc|kaggle\.json")
 _SECRETS = {

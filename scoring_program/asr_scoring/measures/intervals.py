@@ -105,11 +105,11 @@ def rates(terms: Array) -> list[float | None]:
     return [100 * errors / length if length else None for errors, length in zip(sums[0::2], sums[1::2], strict=True)]
 
 
-def estimate(metrics: Sequence[Terms], units: Units, ceiling: float = math.inf) -> list[Estimate | None]:
+def estimate(metrics: Sequence[Terms], units: Units) -> list[Estimate | None]:
     """None for a metric that has no value."""
     resampled, count = _resample(metrics, units)
     return [
-        None if (value := terms.value) is None else Estimate(value, _standard_error(scores, count), count, 0, ceiling)
+        None if (value := terms.value) is None else Estimate(value, _standard_error(scores, count), count)
         for terms, scores in zip(metrics, resampled, strict=True)
     ]
 

@@ -77,15 +77,10 @@ def figures(evaluation: Evaluation, rows: list[int]) -> Accuracy:
 
 
 def described(evaluation: Evaluation, rows: list[int], estimates: Mapping[str, Estimate | None]) -> Accuracy:
-    counts = {"utterances": len(rows), "speakers": speaker_count(evaluation, rows)}
-    return cast(Accuracy, {**counts, **with_intervals(estimates)})
-
-
-def with_intervals(estimates: Mapping[str, Estimate | None]) -> dict[str, object]:
-    found: dict[str, object] = {}
+    found: dict[str, object] = {"utterances": len(rows), "speakers": speaker_count(evaluation, rows)}
     for name, each in estimates.items():
         found[name], found[f"{name}_interval"] = (each.value, each.interval) if each else (None, None)
-    return found
+    return cast(Accuracy, found)
 
 
 def streaming_audit(evaluations: Sequence[Evaluation]) -> StreamingAudit | None:

@@ -1,7 +1,7 @@
 """Answers the system calls that the seccomp filter hands over. It runs in the warden.
 
 files.py            changes a file's mode, times or length, if the file is the submission's own
-opening.py          notes which files are opened, stands in for /dev/shm, and lets threads be named
+opening.py          stands in for /dev/shm, and lets threads be named
 top_folders.py      makes folders such as /weights in a container
 signals.py          keeps signals among the submission's own processes, where Landlock cannot
 loopback.py         makes TCP sockets that reach only the submission's own
