@@ -1,16 +1,4 @@
-"""The `asr-challenge` command.
-
-data/          a data folder: manifests, audio and onsets
-store/         run folders, and safe writing
-submission/    a submission's files
-prepare/       `prepare`
-running/       `run`, `sweep`, `check` and `pack`
-codabench/     `bundle`, `publish`, `submit` and `fetch`
-doctor/        `doctor`
-rescore/       `rescore`
-compare/       `compare`
-ranking/       `rank`
-"""
+"""The `asr-challenge` command. docs/architecture.md says what each folder is for."""
 
 from pathlib import Path
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from asr_scoring.interface import KINDS, InputError
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import KINDS
 
 from . import COMMAND_PACKAGE, file_list
 

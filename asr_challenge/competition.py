@@ -11,7 +11,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from asr_scoring.interface import DEFAULT_KIND, KINDS, InputError, Rules, Settings, Strict, first_few, quoted, read_text
+from asr_scoring.interface.messages import InputError, first_few, quoted
+from asr_scoring.interface.reading import read_text
+from asr_scoring.interface.settings import DEFAULT_KIND, KINDS, Rules, Settings, Strict
 
 from . import assets
 from .problems import Problems

@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from asr_scoring.interface import METRICS, Metrics, in_words, number, settings_of, span
+from asr_scoring.interface.messages import in_words, number, span
+from asr_scoring.interface.results import Metrics
+from asr_scoring.interface.settings import METRICS, settings_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -10,7 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from asr_ingestion.interface import survey
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 _MAX_PROCESSES = 8
 

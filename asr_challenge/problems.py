@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from asr_scoring.interface import InputError, Report
+from asr_scoring.interface.messages import InputError, Report
 
 MAX_OF_A_KIND = 10
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from asr_challenge import assets
 from asr_challenge.data import audio, dataset
-from asr_scoring.interface import ONSET, read_manifest, read_onsets
+from asr_scoring.interface.reading import ONSET, read_manifest, read_onsets
 from measuring import COMMAND, measure
 
 AUDIO_S = 120  # With much less, the seconds that any run takes to start would decide the result.

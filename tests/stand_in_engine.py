@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import worker
-from asr_scoring.interface import __version__
+from asr_scoring.interface.settings import __version__
 
 IMAGE = {"Id": "image", "RepoDigests": ["name@sha256:0"], "Config": {"Labels": {"asr-challenge.version": __version__}}}
 

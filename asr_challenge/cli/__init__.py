@@ -32,7 +32,7 @@ for _command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from asr_scoring.interface import __version__
+        from asr_scoring.interface.settings import __version__
 
         print(f"asr-challenge {__version__}")
         raise typer.Exit
@@ -63,7 +63,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("ASR_CHALLENGE_DEBUG"):
             raise
-        from asr_scoring.interface import InputError
+        from asr_scoring.interface.messages import InputError
 
         from ..display import plain
 

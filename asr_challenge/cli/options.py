@@ -34,7 +34,7 @@ AllowSecret = Annotated[
 
 def runnable_here(command: str, name: str, language: str | None = None) -> "Competition":
     """Call it before importing what runs a model, some of which cannot be imported on Windows."""
-    from asr_scoring.interface import InputError
+    from asr_scoring.interface.messages import InputError
 
     from .. import competition
 

@@ -38,7 +38,8 @@ def score(
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-    from asr_scoring.interface import evaluate_files, write_result
+    from asr_scoring.interface.results import write_result
+    from asr_scoring.interface.scoring import evaluate_files
 
     from .. import competition, display
     from ..store import run_folder

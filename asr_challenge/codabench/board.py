@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..display import Display, confirm, print_table
 from ..ranking.winners import DECIMALS

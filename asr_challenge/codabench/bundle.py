@@ -15,15 +15,9 @@ from pathlib import Path
 
 import yaml
 
-from asr_scoring.interface import (
-    ERROR_RATES,
-    ScoringJob,
-    Settings,
-    Transcripts,
-    evaluate,
-    metric_notices,
-    write_table,
-)
+from asr_scoring.interface.results import write_table
+from asr_scoring.interface.scoring import ScoringJob, Transcripts, evaluate, metric_notices
+from asr_scoring.interface.settings import ERROR_RATES, Settings
 
 from .. import archives
 from ..archives import Members, write_zip

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..display import Display
 from ..store.output_folder import digest

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from asr_scoring.interface import InputError, Kind, first_few
+from asr_scoring.interface.messages import InputError, first_few
+from asr_scoring.interface.settings import Kind
 
 from ..display import Display
 from ..store import output_folder, run_index

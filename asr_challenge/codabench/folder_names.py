@@ -2,7 +2,7 @@
 
 import re
 
-from asr_scoring.interface import first_few, quoted
+from asr_scoring.interface.messages import first_few, quoted
 
 from ..competition import Competition
 from ..problems import Problems

@@ -8,7 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from asr_ingestion.interface import LOG, RECORD
-from asr_scoring.interface import InputError, Kind, NotScored, Result, Settings, write_result
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.results import NotScored, Result, write_result
+from asr_scoring.interface.settings import Kind, Settings
 
 from .. import archives
 from ..competition import NAME

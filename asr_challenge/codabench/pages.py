@@ -5,7 +5,9 @@ from pathlib import Path
 
 import jinja2
 
-from asr_scoring.interface import METRICS, InputError, in_words, read_text
+from asr_scoring.interface.messages import InputError, in_words
+from asr_scoring.interface.reading import read_text
+from asr_scoring.interface.settings import METRICS
 
 from ..competition import Competition, Options
 from ..problems import Problems

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from asr_scoring.interface import KINDS, METRICS
+from asr_scoring.interface.settings import KINDS, METRICS
 
 from ..competition import Competition, validated
 from ..problems import Problems

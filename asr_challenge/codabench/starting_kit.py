@@ -10,7 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from asr_scoring.interface import InputError, __version__
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import __version__
 
 from .. import archives, assets, file_list
 from ..archives import Members, write_members

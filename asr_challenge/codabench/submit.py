@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr_scoring.interface import InputError, first_few, label_key, number
+from asr_scoring.interface.messages import InputError, first_few, number
+from asr_scoring.interface.reading import label_key
 
 from .. import archives
 from ..display import Display, one_line, plain, print_table

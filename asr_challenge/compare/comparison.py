@@ -10,15 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asr_scoring.interface import (
-    METRICS,
+from asr_scoring.interface.messages import InputError, first_few, in_words
+from asr_scoring.interface.results import figure
+from asr_scoring.interface.settings import METRICS
+from asr_scoring.interface.statistics import (
     Difference,
-    InputError,
-    figure,
-    first_few,
     group,
     holm,
-    in_words,
     large_groups,
     mean_difference,
     number_units,

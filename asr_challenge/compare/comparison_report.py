@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
-from asr_scoring.interface import METRICS, align, in_words, number, span, write_page
+from asr_scoring.interface.messages import in_words, number, span
+from asr_scoring.interface.results import align, write_page
+from asr_scoring.interface.settings import METRICS
 
 from ..display import one_line, print_table
 from ..ranking.winners import heading_of

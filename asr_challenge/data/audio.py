@@ -12,7 +12,8 @@ import soxr
 from numpy.typing import NDArray
 
 from asr_ingestion.interface import SAMPLE_RATE, Clip, RunFailure
-from asr_scoring.interface import InputError, parse_number
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import parse_number
 
 from .truncation import is_cut_short
 

@@ -9,25 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_ingestion.interface import CLIP_COLUMNS, SAMPLE_RATE, remove
-from asr_scoring.interface import (
-    NORMALIZED,
-    ONSET,
-    InputError,
-    Manifest,
-    Settings,
-    Tracker,
-    Utterance,
-    check_references,
-    first_few,
-    given_references,
-    manifest_digest,
-    noting_assumptions,
-    quoted,
-    read_manifest,
-    read_onsets,
-    references_of,
-    to_nfc,
-)
+from asr_scoring.interface.messages import InputError, first_few, noting_assumptions, quoted
+from asr_scoring.interface.reading import NORMALIZED, ONSET, Manifest, Utterance, read_manifest, read_onsets, to_nfc
+from asr_scoring.interface.scoring import Tracker, check_references, given_references, manifest_digest, references_of
+from asr_scoring.interface.settings import Settings
 
 from ..problems import Problems
 from . import audio

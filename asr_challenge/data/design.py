@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from asr_ingestion.interface import SAMPLE_RATE
-from asr_scoring.interface import Tracker, first_few, quoted
+from asr_scoring.interface.messages import first_few, quoted
+from asr_scoring.interface.scoring import Tracker
 
 from ..problems import Problems
 from .dataset import Split, pcm_of

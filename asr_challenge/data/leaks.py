@@ -13,7 +13,11 @@ from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from asr_ingestion.interface import SAMPLE_RATE
-from asr_scoring.interface import InputError, Settings, TextSearch, Utterance, quoted, references_of
+from asr_scoring.interface.messages import InputError, quoted
+from asr_scoring.interface.reading import Utterance
+from asr_scoring.interface.results import TextSearch
+from asr_scoring.interface.scoring import references_of
+from asr_scoring.interface.settings import Settings
 
 from .. import archives, assets
 from ..competition import Competition

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from asr_scoring.interface import Recordings
+from asr_scoring.interface.results import Recordings
 
 from .dataset import Split, segment_of
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from asr_scoring.interface import Manifest, Utterance
+from asr_scoring.interface.reading import Manifest, Utterance
 
 STREAMED_WITHOUT_ONSETS = 100
 

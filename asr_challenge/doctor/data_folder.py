@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from asr_scoring.interface import first_few
+from asr_scoring.interface.messages import first_few
 
 from ..competition import Competition
 from .findings import Findings

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from asr_scoring.interface import __version__, first_few
+from asr_scoring.interface.messages import first_few
+from asr_scoring.interface.settings import __version__
 
 from .. import assets
 from ..running.containers.engine import Description

@@ -10,7 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asr_ingestion.interface import LOG, RECORD, SAMPLE_RATE
-from asr_scoring.interface import ONSET, Record, ScoringJob, Settings
+from asr_scoring.interface.reading import ONSET
+from asr_scoring.interface.results import Record
+from asr_scoring.interface.scoring import ScoringJob
+from asr_scoring.interface.settings import Settings
 
 from ..competition import Options
 from ..data import audio, dataset

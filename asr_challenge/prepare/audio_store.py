@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from asr_ingestion.interface import SAMPLE_RATE, remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..display import Display
 from .clips import Clip

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr_scoring.interface import InputError, Settings, column_name, first_few, noting_assumptions, write_table
+from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
+from asr_scoring.interface.reading import column_name
+from asr_scoring.interface.results import write_table
+from asr_scoring.interface.settings import Settings
 
 from ..data import dataset
 from ..data.design import check_design

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_ingestion.interface import SAMPLE_RATE
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..data import audio
 from ..data.audio import Segment

@@ -12,16 +12,9 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from asr_scoring.interface import (
-    ONSET,
-    InputError,
-    Manifest,
-    Strict,
-    parse_number,
-    read_manifest,
-    read_onsets,
-    read_table,
-)
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import ONSET, Manifest, parse_number, read_manifest, read_onsets, read_table
+from asr_scoring.interface.settings import Strict
 
 from ..data import dataset
 from ..data.onsets.finder import SUPPLIED, Onset

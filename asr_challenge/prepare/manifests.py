@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from asr_scoring.interface import ONSET, columns
+from asr_scoring.interface.reading import ONSET, columns
 
 from ..data.dataset import write_manifest
 from ..data.onsets.finder import Onset

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from asr_ingestion.interface import SAMPLE_RATE
-from asr_scoring.interface import write_page
+from asr_scoring.interface.results import write_page
 
 from ..data.onsets.finder import Onset, contradiction
 from .clips import Clip

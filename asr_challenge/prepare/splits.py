@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from asr_scoring.interface import InputError, first_few, label_key, parse_number, quoted
+from asr_scoring.interface.messages import InputError, first_few, quoted
+from asr_scoring.interface.reading import label_key, parse_number
 
 from ..competition import NAME
 from .clips import Clip

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from asr_scoring.interface import Settings
+from asr_scoring.interface.settings import Settings
 
 from ..data.onsets import subset
 from ..data.onsets.finder import SUPPLIED, Finder, Onset

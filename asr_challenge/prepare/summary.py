@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from asr_scoring.interface import InputError, first_few, group, number
+from asr_scoring.interface.messages import InputError, first_few, number
+from asr_scoring.interface.statistics import group
 
 from ..data.onsets.subset import SIZE, Subset
 from ..display import one_line, plain, print_table

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.interface import NORMALIZED, InputError, Manifest, Settings, Utterance, check_references, label_key
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import NORMALIZED, Manifest, Utterance, label_key
+from asr_scoring.interface.scoring import check_references
+from asr_scoring.interface.settings import Settings
 
 from ..competition import validated
 from ..problems import Problems

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr_scoring.interface import InputError, Settings, first_few
+from asr_scoring.interface.messages import InputError, first_few
+from asr_scoring.interface.settings import Settings
 
 from ..data import audio, dataset
 from ..data.onsets.subset import Subset

@@ -16,7 +16,8 @@ from pathlib import Path
 from textwrap import wrap
 from typing import TYPE_CHECKING, NamedTuple
 
-from asr_scoring.interface import Kind, clip, number
+from asr_scoring.interface.messages import clip, number
+from asr_scoring.interface.settings import Kind
 
 from ..display import one_line
 from .fonts import fonts_for

@@ -10,24 +10,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from asr_scoring.interface import (
-    KINDS,
-    METRICS,
+from asr_scoring.interface.messages import InputError, first_few, noting_assumptions, quoted
+from asr_scoring.interface.reading import (
     Header,
-    InputError,
-    Kind,
     find_header,
-    first_few,
     missing_column,
     missing_header,
-    noting_assumptions,
     parse_json,
     parse_number,
-    quoted,
     read_text,
     table_rows,
     to_nfc,
 )
+from asr_scoring.interface.settings import KINDS, METRICS, Kind
 
 from .. import archives
 from ..competition import Competition

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.interface import InputError, first_few
+from asr_scoring.interface.messages import InputError, first_few
 
 _ID = re.compile(r"(?<=.)-([0-9]{1,15})(?=-|$)")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.interface import write_table
+from asr_scoring.interface.results import write_table
 
 from ..display import one_line
 from .winners import Entry, RankedEntry, Ranking, other_metrics

@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from asr_scoring.interface import InputError, Kind, first_few, number, read_table, write_page, write_table
+from asr_scoring.interface.messages import InputError, first_few, number
+from asr_scoring.interface.reading import read_table
+from asr_scoring.interface.results import write_page, write_table
+from asr_scoring.interface.settings import Kind
 
 from ..display import one_line, print_table
 from ..store.output_folder import Destination

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asr_scoring.interface import InputError, figure, first_few, in_words, to_nfc
+from asr_scoring.interface.messages import InputError, first_few, in_words
+from asr_scoring.interface.reading import to_nfc
+from asr_scoring.interface.results import figure
 
 from ..competition import Competition
 from ..store.provenance import Provenance, read_provenance

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import METRICS, Kind, number, write_page, write_table
+from asr_scoring.interface.messages import number
+from asr_scoring.interface.results import write_page, write_table
+from asr_scoring.interface.settings import METRICS, Kind
 
 from ..display import one_line, print_table
 from ..store.output_folder import Destination

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from asr_scoring.interface import InputError, first_few, label_key, quoted, read_table
+from asr_scoring.interface.messages import InputError, first_few, quoted
+from asr_scoring.interface.reading import label_key, read_table
 
 from .winners import Entry
 

@@ -9,7 +9,9 @@ from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import ERROR_RATES, KINDS, METRICS, RULES, InputError, Kind, first_few, quoted, to_nfc
+from asr_scoring.interface.messages import InputError, first_few, quoted
+from asr_scoring.interface.reading import to_nfc
+from asr_scoring.interface.settings import ERROR_RATES, KINDS, METRICS, RULES, Kind
 
 from ..store.provenance import ORGANIZERS_OWN
 from .holds import Gap, is_suspect, usual_gap

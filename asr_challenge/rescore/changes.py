@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface import Metrics, write_table
+from asr_scoring.interface.results import Metrics, write_table
 
 from ..display import print_table
 from ..ranking.run_entries import entry_of

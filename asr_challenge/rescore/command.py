@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr_scoring.interface import (
-    InputError,
-    Metrics,
-    first_few,
-    label_key,
-    noting_assumptions,
-    prepare_references,
-    read_manifest,
-    read_onsets,
-)
+from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
+from asr_scoring.interface.reading import label_key, read_manifest, read_onsets
+from asr_scoring.interface.results import Metrics
+from asr_scoring.interface.scoring import prepare_references
 
 from ..competition import Competition
 from ..data import dataset

@@ -6,21 +6,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr_scoring.interface import (
-    InputError,
-    Metrics,
-    ReferenceSet,
-    Result,
-    Transcripts,
-    evaluate,
-    first_few,
-    noting_assumptions,
-    read_hypotheses,
-    read_partials,
-    settings_of,
-    write_own_predictions,
-    write_result,
-)
+from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
+from asr_scoring.interface.reading import read_hypotheses, read_partials
+from asr_scoring.interface.results import Metrics, Result, write_own_predictions, write_result
+from asr_scoring.interface.scoring import ReferenceSet, Transcripts, evaluate
+from asr_scoring.interface.settings import settings_of
 
 from ..store import output_folder
 from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES, TRANSCRIPTS

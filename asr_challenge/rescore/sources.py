@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_ingestion.interface import RECORD
-from asr_scoring.interface import InputError, Metrics, Record, Settings, settings_of, to_nfc
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import to_nfc
+from asr_scoring.interface.results import Metrics, Record
+from asr_scoring.interface.settings import Settings, settings_of
 
 from ..competition import Competition
 from ..store.run import read_run

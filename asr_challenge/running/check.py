@@ -10,7 +10,10 @@ from pathlib import Path
 from rich import filesize
 
 from asr_ingestion.interface import LOG, MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
-from asr_scoring.interface import RULES, InputError, Record, SplitFigures, read_table
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import read_table
+from asr_scoring.interface.results import Record, SplitFigures
+from asr_scoring.interface.settings import RULES
 
 from .. import archives
 from ..competition import Competition, Options

@@ -24,7 +24,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..cache import cache
 from ..store.output_folder import digest, stamp

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from pathlib import Path
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..cache import cache
 from ..data.dataset import WORKER_DATA_MARK

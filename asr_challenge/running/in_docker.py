@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from asr_ingestion.interface import Job, remove, survey, unpack
-from asr_scoring.interface import InputError, Metrics
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.results import Metrics
 
 from ..competition import Options
 from ..display import Display

@@ -9,18 +9,10 @@ from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
 from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
-from asr_scoring.interface import (
-    InputError,
-    Metrics,
-    NotScored,
-    Record,
-    Result,
-    RunFacts,
-    ScoringJob,
-    __version__,
-    score_submission,
-    write_result,
-)
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.results import Metrics, NotScored, Record, Result, RunFacts, write_result
+from asr_scoring.interface.scoring import ScoringJob, score_submission
+from asr_scoring.interface.settings import __version__
 
 from ..competition import Options
 from ..data import dataset

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from asr_scoring.interface import read_hypotheses, read_partials
+from asr_scoring.interface.reading import read_hypotheses, read_partials
 
 from ..data.dataset import Split
 from ..display import one_line, print_table

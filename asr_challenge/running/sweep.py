@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..display import Display
 from ..ranking.sweep_report import OUTPUTS, Point, label_of

@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
-from asr_scoring.interface import InputError, quoted
+from asr_scoring.interface.messages import InputError, quoted
 
 from ..submission.files import SubmittedFiles
 from ..submission.packing import looks_secret

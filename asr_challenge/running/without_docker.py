@@ -9,7 +9,7 @@ from pathlib import Path
 from shlex import quote
 
 from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, Job, UsersComputer, remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..display import Display
 from ..programs import job_json

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 WANTED_VARIABLE = "ASR_CHALLENGE_TORCH_WANTED"  # Names the file that the stand-in makes.
 _STAND_IN = f"""import contextlib, os

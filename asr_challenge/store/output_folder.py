@@ -24,7 +24,8 @@ from pathlib import Path
 from filelock import lock_descriptor
 
 from asr_ingestion.interface import remove
-from asr_scoring.interface import InputError, label_key
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import label_key
 
 LEDGER = ".asr-challenge-files.json"
 STAGING = ".asr-challenge-new"

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, ValidationError
 
-from asr_scoring.interface import InputError, Strict
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import Strict
 
 PROVENANCE = "submission.json"
 ORGANIZERS_OWN = "The organizers' own entry"

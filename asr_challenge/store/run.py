@@ -4,20 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from asr_scoring.interface import (
-    METRICS,
-    METRICS_FORMAT,
-    InputError,
-    Metrics,
-    Settings,
-    figure,
-    parse_json,
-    read_table,
-    read_text,
-    settings_of,
-    summarize,
-    to_nfc,
-)
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import parse_json, read_table, read_text, to_nfc
+from asr_scoring.interface.results import METRICS_FORMAT, Metrics, figure, summarize
+from asr_scoring.interface.settings import METRICS, Settings, settings_of
 
 from .provenance import Provenance, read_provenance
 from .utterances import TIMES, Utterances

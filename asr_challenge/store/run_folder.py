@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from asr_ingestion.interface import LOG, RECORD
-from asr_scoring.interface import (
-    OUTPUT_FILES,
-)
+from asr_scoring.interface.results import OUTPUT_FILES
 
 from . import output_folder
 from .provenance import PROVENANCE

@@ -12,7 +12,9 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from asr_scoring.interface import InputError, Strict, to_nfc
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import to_nfc
+from asr_scoring.interface.settings import Strict
 
 INDEX = ".asr-challenge-runs.json"
 

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from asr_scoring.interface import (
-    Array,
-    Row,
-    parse_number,
-)
+from asr_scoring.interface.reading import Row, parse_number
+from asr_scoring.interface.statistics import Array
 
 TIMES = ("ttft_stable_ms", "ttlt_ms")
 _GUARDED_FORMULA = re.compile(r"'(?=[\t\r]|\s*[-=+@])")

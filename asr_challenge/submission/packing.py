@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from .. import TOKEN_VARIABLE, archives
 from ..display import one_line

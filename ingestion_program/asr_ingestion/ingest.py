@@ -25,7 +25,8 @@ from .journal import JOURNAL, Journal
 from .logs import LOG, Log, printable
 from .machine.capacity import Machine, survey
 from .record import RECORD, Record
-from .sandbox import cleanup, snapshot
+from .removal import remove
+from .sandbox import snapshot
 from .sandbox.linux import kernel
 from .sandbox.policy import Confinement
 from .sandbox.run_folders import RunFolders, choose_folders
@@ -84,7 +85,7 @@ def _write_record(output: Path, record: Record) -> None:
 
 def _clear(output: Path, keep: tuple[str, ...]) -> bool:
     """Codabench has copied the submission's files here, and would score or upload whatever it finds."""
-    removed = [cleanup.remove(path) for path in list(output.iterdir()) if path.name not in keep]
+    removed = [remove(path) for path in list(output.iterdir()) if path.name not in keep]
     return all(removed)
 
 

@@ -8,33 +8,6 @@ from .journal import JOURNAL
 from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
-from .sandbox.cleanup import remove
+from .removal import remove
 from .submission import Chosen, all_of, digest_of, file_digests, unpack
 from .untrusted.host import SAMPLE_RATE
-
-__all__ = [
-    "CAN_RESUME",
-    "CLIP_COLUMNS",
-    "INGESTION_PACKAGE",
-    "JOURNAL",
-    "LOG",
-    "MEMORY_SHARE",
-    "NEEDS_A_BROKER",
-    "RECORD",
-    "SAMPLE_RATE",
-    "WITHOUT_BROKER",
-    "Chosen",
-    "Clip",
-    "Job",
-    "Machine",
-    "Place",
-    "ResourceUse",
-    "RunFailure",
-    "UsersComputer",
-    "all_of",
-    "digest_of",
-    "file_digests",
-    "remove",
-    "survey",
-    "unpack",
-]

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 PUBLIC_SERVER = "https://www.codabench.org"
 

@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 import requests
 from pydantic import BaseModel, ValidationError
 
-from asr_scoring.interface import InputError, __version__
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import __version__
 
 TIMEOUT_S = (15, 120)  # To connect, and then for each part of the reply.
 PAUSES_S = (1, 2, 5, 15, 30)  # Between attempts.

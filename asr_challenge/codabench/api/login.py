@@ -5,7 +5,7 @@ import re
 import sys
 from getpass import getpass
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ... import TOKEN_VARIABLE
 from .addresses import Address

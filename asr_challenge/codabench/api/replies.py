@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from asr_scoring.interface import KINDS, METRICS, InputError, Kind
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import KINDS, METRICS, Kind
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))]
 

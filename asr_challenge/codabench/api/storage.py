@@ -9,7 +9,7 @@ from pathlib import Path
 
 import requests
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from .connection import TIMEOUT_S, Connection, Refused, Say, new_session, with_retries
 from .replies import Dataset, Upload

@@ -10,7 +10,7 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from asr_scoring.interface import InputError, quoted
+from asr_scoring.interface.messages import InputError, quoted
 
 from ...display import Display
 from ..api import replies, storage

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ... import assets
 from ...display import Display, confirm, plain

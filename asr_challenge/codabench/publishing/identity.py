@@ -3,7 +3,8 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from asr_scoring.interface import InputError, label_key
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import label_key
 
 from ...display import Display
 from .. import entering

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ...display import Display
 from .. import entering, submit

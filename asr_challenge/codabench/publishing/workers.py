@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from shlex import quote
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..api.connection import Connection
 from ..api.replies import LiveCompetition, Queue

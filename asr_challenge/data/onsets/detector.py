@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr_ingestion.interface import SAMPLE_RATE
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 MODEL = "onnx-community/pyannote-segmentation-3.0"
 _FILE, _REVISION = "onnx/model.onnx", "733a93b6473d019a773298e08cefa686894b1854"

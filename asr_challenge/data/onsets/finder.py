@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from . import voicing
 from .aligner import Aligner

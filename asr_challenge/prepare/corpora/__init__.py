@@ -1,16 +1,10 @@
-"""Reads a corpus as its makers laid it out. Nothing here writes.
-
-layouts/      one module for each layout
-tree.py       the corpus's files, and the recording that a written path means
-tables.py     rows of a table or of JSON Lines, which several layouts have
-entries.py    what every layout gives
-"""
+"""Reads a corpus as its makers laid it out. Nothing here writes."""
 
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from . import layouts
 from .entries import Corpus, Layout, gather

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from asr_scoring.interface import (
-    InputError,
+from asr_scoring.interface.messages import InputError, first_few
+from asr_scoring.interface.reading import (
     Row,
     column_name,
     columns,
     find_header,
     first_cell,
-    first_few,
     ids_of,
     missing_header,
     parse_json,

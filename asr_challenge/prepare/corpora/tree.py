@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from asr_scoring.interface import InputError, to_nfc
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import to_nfc
 
 AUDIO_SUFFIXES = frozenset(
     ".wav .flac .mp3 .m4a .mp4 .webm .ogg .oga .opus .aif .aiff .aac .amr .caf .au .sph .wma .w64 .mka".split()

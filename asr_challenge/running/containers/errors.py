@@ -8,7 +8,7 @@ import docker.errors
 import requests
 import urllib3
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 
 class EngineError(InputError):

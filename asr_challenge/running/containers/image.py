@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asr_scoring.interface import InputError, __version__
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.settings import __version__
 
 from ... import assets
 from .engine import Engine, Say

@@ -1,13 +1,13 @@
-"""Removes what a submission leaves behind: processes, files and shared memory."""
+"""Removes what a submission leaves behind: processes and shared memory."""
 
 import os
-import shutil
 import signal
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from ..machine.usage import descendants
+from ..removal import remove
 
 SHARED_MEMORY = Path("/dev/shm")
 LONGEST_KILLING_S = 60  # A process that holds a GPU or much memory takes seconds to end.
@@ -42,21 +42,6 @@ def reap() -> dict[int, int]:
         if not ended:
             raise
     return ended
-
-
-def remove(path: Path) -> bool:
-    """Whether it is gone. Links are not followed, and folders that were made unreadable are opened up."""
-    with suppress(OSError, RecursionError):
-        if path.is_symlink() or not path.is_dir():
-            path.unlink()
-        else:
-            path.chmod(0o700)
-            for parent, folders, _ in os.walk(path):
-                for folder in (os.path.join(parent, name) for name in folders):
-                    if not os.path.islink(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-                        os.chmod(folder, 0o700)
-            shutil.rmtree(path)
-    return not os.path.lexists(path)
 
 
 def shared_memory_entries() -> set[Path]:

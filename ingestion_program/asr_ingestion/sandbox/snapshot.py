@@ -16,7 +16,7 @@ from pathlib import Path
 from ..failures import RunFailure
 from ..job import UsersComputer
 from ..machine import procfs
-from . import cleanup
+from ..removal import remove
 from .private_view import PrivateView
 from .traces import walk, write_out
 
@@ -40,7 +40,7 @@ class Snapshot:
         return sum({(each.st_dev, each.st_ino): each.st_size for each in self._files()}.values())
 
     def save(self) -> None:
-        cleanup.remove(self._partial)
+        remove(self._partial)
         self._partial.mkdir(mode=0o700)
         self._copy_all([(folder, self._partial / str(number)) for number, folder in enumerate(self._folders)])
         self._partial.rename(self._whole)
@@ -61,12 +61,12 @@ class Snapshot:
     def _empty(self, folder: Path) -> bool:
         """The folder itself goes too if it can, since its size would show how many entries it once had."""
         above_mounts = {parent for mount in self._mounts for parent in Path(mount).parents}
-        if folder not in above_mounts and cleanup.remove(folder):
+        if folder not in above_mounts and remove(folder):
             return True
         with suppress(PermissionError):  # A /tmp that belongs to another user cannot have been closed.
             folder.chmod(0o700)
         entries = [path for path in folder.iterdir() if str(path) not in self._mounts]
-        return all(self._empty(path) if path in above_mounts else cleanup.remove(path) for path in entries)
+        return all(self._empty(path) if path in above_mounts else remove(path) for path in entries)
 
     def _copy_all(self, pairs: Sequence[tuple[Path, Path]]) -> None:
         for source, target in pairs:
@@ -123,7 +123,7 @@ def of_setup(computer: UsersComputer) -> Snapshot | None:
 def discard(output: Path) -> None:
     """The copy is renamed first, so that half of one never passes for a whole one."""
     partial = output / f"{SAVED}.part"
-    cleanup.remove(partial)
+    remove(partial)
     with suppress(FileNotFoundError):
         (output / SAVED).rename(partial)
-    cleanup.remove(partial)
+    remove(partial)

@@ -19,6 +19,7 @@ from typing import NoReturn
 
 from ..machine import usage
 from ..machine.disturbance import CpuShare, LoadWatch
+from ..removal import remove
 from . import cleanup
 from .broker import Broker
 from .linux import kernel
@@ -63,7 +64,7 @@ def start(launch: Launch, log: int, inherited: Sequence[int]) -> tuple[int, sock
         outcome = _watch(launch, child, theirs, dict.fromkeys(listeners, broker))
         with suppress(OSError):
             os.killpg(child, signal.SIGKILL)  # All that can be done where there is no /proc.
-        is_clean = cleanup.end_descendants() and cleanup.remove(launch.scratch)
+        is_clean = cleanup.end_descendants() and remove(launch.scratch)
         theirs.sendall(f"{outcome}\n".encode())
     finally:
         os._exit(0 if is_clean else 1)

@@ -12,9 +12,9 @@ import stat
 from pathlib import Path
 
 from ..job import Job, UsersComputer
+from ..removal import remove
 from ..submission import Chosen, prepare_code, unpack
 from ..untrusted.fill_tmpdir import WRITABLE, copy_folder, is_large
-from . import cleanup
 from .traces import walk
 
 # Each process has its own of these, since Pass 1's workers would otherwise write to the same files.
@@ -26,10 +26,10 @@ _CALLED_APT = "called_apt"
 
 
 def create_workspace(workspace: Path, submission: Path, job: Job) -> None:
-    cleanup.remove(workspace)
+    remove(workspace)
     chosen, home_links = None, {}
     if computer := job.users_computer:
-        cleanup.remove(Path(computer.private_view))
+        remove(Path(computer.private_view))
         chosen, home_links = Chosen(computer.files, computer.links), computer.home_links
     unpack(submission, workspace / "submission", chosen)
     prepare_code(workspace / "submission")

@@ -16,7 +16,7 @@ from asr_challenge.assets import ROOT
 from asr_challenge.running.containers import errors
 from asr_challenge.running.containers.engine import Engine
 from asr_challenge.running.containers.worker import Worker, WorkerSettings
-from asr_scoring.interface import __version__
+from asr_scoring.interface.settings import __version__
 from conftest import (
     cli,
     command,

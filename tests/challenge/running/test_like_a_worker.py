@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from asr_challenge.running.workers_torch import WorkersTorch
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 from conftest import cli, competition_file, needs_confinement, read_csv, read_json, run_arguments, submission
 
 pytestmark = [pytest.mark.long, needs_confinement]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from asr_scoring.interface import InputError, first_few
+from asr_scoring.interface.messages import InputError, first_few
 
 from ..entries import Found, Layout, Note
 from ..tables import has_header, read_entries

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from asr_scoring.interface import read_manifest, read_onsets
+from asr_scoring.interface.reading import read_manifest, read_onsets
 
 from ....data import dataset
 from ..entries import BAD_ROW, Dropped, Entry, Found, Layout

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from asr_scoring.interface import InputError, column_name, quoted, read_text, split_lines
+from asr_scoring.interface.messages import InputError, quoted
+from asr_scoring.interface.reading import column_name, read_text, split_lines
 
 from ....data.audio import Segment, parse_segment
 from ..entries import BAD_ROW, COMMAND, NO_AUDIO, NO_TRANSCRIPT, REPEATED_ID, Dropped, Entry, Found, Layout

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from asr_scoring.interface import InputError, read_text, split_lines
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import read_text, split_lines
 
 from ..entries import NO_AUDIO, Dropped, Entry, Found, Layout, unlisted
 from ..tree import Tree

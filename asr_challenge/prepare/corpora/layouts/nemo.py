@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from asr_scoring.interface import InputError
+from asr_scoring.interface.messages import InputError
 
 from ..entries import Found, Layout
 from ..tables import is_json_lines, read_entries, start_of

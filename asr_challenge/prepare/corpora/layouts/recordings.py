@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from asr_scoring.interface import InputError, read_text, split_lines
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import read_text, split_lines
 
 from ..entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Layout, Note, unlisted
 from ..tables import has_texts, is_json_lines, read_entries, start_of

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from asr_scoring.interface import InputError, column_name, parse_json, read_text
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import column_name, parse_json, read_text
 
 from ..entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Layout, unlisted
 from ..tables import as_cell, start_of

@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from .. import cleanup
+from ...removal import remove
 from ..linux.notifications import WORKING_FOLDER, Request
 from .files import path_if_readable
 
@@ -28,7 +28,7 @@ class TopFolders:
         return sorted(self._entries() - self._before)
 
     def remove_spares(self) -> None:
-        cleanup.remove(self._spares_folder)
+        remove(self._spares_folder)
 
     def make_folder(self, request: Request) -> None:
         arguments = request.arguments if request.call == "mkdirat" else (WORKING_FOLDER, *request.arguments)

@@ -1,0 +1,23 @@
+"""Reading users' files."""
+
+from ..measures.groups import label_key
+from ..reading import columns
+from ..reading.columns import NORMALIZED, ONSET
+from ..reading.ids import ids_of
+from ..reading.manifests import Manifest, Utterance, read_manifest, read_onsets
+from ..reading.partials import read_partials
+from ..reading.predictions import read_hypotheses
+from ..reading.tables import (
+    Header,
+    Row,
+    column_name,
+    find_header,
+    first_cell,
+    missing_column,
+    missing_header,
+    read_table,
+    table_rows,
+)
+from ..reading.text_files import read_text, split_lines
+from ..reading.values import parse_json, parse_number
+from ..text.normalizer import to_nfc

@@ -1,0 +1,11 @@
+"""A result, and the files and pages that it is written to."""
+
+from ..documents import METRICS_FORMAT, Metrics, Record, RunFacts, SplitFigures, figure
+from ..reading.own_files import write_own_predictions
+from ..report.outputs import OUTPUT_FILES, write_result
+from ..report.pages import write_page
+from ..report.private import align
+from ..report.spreadsheets import write_table
+from ..result import NotScored, Recordings, Result
+from ..summary import summarize
+from ..text.search import TextSearch
