@@ -17,7 +17,7 @@ import pytest
 
 import asr_ingestion.record
 import asr_scoring.documents
-from asr_challenge.store.output_folder import LEDGER
+from asr_challenge.store.ledger import LEDGER
 from asr_ingestion import INGESTION_PACKAGE
 from asr_scoring import SCORING_PACKAGE
 from asr_scoring.program import score_submission

@@ -12,7 +12,6 @@ import typer
 from .options import (
     EXIT_STATUS,
     Language,
-    Named,
     Out,
     Yes,
 )
@@ -21,7 +20,9 @@ from .options import (
 def score(
     manifest: Annotated[Path, typer.Argument(help="References: a table, Kaldi text, .trn, NeMo JSON Lines or lines.")],
     predictions: Annotated[Path, typer.Argument(help="In any of those formats. It may be the same file.")],
-    name: Named = "track2",
+    name: Annotated[
+        str | None, typer.Option("--competition", metavar="C", help="Default: track2 with --partials, or else track1.")
+    ] = None,
     language: Language = None,
     normalizer: Annotated[
         str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
@@ -45,6 +46,7 @@ def score(
     from ..store import run_folder
     from ..store.output_folder import Destination
 
+    name = name or ("track2" if partials or streaming_manifest else "track1")
     settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
     if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
@@ -54,7 +56,6 @@ def score(
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track, format)
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
             document = write_result(result, staged, local=True)
-    _keep_until_exit(result)
     display.print_result(document, destination.folder)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 
@@ -153,10 +154,3 @@ def rank(
     ranked = winners.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
     ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
     raise typer.Exit(1 if ranked.held else 0)
-
-
-def _keep_until_exit(large: object) -> None:
-    """Python would otherwise take it apart piece by piece on the way out. It leaves a frozen cycle alone."""
-    cycle: list[object] = [large]
-    cycle.append(cycle)
-    gc.freeze()

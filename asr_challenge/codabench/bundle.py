@@ -7,29 +7,28 @@
 """
 
 import copy
-import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import yaml
 
 from asr_scoring.interface.results import write_table
-from asr_scoring.interface.scoring import ScoringJob, Transcripts, evaluate, metric_notices
+from asr_scoring.interface.scoring import Transcripts, evaluate, metric_notices
 from asr_scoring.interface.settings import ERROR_RATES, Settings
 
 from .. import archives
 from ..archives import Members, write_zip
 from ..competition import Competition, read_competition
 from ..data import dataset, leaks
-from ..data.dataset import WORKER_DATA_MARK
 from ..data.design import check_design, require_different_ids
 from ..display import Display
 from ..problems import Problems
-from ..programs import ingestion_job, is_clutter, job_json, program_files
+from ..programs import SETTINGS, ProgramData, job_json, program_files
 from ..ranking.winners import parse_prize
-from ..store import output_folder
+from ..store import ledger, output_folder
+from ..store.ledger import WORKER_DATA_LEDGER
 from . import schema, starting_kit
 from .folder_names import check_folder_names
 from .pages import collect_pages
@@ -97,8 +96,9 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     problems.refuse()
     assert document
     with output_folder.locked(out), output_folder.staging(out) as scratch:
-        bundle = _Bundle(competition, document, {split.name: split for split in splits}, scratch, folder)
-        bundle.write_data(display)
+        written = ProgramData(competition.options, scratch / "input", scratch / "reference")
+        written.write(splits, display, copy_audio=True)
+        bundle = _Bundle(competition, document, {split.name: split for split in splits}, scratch, folder, written)
         display.stage("Packing")
         zipped = bundle.pack(pages, is_demo)
         handout = write_zip(scratch / "handout", bundle.handout(competition.splits)) if has_handout else None
@@ -140,29 +140,9 @@ def _check_named_zips(competition: Competition, document: schema.Document | None
 def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
     """What would be replaced, and cannot be shown to be our own work."""
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
-    if worker_data and (present := _inventory(worker_data)):
-        try:
-            written = json.loads((worker_data / WORKER_DATA_MARK).read_bytes())["files"]
-        except (OSError, ValueError, KeyError, TypeError):
-            written = {}
-        if any(written.get(name) != mark for name, mark in present.items()):
-            found.append(worker_data)
-    return found
-
-
-def _inventory(worker_data: Path) -> dict[str, str]:
-    """Each file's digest. For audio, of which there may be many gigabytes, its size."""
-    files = [
-        path
-        for path in worker_data.rglob("*")
-        if path.is_file() and path.name != WORKER_DATA_MARK and not is_clutter(path)
-    ]
-    return {
-        path.relative_to(worker_data).as_posix(): (
-            f"{path.stat().st_size} bytes" if path.suffix == ".wav" else output_folder.digest(path)
-        )
-        for path in sorted(files, key=lambda path: path.parts)  # Windows would sort paths without regard to case.
-    }
+    return (
+        found if not worker_data or ledger.holds_only_ours(worker_data, WORKER_DATA_LEDGER) else [*found, worker_data]
+    )
 
 
 def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
@@ -227,19 +207,11 @@ class _Bundle:
     splits: dict[str, dataset.Split]
     scratch: Path
     data_folder: str | None
-    _inputs: dict[str, str] = field(default_factory=dict)
-    _references: dict[str, str] = field(default_factory=dict)
+    data: ProgramData
 
     @property
     def _has_public_data(self) -> bool:
         return not self.data_folder or self.competition.options.public_audio
-
-    def write_data(self, display: Display) -> None:
-        for name, split in self.splits.items():
-            self._inputs[name] = dataset.write_input(split, self.scratch / "input", display.track, copy=True)
-            self._references[name] = dataset.write_references(
-                split, self.competition.options.scoring, self.scratch / "reference"
-            )
 
     def pack(self, pages: dict[str, tuple[str, bytes]], is_demo: bool) -> Path:
         inner: dict[str, Members] = {}
@@ -309,34 +281,30 @@ class _Bundle:
         not_before = phase.start if number else None
         not_after = _last_start(phase, options.grace_hours)
         ranked_on = {"ranked_on": tuple(self.competition.ranked_in(number))}
-        scoring = ScoringJob(
-            settings=options.scoring.model_copy(update=ranked_on).for_splits(splits),
-            splits=splits,
+        scoring = self.data.scoring_job(
+            splits,
             uploaded=[] if uploaded == splits else uploaded,
-            digests={name: self._references[name] for name in uploaded},
+            settings=options.scoring.model_copy(update=ranked_on).for_splits(splits),
             data_folder=self.data_folder,
             not_before=not_before,
             not_after=None if options.traits.runs_code else not_after,
         )
         zips: dict[str, Members] = {
             task.scoring_program: program_files("scoring"),
-            task.reference_data: {
-                "settings.json": scoring.model_dump_json(indent=2).encode(),
-                **self._embedded("reference", uploaded),
-            },
+            task.reference_data: {SETTINGS: job_json(scoring), **self._embedded("reference", uploaded)},
         }
         if phase.starting_kit:
             zips[phase.starting_kit] = self._starting_kit(phase.starting_kit, uploaded, is_demo)
         if not options.traits.runs_code:
             return {**zips, phase.public_data: self.handout(uploaded)} if self._has_public_data else zips
         job = replace(
-            ingestion_job(options, {name: self._inputs[name] for name in splits}, "codabench"),
+            self.data.ingestion_job(splits, "codabench"),
             data_folder=self.data_folder,
             not_before=not_before.isoformat() if not_before else None,
             not_after=not_after.isoformat() if not_after else None,
         )
         zips[task.ingestion_program] = program_files("ingestion")
-        zips[task.input_data] = {"settings.json": job_json(job), **self._embedded("input", splits)}
+        zips[task.input_data] = {SETTINGS: job_json(job), **self._embedded("input", splits)}
         return zips
 
     def _embedded(self, part: str, splits: list[str]) -> Members:
@@ -372,9 +340,7 @@ class _Bundle:
         folder.mkdir()
         for part in ("input", "reference") if self.competition.options.traits.runs_code else ("reference",):
             (self.scratch / part).rename(folder / part)
-        (folder / WORKER_DATA_MARK).write_bytes(
-            json.dumps({"format": 2, "files": _inventory(folder)}, indent=1).encode()
-        )
+        ledger.write_ledger(folder / WORKER_DATA_LEDGER, ledger.marks_in(folder))
 
     def install(self, worker_data: Path) -> None:
         worker_data.parent.mkdir(exist_ok=True)

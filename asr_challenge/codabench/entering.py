@@ -9,7 +9,7 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError
 
 from ..display import Display
-from ..store.output_folder import digest
+from ..store.ledger import digest
 from .api import storage
 from .api.connection import Connection, NoAnswer, Refused
 from .api.replies import CANCELLED, FAILED, FINISHED, NOT_STARTED, Permission, Phase, Submission

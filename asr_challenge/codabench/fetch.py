@@ -12,13 +12,13 @@ from asr_scoring.interface.messages import InputError, first_few
 from asr_scoring.interface.settings import Kind
 
 from ..display import Display
-from ..store import output_folder, run_index
+from ..store import ledger, output_folder, run_index
 from ..store.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
 from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from . import lineage
 from .api import storage
 from .api.addresses import Address
-from .api.connection import Connection, NoAnswer, Refused
+from .api.connection import Connection, NoAnswer, TooMany
 from .api.login import log_in, open_as_organizer
 from .api.replies import CANCELLED, FINISHED, NOT_STARTED, Board, LiveCompetition, Outputs, Phase, Submission, Task
 from .outputs import download_outputs
@@ -94,7 +94,7 @@ class _Fetcher:
             try:
                 self._fetch_one(name, submission, phase, teams.get(id_))
             except InputError as error:
-                if isinstance(error, NoAnswer) or (isinstance(error, Refused) and error.status == 429):
+                if isinstance(error, NoAnswer | TooMany):
                     raise
                 self.fetched.problems.append(f"{name} was not fetched. {error}")
                 self._missing.append(name)
@@ -133,7 +133,7 @@ class _Fetcher:
         folder = self.out / name
         known = read_provenance(folder)
         with output_folder.staging(self.out) as staged:
-            if known and known.status == submission.status and output_folder.is_complete(folder):
+            if known and known.status == submission.status and ledger.is_complete(folder):
                 upload, uploaded, outdated = known.upload, known.uploaded, tuple[str, ...]()
             else:
                 outputs = self.connection.read(Outputs, f"submissions/{submission.id}/get_details/")

@@ -19,7 +19,6 @@ from . import audio
 from .audio import Segment
 from .selection import STREAMED_WITHOUT_ONSETS, Selection, in_fair_order
 
-WORKER_DATA_MARK = "written-by-asr-challenge"
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 _PREPARE = "`asr-challenge prepare` makes one from a corpus."
 

@@ -23,7 +23,8 @@ from .. import archives, assets
 from ..competition import Competition
 from ..display import Display
 from ..problems import Problems
-from ..store.output_folder import digest, start_of
+from ..store.ledger import digest
+from ..store.output_folder import start_of
 from . import audio, dataset
 from .dataset import Split
 

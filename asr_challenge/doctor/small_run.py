@@ -12,14 +12,13 @@ from pathlib import Path
 from asr_ingestion.interface import LOG, RECORD, SAMPLE_RATE
 from asr_scoring.interface.reading import ONSET
 from asr_scoring.interface.results import Record
-from asr_scoring.interface.scoring import ScoringJob
 from asr_scoring.interface.settings import Settings
 
 from ..competition import Options
 from ..data import audio, dataset
 from ..display import Display
 from ..problems import Problems
-from ..programs import ingestion_job, job_json
+from ..programs import SETTINGS, ProgramData, job_json
 from ..running.containers.worker import Worker
 from ..store.run import read_run
 from .findings import Findings
@@ -43,22 +42,18 @@ class SmallRun:
         self._submission, self._input_data = folder / "submission", folder / "input_data"
         self._scoring_input, self._output = folder / "input", folder / "output"
         self._results = self._scoring_input / "res"
-        self._digest = self._write_data(folder / "data", display)
+        in_english = options.model_copy(update=dict(Settings(kind=options.kind)))
+        self._data = ProgramData(in_english, self._input_data, self._scoring_input / "ref")
+        self._write_data(folder / "data", display)
 
-    def _write_data(self, folder: Path, display: Display) -> str:
-        """Returns the digest of ingestion's manifest. The text is English, whatever the competition's language."""
-        settings = Settings(kind=self._options.kind)
+    def _write_data(self, folder: Path, display: Display) -> None:
         folder.mkdir()
         audio.write(folder / "silence.wav", [bytes(2 * SAMPLE_RATE)])
         dataset.write_manifest(folder, _SPLIT, ("id", "audio_filepath", "text"), [("1", "silence.wav", model.TEXT)])
         dataset.write_manifest(folder, f"{_SPLIT}_streaming", ("id", ONSET), [("1", 0)])
-        needs = dataset.Needs(settings, audio=True, onsets=settings.traits.streams)
-        (split,) = dataset.read(folder, [_SPLIT], needs, Problems(), display.track)
-        references = self._scoring_input / "ref"
-        digests = {_SPLIT: dataset.write_references(split, settings, references)}
-        job = ScoringJob(settings=settings, splits=[_SPLIT], digests=digests)
-        (references / "settings.json").write_text(job.model_dump_json(), encoding="utf-8")
-        return dataset.write_input(split, self._input_data, display.track, copy=True)
+        needs = dataset.Needs(self._data.options.scoring, audio=True, onsets=self._options.traits.streams)
+        self._data.write(dataset.read(folder, [_SPLIT], needs, Problems(), display.track), display, copy_audio=True)
+        (self._data.references / SETTINGS).write_bytes(job_json(self._data.scoring_job([_SPLIT])))
 
     def ingest(self, on_gpus: bool) -> Ingested | None:
         """None if the program left no record."""
@@ -69,12 +64,12 @@ class SmallRun:
         if on_gpus:
             (self._submission / model.WANTS_GPU).touch()
         job = replace(
-            ingestion_job(self._options, {_SPLIT: self._digest}, "codabench"),
+            self._data.ingestion_job([_SPLIT], "codabench"),
             device="gpu" if on_gpus else "cpu",
             time_limit_s=_TIME_LIMIT_S,
             workers=1,
         )
-        (self._input_data / "settings.json").write_bytes(job_json(job))
+        (self._input_data / SETTINGS).write_bytes(job_json(job))
         last_line: deque[str] = deque([""], maxlen=1)
         if status := self._worker.ingest(self._submission, self._input_data, self._results, last_line.append):
             self._findings.problem("Run", _crash("ingestion", status, last_line[0]))

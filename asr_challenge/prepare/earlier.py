@@ -13,12 +13,20 @@ from typing import Literal
 from pydantic import ValidationError
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import ONSET, Manifest, parse_number, read_manifest, read_onsets, read_table
+from asr_scoring.interface.reading import (
+    ONSET,
+    Manifest,
+    parse_number,
+    read_manifest,
+    read_onsets,
+    read_own_table,
+    read_table,
+)
 from asr_scoring.interface.settings import Strict
 
 from ..data import dataset
 from ..data.onsets.finder import SUPPLIED, Onset
-from ..store import output_folder
+from ..store import ledger
 from .audio_store import WORK
 from .clips import Clip
 from .corpora.entries import Dropped, Entry
@@ -73,7 +81,7 @@ def _possible_ids(entry: Entry) -> tuple[str, str]:
 
 
 def read_earlier(out: Path) -> dict[str, EarlierSplit]:
-    recorded, ledger = _read_record(out), output_folder.read_ledger(out / "manifest")
+    recorded, written = _read_record(out), ledger.read_ledger(out / "manifest")
     names = dataset.split_names(out)
     unrecorded = Remembered(asked=",".join(name for name in names if name not in recorded), dropped=read_dropped(out))
     found = {name: EarlierSplit(Manifest(out, {}), each) for name, each in recorded.items() if name not in names}
@@ -82,7 +90,7 @@ def read_earlier(out: Path) -> dict[str, EarlierSplit]:
         remembered, is_corrected = recorded.get(name, unrecorded), False
         if dataset.has_streaming_manifest(out, name):
             path = dataset.find_manifest(out, f"{name}_streaming")
-            is_corrected = not output_folder.is_ours(path, ledger)
+            is_corrected = not ledger.is_ours(path, written)
             if is_corrected or name not in recorded:
                 remembered = remembered.model_copy(update={"onsets": read_streaming(path, manifest)})
         found[name] = EarlierSplit(manifest, remembered, is_corrected)
@@ -101,7 +109,7 @@ def read_streaming(path: Path, manifest: Manifest) -> dict[str, Onset]:
 
 
 def read_dropped(out: Path) -> list[Dropped]:
-    rows = read_table(out / DROPPED, Dropped._fields) if (out / DROPPED).exists() else []
+    rows = read_own_table(out / DROPPED, Dropped._fields) if (out / DROPPED).exists() else []
     return [Dropped(**row.cells) for row in rows]
 
 

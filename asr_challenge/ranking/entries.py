@@ -73,23 +73,11 @@ def read(
             elif path in runs:
                 entries.append(runs[path])
         entries = join_teams(_join_outputs(entries), read_teams(teams) if teams else {}, notes)
-    entries = _with_the_same_metrics(_by_accuracy_if_none_was_timed(entries, notes), like)
+    entries = _with_the_same_metrics(entries, like)
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
     return _in_order(entries, notes), notes + list(map(str, notices))
-
-
-def _by_accuracy_if_none_was_timed(entries: list[Entry], notes: list[str]) -> list[Entry]:
-    """`score` takes predictions for Track 2's unless it is told otherwise."""
-    scored = [entry for entry in entries if "cer" in entry.figures]
-    if not any(entry.kind.streams for entry in scored) or any(
-        "latency_ms" in e.figures or not e.folder for e in scored
-    ):
-        return entries
-    notes.append("No run has a latency, so all were ranked by accuracy alone.")
-    batch = next(kind for kind in KINDS.values() if kind.runs_code and not kind.streams)
-    return [replace(entry, kind=batch.showing(entry.kind.rates)) for entry in entries]
 
 
 def _with_the_same_metrics(entries: list[Entry], like: Kind | None) -> list[Entry]:

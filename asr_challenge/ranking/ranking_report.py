@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, number
-from asr_scoring.interface.reading import read_table
+from asr_scoring.interface.reading import read_own_table
 from asr_scoring.interface.results import write_page, write_table
 from asr_scoring.interface.settings import Kind
 
@@ -117,7 +117,7 @@ def _mismatches(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
     for entry in entries:
         for path in sorted(entry.folder.glob("[!.]*.mismatches.csv")) if entry.folder and not entry.set_aside else ():
             split = path.name.removesuffix(".mismatches.csv")
-            for row in read_table(path, ["id", "pass1", "pass2"]):
+            for row in read_own_table(path, ["id", "pass1", "pass2"]):
                 rows.append((entry.team, entry.system, split, row.cells["id"], row.cells["pass1"], row.cells["pass2"]))
     return rows
 

@@ -11,7 +11,7 @@ from rich import filesize
 
 from asr_ingestion.interface import LOG, MEMORY_SHARE, SAMPLE_RATE, Machine, ResourceUse
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import read_table
+from asr_scoring.interface.reading import read_own_table
 from asr_scoring.interface.results import Record, SplitFigures
 from asr_scoring.interface.settings import RULES
 
@@ -116,7 +116,7 @@ def _check_zip(zipped: Path, request: Request, temporary: Path) -> bool:
     if request.show_output and (out / LOG).exists():
         printed = (out / LOG).read_text(encoding="utf-8", errors="replace").rstrip()
         print(plain(f"What the submission printed:\n{printed}\n" if printed else "The submission printed nothing."))
-    mismatches = read_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
+    mismatches = read_own_table(path, ["pass1", "pass2"]) if (path := out / f"{SPLIT}.mismatches.csv").exists() else []
     passed: bool = document["verdict"] == "accepted"
     if not document["splits"]:
         print_reasons(document)

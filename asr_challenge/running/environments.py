@@ -27,7 +27,7 @@ from asr_ingestion.interface import remove
 from asr_scoring.interface.messages import InputError
 
 from ..cache import cache
-from ..store.output_folder import digest, stamp
+from ..store.ledger import digest, stamp
 from . import downloads
 from .like_a_worker import link_the_images_packages
 from .workers_torch import WorkersTorch

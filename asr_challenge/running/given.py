@@ -10,8 +10,7 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError
 
 from ..cache import cache
-from ..data.dataset import WORKER_DATA_MARK
-from ..store.output_folder import LEDGER, read_ledger, stamp
+from ..store.ledger import LEDGER, WORKER_DATA_LEDGER, read_ledger, stamp
 from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from ..submission.files import SubmittedFiles
 from . import downloads
@@ -133,7 +132,7 @@ def _hiding_walk(root: Path, given: Given, skipped: Collection[str]) -> Iterator
 
 def _private_names(folder: Path, names: list[str]) -> list[str]:
     """Data and results are known by what they hold, so they may have been moved, or come from another computer."""
-    if WORKER_DATA_MARK in names:
+    if WORKER_DATA_LEDGER in names:
         return names
     patterns = [".asr-challenge-*", "*_worker.env"]
     if "manifest" in names and any(folder.glob("manifest/*.csv")):

@@ -13,7 +13,7 @@ from asr_scoring.interface.results import Metrics
 
 from ..competition import Options
 from ..display import Display
-from ..programs import job_json
+from ..programs import SETTINGS, job_json
 from ..store.run import read_run
 from ..submission.files import SubmittedFiles
 from .containers.engine import Engine
@@ -42,7 +42,7 @@ class InDocker:
         for path in work.fingerprint, work.res, copy:  # A run in a container never resumes.
             remove(path)
         unpack(submission.root, copy, submission.chosen)
-        (work.input_data / "settings.json").write_bytes(job_json(job))
+        (work.input_data / SETTINGS).write_bytes(job_json(job))
 
         def show(line: str) -> None:
             try:

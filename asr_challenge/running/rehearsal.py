@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from asr_ingestion.interface import RECORD, RunFailure, remove, unpack
 from asr_scoring.interface.messages import InputError
 from asr_scoring.interface.results import Metrics, NotScored, Record, Result, RunFacts, write_result
-from asr_scoring.interface.scoring import ScoringJob, score_submission
+from asr_scoring.interface.scoring import score_submission
 from asr_scoring.interface.settings import __version__
 
 from ..competition import Options
@@ -21,9 +21,9 @@ from ..data.listening import recordings_of
 from ..data.selection import Selection
 from ..display import Display, one_line
 from ..problems import Problems
-from ..programs import ingestion_job, shared_language
+from ..programs import SETTINGS, ProgramData, job_json, shared_language
 from ..store import output_folder
-from ..store.output_folder import stamp
+from ..store.ledger import stamp
 from ..store.run_folder import RAW_FILES, RESULT_FILES, WORK, names_for, publish_run
 from ..submission.files import SubmittedFiles, files_of
 from . import without_docker
@@ -192,21 +192,16 @@ class Rehearsal:
         work: Work,
         display: Display,
     ) -> Record | None:
-        references = {split.name: dataset.write_references(split, self.options.scoring, work.ref) for split in splits}
-        scoring_job = ScoringJob(
-            settings=self.options.scoring,
-            splits=list(references),
-            digests=references,
-            local=True,
-            facts=dict(self._facts(files)),
-            recordings=recordings_of(splits, self.out),
+        data, names = ProgramData(self.options, work.input_data, work.ref), [split.name for split in splits]
+        data.write(splits, display, copy_audio=bool(docker))
+        scoring = data.scoring_job(
+            names, local=True, facts=self._facts(files), recordings=recordings_of(splits, self.out)
         )
-        (work.ref / "settings.json").write_text(scoring_job.model_dump_json(), encoding="utf-8")
+        (work.ref / SETTINGS).write_bytes(job_json(scoring))
         if not self.options.traits.runs_code:
             self._hand_over(files, work)
             return None
-        inputs = {each.name: dataset.write_input(each, work.input_data, display.track, bool(docker)) for each in splits}
-        job = ingestion_job(self.options, inputs, "docker")
+        job = data.ingestion_job(names, "docker")
         job = replace(job, quick=self._facts(files)["estimate"], variables=dict(self.variables))
         if self.stands_for:
             job = replace(job, language=shared_language(self.options, self.stands_for))

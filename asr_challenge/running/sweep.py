@@ -15,7 +15,7 @@ from asr_scoring.interface.messages import InputError
 from ..display import Display
 from ..ranking.sweep_report import OUTPUTS, Point, label_of
 from ..store import output_folder, run_index
-from ..store.output_folder import stamp
+from ..store.ledger import stamp
 from ..store.run import read_run
 from .environments import short_hash
 from .rehearsal import Rehearsal

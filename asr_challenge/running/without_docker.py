@@ -12,8 +12,8 @@ from asr_ingestion.interface import CAN_RESUME, INGESTION_PACKAGE, RECORD, Job, 
 from asr_scoring.interface.messages import InputError
 
 from ..display import Display
-from ..programs import job_json
-from ..store.output_folder import stamp
+from ..programs import SETTINGS, job_json
+from ..store.ledger import stamp
 from ..submission.files import SubmittedFiles
 from . import downloads, resuming
 from .environments import Environment, environment
@@ -59,7 +59,7 @@ def ingest(
                 display.say(message)
             if (work.res / RECORD).exists():  # Only scoring is left.
                 return
-            (work.input_data / "settings.json").write_bytes(job_json(job))
+            (work.input_data / SETTINGS).write_bytes(job_json(job))
             try:
                 _supervise(made, variables, submission, work, display)
             except _TorchWanted:

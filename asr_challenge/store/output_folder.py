@@ -3,13 +3,10 @@
 New files are made whole in a staging folder, and only then moved into place. A file is replaced or removed only if the
 folder's ledger shows that we wrote it, and that nobody has changed it since.
 
-.asr-challenge-files.json    the ledger: each file's name and SHA-256
 .asr-challenge-new/          the staging folder
 .asr-challenge-lock          on Windows, while a command holds the folder
 """
 
-import hashlib
-import json
 import os
 import secrets
 import stat
@@ -25,15 +22,12 @@ from filelock import lock_descriptor
 
 from asr_ingestion.interface import remove
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import label_key
 
-LEDGER = ".asr-challenge-files.json"
+from .ledger import LEDGER, Ledger, is_ours, marks_in, read_ledger, recorded_marks, write_ledger
+
 STAGING = ".asr-challenge-new"
 LOCK = ".asr-challenge-lock"
 _LOCK_TIMEOUT_S = 3  # A killed run's supervisor lets go a moment after it.
-
-# While files are being moved, a name has two digests: its old one and its new one.
-Ledger = dict[str, list[str]]
 
 _held: dict[Path, int] = {}  # The folders that this process has locked.
 
@@ -42,52 +36,9 @@ class InUse(InputError):
     """Another command holds the folder."""
 
 
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def start_of(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
-
-
-def stamp(path: str | Path) -> str:
-    """Quicker than a digest. It changes whenever a file is written, and is empty for what is not a file."""
-    if not os.path.isfile(path):
-        return ""
-    status = os.stat(path)
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
-
-
-def read_ledger(folder: Path) -> Ledger:
-    """Empty if there is none, or it is damaged. Then nothing counts as ours."""
-    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
-        files = json.loads((folder / LEDGER).read_bytes())["files"]
-        return {name: list(digests) for name, digests in files.items() if name == Path(name).name}
-    return {}
-
-
-def _recorded_digests(path: Path, ledger: Ledger) -> list[str]:
-    """On Windows and macOS, a file that was written as Test1.csv is also found as test1.csv."""
-    if path.name in ledger:
-        return ledger[path.name]
-    for name, digests in ledger.items():
-        with suppress(OSError):
-            if label_key(name) == label_key(path.name) and path.samefile(path.with_name(name)):
-                return digests
-    return []
-
-
-def is_ours(path: Path, ledger: Ledger) -> bool:
-    digests = _recorded_digests(path, ledger)
-    return bool(digests) and path.is_file() and not path.is_symlink() and digest(path) in digests
-
-
-def is_complete(folder: Path) -> bool:
-    """Whether every file that we wrote there is still there, and none was being moved into place when we stopped."""
-    ledger = read_ledger(folder)
-    return bool(ledger) and all(len(digests) == 1 and (folder / name).is_file() for name, digests in ledger.items())
 
 
 def require_replaceable(folder: Path, names: Iterable[str]) -> None:
@@ -96,7 +47,7 @@ def require_replaceable(folder: Path, names: Iterable[str]) -> None:
         require_movable(path)
         if os.path.lexists(path) and not is_ours(path, ledger):
             cause = "has changed since asr-challenge wrote it"
-            if not _recorded_digests(path, ledger):
+            if not recorded_marks(path, ledger):
                 cause = f"was not written by asr-challenge, as far as the folder's {LEDGER} shows"
             raise InputError(f"{path} {cause}, so it will not be replaced. Move it, or choose another --out.")
 
@@ -186,7 +137,7 @@ def publish(staged: Path, folder: Path, outdated: Iterable[str] = ()) -> None:
     meanwhile = {name: old.get(name, []) + new.get(name, []) for name in old | new}
     afterwards = {name: digests for name, digests in (old | new).items() if name not in stale}
     for name, ledger in (".meanwhile", meanwhile), (".afterwards", afterwards):
-        (staged / name).write_bytes(json.dumps({"format": 2, "files": ledger}, indent=1).encode())
+        write_ledger(staged / name, ledger)
     for path in staged.iterdir():
         with path.open("rb+") as file:
             os.fsync(file.fileno())  # Some file systems only now say that they are full.
@@ -212,8 +163,7 @@ def withdraw(folder: Path) -> None:
 
 
 def _ledger_of(staged: Path) -> Ledger:
-    """On some disks macOS keeps a hidden file beside each file, and moves the two together."""
-    return {name: [digest(staged / name)] for name in sorted(os.listdir(staged)) if not name.startswith(".")}
+    return {name: [mark] for name, mark in marks_in(staged).items()}
 
 
 def numbered(base: Path) -> Iterator[Path]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import parse_json, read_table, read_text, to_nfc
+from asr_scoring.interface.reading import parse_json, read_own_table, read_text, to_nfc
 from asr_scoring.interface.results import METRICS_FORMAT, Metrics, figure, summarize
 from asr_scoring.interface.settings import METRICS, Settings, settings_of
 
@@ -59,7 +59,7 @@ class StoredRun:
                 raise InputError(f"{self.folder} has no {path.name}. For a fetched run, `rescore` writes one.")
             counts = dict.fromkeys(count for name in self.settings.traits.computed for count in METRICS[name].counts)
             needed = ("id", *counts, "speaker", *self.settings.groups)
-            rows = read_table(path, needed, ("reference", "hypothesis", *TIMES))
+            rows = read_own_table(path, needed, ("reference", "hypothesis", *TIMES))
             if len(rows) != size:
                 raise InputError(
                     f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again."
@@ -84,7 +84,12 @@ def read_run(folder: Path) -> StoredRun:
 
 
 def _upgrade(document: Metrics) -> None:
-    """Gives formats 1 and 2 the keys that they lack."""
+    """Gives formats 1 and 2 the keys that they lack. Their `score` called any predictions Track 2's."""
+    was_only_scored = "machine" not in document["run"] and not any(
+        "ttlt_ms" in each for each in document["splits"].values()
+    )
+    if document["splits"] and was_only_scored and settings_of(document).traits.streams:
+        document["settings"]["kind"] = "track1"
     document["summary"] = summarize(document["splits"], settings_of(document), evaluations=())
     document.setdefault("streaming_audit", None)
     document["run"].setdefault("estimate", False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from asr_ingestion.interface import LOG, RECORD
 from asr_scoring.interface.results import OUTPUT_FILES
 
-from . import output_folder
+from . import ledger, output_folder
 from .provenance import PROVENANCE
 
 WORK = ".asr-challenge-work"
@@ -34,7 +34,7 @@ def run_folders(paths: Iterable[Path]) -> list[Path]:
     found = []
     for path in paths:
         within = sorted(filter(_is_run, path.glob("[!.]*"))) if path.is_dir() and not _is_run(path) else []
-        if path.name != CHANGES or CHANGES not in output_folder.read_ledger(path.parent):
+        if path.name != CHANGES or CHANGES not in ledger.read_ledger(path.parent):
             found += within or [path]
     return found
 

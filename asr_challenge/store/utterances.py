@@ -1,6 +1,5 @@
 """A run folder's figures for each utterance, from <split>.utterances.csv."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +11,6 @@ from asr_scoring.interface.reading import Row, parse_number
 from asr_scoring.interface.statistics import Array
 
 TIMES = ("ttft_stable_ms", "ttlt_ms")
-_GUARDED_FORMULA = re.compile(r"'(?=[\t\r]|\s*[-=+@])")
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,7 @@ class Utterances:
         return [row.cells[name] for row in self.rows]
 
     def text(self, row: int, name: str) -> str:
-        """Without the apostrophe that keeps a spreadsheet from running it."""
-        cell = self.rows[row].cells.get(name, "")
-        return cell[1:] if _GUARDED_FORMULA.match(cell) else cell
+        return self.rows[row].cells.get(name, "")
 
     def counts(self, names: Iterable[str]) -> dict[str, Array]:
         for name in set(names) - self._counts.keys():

@@ -12,8 +12,8 @@ from typing import cast
 from asr_ingestion.interface import Chosen, digest_of, file_digests
 
 from .. import archives
-from ..programs import is_clutter
-from ..store.output_folder import LEDGER, digest, stamp, start_of
+from ..store.ledger import LEDGER, digest, is_clutter, stamp
+from ..store.output_folder import start_of
 from ..store.run_folder import WORK
 from ..store.run_index import INDEX
 

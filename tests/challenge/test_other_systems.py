@@ -16,7 +16,7 @@ import pytest
 from asr_challenge.codabench.bundle import build_bundle
 from asr_challenge.display import Display
 from asr_challenge.ranking import entries
-from asr_challenge.store import output_folder
+from asr_challenge.store import ledger, output_folder
 from asr_scoring import InputError, score_files
 from asr_scoring.measures import intervals
 from conftest import TESTS, cli, competition_file, needs, write_csv
@@ -110,7 +110,7 @@ def test_git_for_windows_checks_out_the_same_bytes(tmp_path):
         assert (tmp_path / "windows" / name).read_bytes() == Path(name).read_bytes()
 
 
-@pytest.mark.parametrize("name", ["b.csv", "outdated.csv", output_folder.LEDGER])
+@pytest.mark.parametrize("name", ["b.csv", "outdated.csv", ledger.LEDGER])
 def test_a_file_that_is_open_in_excel_costs_nothing(monkeypatch, name):
     write_files("out", {"a.csv": "old", "b.csv": "old", "outdated.csv": "old"})
     before = everything_in("out")

@@ -1,18 +1,18 @@
 """Requests to one server's API. The token goes nowhere else, and only what is safe to repeat is repeated."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 import requests
 from pydantic import BaseModel, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from asr_scoring.interface.messages import InputError
 from asr_scoring.interface.settings import __version__
 
 TIMEOUT_S = (15, 120)  # To connect, and then for each part of the reply.
-PAUSES_S = (1, 2, 5, 15, 30)  # Between attempts.
+_ATTEMPTS = 6
 _MAX_PAUSE_S = 900
 _MAX_PAGES = 10_000
 _TOO_MANY_REQUESTS = 429
@@ -34,31 +34,48 @@ class NoAnswer(InputError):
     """The server may or may not have done what it was asked."""
 
 
+class TooMany(Refused):
+    """The request has had no effect, so it can always be sent again."""
+
+    def __init__(self, host: str, asked: str) -> None:
+        super().__init__(f"{host} takes no more requests for now. Try again later.", _TOO_MANY_REQUESTS)
+        self.pause_s = int(asked) if asked.isdecimal() else None
+
+
 def with_retries(send: Callable[[], requests.Response], host: str, repeatable: bool, say: Say) -> requests.Response:
-    """A request that was turned away for coming too often has had no effect, so that is always sent again."""
-    for pause_s in (*PAUSES_S, None):
-        try:
-            reply = send()
-        except requests.exceptions.SSLError:
-            raise NoAnswer(f"{host} has no certificate that this computer trusts, or does not speak HTTPS.") from None
-        except requests.RequestException as error:  # Its text may hold a URL with a signature in it.
-            cause = "did not answer in time" if isinstance(error, requests.Timeout) else "cannot be reached"
-        else:
-            if reply.status_code == _TOO_MANY_REQUESTS:
-                asked = reply.headers.get("Retry-After", "")
-                wait_s = int(asked) if asked.isdecimal() else pause_s or 0
-                if pause_s is None or wait_s > _MAX_PAUSE_S:
-                    raise Refused(f"{host} takes no more requests for now. Try again later.", reply.status_code)
-                say(f"{host} asks for a pause of {wait_s} s.")
-                time.sleep(wait_s)
-                continue
-            if reply.status_code not in _GATEWAY_FAULTS:
-                return reply
-            cause = f"is not working (HTTP {reply.status_code})"
-        if not repeatable or pause_s is None:
-            break
-        say(f"{host} {cause}. Trying again in {pause_s} s.")
-        time.sleep(pause_s)
+    def may_repeat(error: BaseException) -> bool:
+        if isinstance(error, TooMany):
+            return (error.pause_s or 0) <= _MAX_PAUSE_S
+        return repeatable and isinstance(error, NoAnswer)
+
+    def pause_s(state: RetryCallState) -> float:
+        asked: int | None = getattr(state.outcome and state.outcome.exception(), "pause_s", None)
+        return 2 ** (state.attempt_number - 1) if asked is None else asked
+
+    return Retrying(
+        retry=retry_if_exception(may_repeat),
+        wait=pause_s,
+        stop=stop_after_attempt(_ATTEMPTS),
+        before_sleep=lambda state: say(
+            f"{host} is busy or cannot be reached. Trying again in {state.upcoming_sleep:g} s."
+        ),
+        reraise=True,
+    )(_send_once, send, host)
+
+
+def _send_once(send: Callable[[], requests.Response], host: str) -> requests.Response:
+    try:
+        reply = send()
+    except requests.exceptions.SSLError:
+        raise InputError(f"{host} has no certificate that this computer trusts, or does not speak HTTPS.") from None
+    except requests.RequestException as error:  # Its text may hold a URL with a signature in it.
+        cause = "did not answer in time" if isinstance(error, requests.Timeout) else "cannot be reached"
+    else:
+        if reply.status_code == _TOO_MANY_REQUESTS:
+            raise TooMany(host, reply.headers.get("Retry-After", ""))
+        if reply.status_code not in _GATEWAY_FAULTS:
+            return reply
+        cause = f"is not working (HTTP {reply.status_code})"
     raise NoAnswer(f"{host} {cause}. Check the address and your network, and give the same command again.")
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 import yaml
 
 from ...competition import Competition
-from ...data.dataset import WORKER_DATA_MARK
-from ...store.output_folder import digest
+from ...store.ledger import WORKER_DATA_LEDGER, digest
 from ..bundle import Built
 from ..schema import Document, Phase, Task
 
@@ -29,7 +28,7 @@ class Wanted:
     def unpack(cls, built: Built, folder: Path) -> "Wanted":
         with zipfile.ZipFile(built.bundle) as archive:
             archive.extractall(folder)
-        mark = f" {DATA_LABEL}:{digest(built.worker_data / WORKER_DATA_MARK)[:8]}" if built.worker_data else ""
+        mark = f" {DATA_LABEL}:{digest(built.worker_data / WORKER_DATA_LEDGER)[:8]}" if built.worker_data else ""
         mark = DEMO_MARK if built.is_demo else mark
         return cls(built.competition, built.bundle, folder, mark)
 

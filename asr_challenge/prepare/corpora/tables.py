@@ -1,22 +1,21 @@
 """Entries from the rows of a table or of JSON Lines, with every column kept."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few
 from asr_scoring.interface.reading import (
     Row,
-    column_name,
+    Source,
+    as_cell,
     columns,
     find_header,
     first_cell,
     ids_of,
+    json_object,
     missing_header,
-    parse_json,
     parse_number,
     read_text,
-    split_lines,
     table_rows,
 )
 
@@ -134,22 +133,10 @@ def _table_rows(tree: Tree, path: Path) -> Iterable[Row | Dropped]:
 
 
 def _json_rows(tree: Tree, path: Path) -> Iterator[Row | Dropped]:
-    for number, line in enumerate(split_lines(path, read_text(path)), 1):
-        if not line.strip():
-            continue
+    for number, line in Source(path).filled_lines.items():
         try:
-            values = parse_json(Path(path.name), line, number)
-            if not isinstance(values, dict):
-                raise InputError("It is not a JSON object.")
+            values = json_object(Path(path.name), number, line)
         except InputError as error:
             yield Dropped(tree.name_of(path, number), "", BAD_ROW, str(error))
         else:
-            yield Row(number, {column_name(as_cell(key)): as_cell(value) for key, value in values.items()})
-
-
-def as_cell(value: object) -> str:
-    """A JSON value as text. Half of a surrogate pair could not be written to a file, and becomes a question mark."""
-    if value is None or value != value:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode("utf-8", "replace").decode()
+            yield Row(number, {name: as_cell(value) for name, value in values.items()})

@@ -4,9 +4,11 @@ from ..measures.groups import label_key
 from ..reading import columns
 from ..reading.columns import NORMALIZED, ONSET
 from ..reading.ids import ids_of
+from ..reading.lines import as_cell, json_object, keyed_lines
 from ..reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from ..reading.partials import read_partials
 from ..reading.predictions import read_hypotheses
+from ..reading.source import Source
 from ..reading.tables import (
     Header,
     Row,
@@ -20,4 +22,5 @@ from ..reading.tables import (
 )
 from ..reading.text_files import read_text, split_lines
 from ..reading.values import parse_json, parse_number
+from ..report.spreadsheets import read_own_table
 from ..text.normalizer import to_nfc

@@ -8,10 +8,10 @@ from ..errors import InputError, Report, quoted, refuse
 from . import columns
 from .evidence import TRN_COMMENT, TRN_ID, evident_format, format_of_extension, text_header
 from .ids import by_id
+from .lines import as_cell, json_object, keyed_lines
 from .source import Source, Wanted
-from .tables import Row, column_name, find_header, missing_column, missing_header, table_rows
+from .tables import Row, find_header, missing_column, missing_header, table_rows
 from .text_files import check_length
-from .values import parse_json
 
 
 def read_rows(
@@ -85,9 +85,7 @@ def _plain_lines(source: Source, wanted: Wanted) -> Iterator[Row]:
 
 
 def _kaldi(source: Source, wanted: Wanted) -> Iterator[Row]:
-    for number, line in source.filled_lines.items():
-        name, *words = source.checked(number, line).split(maxsplit=1)
-        yield Row(number, {"id": name, wanted.text_column: "".join(words)})
+    return (Row(number, {"id": id_, wanted.text_column: text}) for number, id_, text in keyed_lines(source))
 
 
 def _trn(source: Source, wanted: Wanted) -> Iterator[Row]:
@@ -103,10 +101,7 @@ def _trn(source: Source, wanted: Wanted) -> Iterator[Row]:
 def _json_lines(source: Source, wanted: Wanted) -> Iterator[Row]:
     for number, line in source.filled_lines.items():
         where = f"{source.path}, row {number}"
-        entry = parse_json(source.path, line, number) if line.lstrip().startswith("{") else None
-        if entry is None:
-            raise InputError(f"{where}: this is not a JSON object. JSON Lines has one whole object on each line.")
-        entry = {column_name(key): value for key, value in entry.items()}
+        entry = json_object(source.path, number, line)
         keys = ("id", *columns.AUDIO, *columns.STARTS, *wanted.columns)
         cells = {name: _cell(where, name, entry[name]) for name in keys if name in entry}
         if cells.keys().isdisjoint(("id", *columns.AUDIO)):
@@ -117,8 +112,7 @@ def _json_lines(source: Source, wanted: Wanted) -> Iterator[Row]:
 def _cell(where: str, name: str, value: object) -> str:
     if isinstance(value, list | dict | bool) or value != value:
         raise InputError(f"{where}: {name} is {quoted(value)}, not text.")
-    text = "" if value is None else str(value)
-    return check_length(where, text.encode("utf-8", "replace").decode())
+    return check_length(where, as_cell(value))
 
 
 # By their names after --format.

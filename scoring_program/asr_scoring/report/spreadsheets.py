@@ -1,29 +1,29 @@
-"""Writes CSV files that are safe to open in a spreadsheet."""
+"""CSV files that are safe to open in a spreadsheet, and that we can read back exactly."""
 
 import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+from ..reading.tables import Row, read_table
+
+# A text that has such an apostrophe already gets one more, so that taking one off always gives the text back.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@])")
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A CSV for spreadsheets: a text that one would run as a formula gets a leading apostrophe."""
+    """A text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(header)
-        for row in rows:
-            cells = [_as_text(cell) if type(cell) is str and not cell[:1].isalnum() else cell for cell in row]
-            line = ",".join(map(str, cells))
-            # The csv module takes its time over each character, and most rows have nothing for it to do.
-            if line.count(",") == len(cells) - 1 > 0 and not (
-                '"' in line or "\n" in line or "\r" in line or None in cells
-            ):
-                file.write(line + "\r\n")
-            else:
-                writer.writerow(cells)
+        writer.writerows(
+            [f"'{cell}" if type(cell) is str and _FORMULA.match(cell) else cell for cell in row] for row in rows
+        )
 
 
-def _as_text(cell: str) -> str:
-    return "'" + cell if _FORMULA.match(cell) else cell
+def read_own_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """One that `write_table` wrote."""
+    rows = read_table(path, required, optional)
+    for cells in (row.cells for row in rows):
+        cells |= {name: cell[1:] for name, cell in cells.items() if cell[:1] == "'" and _FORMULA.match(cell)}
+    return rows

@@ -154,7 +154,7 @@ def test_latencys_interval_covers_the_truth(speakers):
 
 def test_runs_without_partials_are_ranked_by_accuracy(runs):
     said = cli("rank", runs / "base", runs / "better", status=0).stdout
-    assert "ranked by accuracy alone" in said and read_csv(Path("runs/ranking/prizes.csv"))[0]["team"] == "better"
+    assert "Track 1" in said and read_csv(Path("runs/ranking/prizes.csv"))[0]["team"] == "better"
 
 
 def test_a_difference_within_the_noise_between_runs_is_no_finding():

@@ -11,6 +11,7 @@ import make_transcripts
 from asr_scoring import score_files
 from asr_scoring.report import private
 from asr_scoring.report.outputs import write_result
+from asr_scoring.report.spreadsheets import read_own_table, write_table
 from asr_scoring.result import NotScored, Result
 from asr_scoring.settings import Settings
 from conftest import cli, needs, read_csv, write_csv
@@ -99,3 +100,11 @@ def test_no_group_shows_one_person_even_by_subtraction(tmp_path, speakers, shown
     write_csv(tmp_path / "dev.csv", [("id", "speaker", "etiology", "text"), *rows])
     write_csv(tmp_path / "predict.csv", [("id", "raw_hypos"), *((row[0], "a") for row in rows)])
     assert list(score_files(tmp_path / "dev.csv", tmp_path / "predict.csv")["splits"]["dev"]["by_etiology"]) == shown
+
+
+@given(st.lists(st.text("'=+-@\t a", min_size=1).filter(lambda text: text.strip() and text[0] != " "), max_size=5))
+def test_a_table_for_spreadsheets_reads_back_exactly(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("table") / "table.csv"
+    write_table(path, ("id", "text"), enumerate(texts))
+    assert not [row for row in read_csv(path) if row["text"].lstrip(" ")[0] in "=+-@"]
+    assert [row.cells["text"] for row in read_own_table(path, ("id", "text"))] == texts

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, quoted
-from asr_scoring.interface.reading import column_name, read_text, split_lines
+from asr_scoring.interface.reading import Source, column_name, keyed_lines
 
 from ....data.audio import Segment, parse_segment
 from ..entries import BAD_ROW, COMMAND, NO_AUDIO, NO_TRANSCRIPT, REPEATED_ID, Dropped, Entry, Found, Layout
@@ -47,11 +47,9 @@ def _read(tree: Tree, folders: list[Path]) -> Iterator[Found]:
 
 def _lines(tree: Tree, path: Path, repeated: list[Dropped]) -> Lines:
     found: Lines = {}
-    for row, line in enumerate(split_lines(path, read_text(path)), 1):
-        if line.strip():
-            key, *rest = line.strip().split(maxsplit=1)
-            if found.setdefault(key, (row, "".join(rest)))[0] != row:
-                repeated.append(Dropped(tree.name_of(path, row), key, REPEATED_ID, f"Row {found[key][0]} counts."))
+    for row, key, rest in keyed_lines(Source(path)):
+        if found.setdefault(key, (row, rest))[0] != row:
+            repeated.append(Dropped(tree.name_of(path, row), key, REPEATED_ID, f"Row {found[key][0]} counts."))
     return found
 
 

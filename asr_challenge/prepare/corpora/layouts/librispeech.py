@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import read_text, split_lines
+from asr_scoring.interface.reading import Source, keyed_lines, read_text, split_lines
 
 from ..entries import NO_AUDIO, Dropped, Entry, Found, Layout, unlisted
 from ..tree import Tree
@@ -19,10 +19,7 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
     for path in lists:
         split_folder = path.parent.parent.parent
         split = split_folder.name if tree.root in split_folder.parents else ""
-        for row, line in enumerate(split_lines(path, read_text(path)), 1):
-            if not line.strip():
-                continue
-            id_, *text = line.strip().split(maxsplit=1)
+        for row, id_, text in keyed_lines(Source(path)):
             speaker, _, rest = id_.partition("-")
             columns = {"chapter": rest.partition("-")[0], **({"sex": sexes[speaker]} if speaker in sexes else {})}
             try:
@@ -31,7 +28,7 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
                 yield Dropped(tree.name_of(path, row), id_, NO_AUDIO, str(error))
                 continue
             listed.add(audio)
-            yield Entry(tree.name_of(path, row), id_, audio, "".join(text), speaker, split, columns=columns)
+            yield Entry(tree.name_of(path, row), id_, audio, text, speaker, split, columns=columns)
     yield from unlisted(tree, tree.recordings, listed)
 
 

@@ -6,10 +6,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import column_name, parse_json, read_text
+from asr_scoring.interface.reading import as_cell, column_name, parse_json, read_text
 
 from ..entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Layout, unlisted
-from ..tables import as_cell, start_of
+from ..tables import start_of
 from ..tree import Tree
 
 _DISFLUENCY_FLAG = re.compile(r"\A\s*#dis\b")
