@@ -48,7 +48,8 @@ class Options(Settings):
     device: Literal["gpu", "cpu"] = "gpu"  # For a kind that may use GPUs.
     data_folder: Annotated[str, Field(pattern=NAME)] | None = None
     torch: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] = "2.5.0"  # The version in the workers' image.
-    grace_hours: Annotated[float, Field(ge=0, lt=1e6, strict=True)] | None = None
+    worker: Literal["asr-challenge", "codabench"] | None = None  # Without one, ours runs private data.
+    max_failed_runs: Count = 10
     public_audio: bool = False
 
     # For the pages.
@@ -162,6 +163,7 @@ def read_competition(name: str, problems: Problems) -> Competition:
     given = document.get(KEY)
     if not isinstance(given, dict) or "kind" not in given:
         raise InputError(f"{path} needs a section `{KEY}:` with a `kind`. Start from a copy of our competition.yaml.")
+    given.pop("grace_hours", None)  # Files of release 0.2.0 may have it.
     fallback = Options(kind=given["kind"] if str(given["kind"]) in KINDS else DEFAULT_KIND.name)
     options = validated(Options, given, f"{path}: {KEY}.", problems) or fallback
     if not options.traits.may_use_gpus and given.get("device") == "gpu":

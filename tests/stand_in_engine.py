@@ -66,6 +66,7 @@ class Container:
 class Engine:
     def __init__(self):
         self.info = {"ServerVersion": "28.3.0", "KernelVersion": "6.8.0", "Driver": "overlay2", "SecurityOptions": []}
+        self.info["MemTotal"] = 8 * 2**30
         self.name = "Engine"
         self.image = IMAGE
         self.build_events = [{"stream": "Step 1\n"}]
@@ -76,6 +77,7 @@ class Engine:
         self.others = {}  # Containers that were running already, as `docker inspect` gives them.
         self.made = []
         self.answers = True
+        self._numbering = threading.Lock()
 
     @property
     def left(self):
@@ -124,8 +126,9 @@ class Engine:
                 raise Refusal(400, f'invalid mount config for type "bind": {cause}')
         for source, _ in container.mounts.values():
             source.mkdir(parents=True, exist_ok=True)  # As Docker does for the short form.
-        self.made.append(container)
-        return {"Id": str(len(self.made) - 1)}
+        with self._numbering:
+            self.made.append(container)
+            return {"Id": str(len(self.made) - 1)}
 
     def _operate(self, container, action):
         if action == "start":
@@ -135,6 +138,8 @@ class Engine:
             threading.Thread(target=self._live, args=[container]).start()
         elif action == "stop":
             container.signal("TERM")
+        elif action == "kill":
+            container.signal("KILL")
         elif action == "DELETE":
             container.signal("KILL")
             container.state = "removed"

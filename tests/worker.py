@@ -84,7 +84,7 @@ def container(command, mounts, entrypoint, nvidia_smi=WORKING_GPU, read_only=("d
         arguments += ["--ro-bind", Path(image().name, "asr-challenge"), "/opt/asr-challenge"]
         arguments += ["--ro-bind", assets.ROOT / "docker/entrypoint.sh", "/entrypoint.sh"]
         for target, source in mounts.items():
-            arguments += ["--ro-bind" if target in read_only else "--bind", source, f"/app/{target}"]
+            arguments += ["--ro-bind" if target.partition("/")[0] in read_only else "--bind", source, f"/app/{target}"]
         arguments += [
             "--chdir",
             "/app/program",

@@ -25,7 +25,7 @@ for _command in (
     *(models.run, models.sweep, models.check, models.pack, server.submit),
     *(results.score, results.compare),
     *(organizing.prepare, organizing.bundle, organizing.image, organizing.doctor),
-    *(server.publish, server.fetch, results.rescore, results.rank),
+    *(server.publish, server.worker, server.status, server.fetch, results.rescore, results.rank),
 ):
     app.command()(_command)
 

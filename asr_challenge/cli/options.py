@@ -26,6 +26,10 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. D
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="A repeatable sample of N from each split.")]
 ShowOutput = Annotated[bool, typer.Option("--show-output", help="Show what setup and the model print.")]
 PublicData = Annotated[bool, typer.Option("--public-data", help="Put the data, references too, in the zip.")]
+Key = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A worker's worker.json, if the competition was published elsewhere."),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes, without being asked.")]
 AllowSecret = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help="Include this file though it has a secret in it. Repeatable.")

@@ -75,21 +75,29 @@ def image(
 
 
 def doctor(
-    name: Named = "track2",
+    name: Annotated[
+        str,
+        typer.Option(
+            "--competition", metavar="C", help="The worker's folder. For Codabench's worker, the file or kind."
+        ),
+    ] = "track2",
     worker_data: Annotated[
-        Path, typer.Option(metavar="DIR", help="The worker's data folder, which is $HOST_DIRECTORY/data.")
+        Path, typer.Option(metavar="DIR", help="For Codabench's worker: $HOST_DIRECTORY/data.")
     ] = Path("/codabench/data"),
     public_data: Annotated[
         bool, typer.Option("--public-data", help="The bundle holds the data, so this worker needs none.")
     ] = False,
 ) -> None:
     """Try this machine as a worker, and say what to change. Exit status 1 if it is not ready."""
-    chosen = runnable_here("doctor", name)
+    from ..codabench.worker_folder import DATA, SETTINGS, find_worker_folder
+
+    own = find_worker_folder(name) if Path(name).is_dir() else None
+    chosen = runnable_here("doctor", str(own / SETTINGS) if own else name)
 
     from .. import display
     from ..doctor.examination import examine
 
     with display.Display() as shown:
-        findings = examine(chosen, None if public_data else worker_data, shown)
+        findings = examine(chosen, own / DATA if own else None if public_data else worker_data, own, shown)
     print(findings)
     raise typer.Exit(1 if findings.problems else 0)

@@ -11,6 +11,7 @@ import typer
 
 from .options import (
     EXIT_STATUS,
+    Key,
     Language,
     Out,
     Yes,
@@ -72,6 +73,7 @@ def rescore(
         str | None, typer.Option(metavar="COMPETITION_URL", help="Write the new scores to this leaderboard.")
     ] = None,
     yes: Yes = False,
+    key: Key = None,
 ) -> None:
     """Score stored runs again, and list what changed. Exit status 2 if some could not be scored."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The work is shared among processes.
@@ -85,7 +87,7 @@ def rescore(
         from ..codabench.api.addresses import parse_competition
         from ..codabench.board import BoardWriter
 
-        board = BoardWriter(parse_competition(to))
+        board = BoardWriter(parse_competition(to), key)
     with display.Display() as shown:
         rescored = command.rescore(runs, data, chosen, out, pages, shown)
     changes.print_changes(rescored.changes)
@@ -138,8 +140,12 @@ def rank(
         typer.Option(metavar="AMOUNT", help="For the winning teams. Default: the competition's, if it has one."),
     ] = None,
     out: Out = None,
+    to: Annotated[
+        list[str] | None, typer.Option(metavar="COMPETITION_URL", help="Put the winners on this site. Repeatable.")
+    ] = None,
+    yes: Yes = False,
 ) -> None:
-    """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held for you to judge."""
+    """Name the winners and draw the Pareto frontier. Exit status 1 if the ranking is provisional."""
     from .. import competition
     from ..ranking import entries, ranking_report, winners
 
@@ -152,5 +158,13 @@ def rank(
     prize = prize or (options.prize if options else None)
     amount, currency = winners.parse_prize(prize) if prize else (None, "")
     ranked = winners.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
-    ranking_report.publish(replace(ranked, currency=currency), notes, out, inputs=results)
-    raise typer.Exit(1 if ranked.held else 0)
+    awaited = [name for name in entries.awaited_in(results) if name not in missing]
+    ranked = replace(ranked, currency=currency, awaited=awaited)
+    ranking_report.publish(ranked, notes, out, inputs=results)
+    for url in to or ():
+        from ..codabench.announcing import announce
+        from ..codabench.api.addresses import parse_competition
+
+        if not announce(ranked, parse_competition(url), yes):
+            raise typer.Exit(1)
+    raise typer.Exit(1 if ranked.is_provisional else 0)

@@ -8,8 +8,8 @@
 
 import copy
 import re
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import yaml
@@ -32,18 +32,22 @@ from ..store.ledger import WORKER_DATA_LEDGER
 from . import schema, starting_kit
 from .folder_names import check_folder_names
 from .pages import collect_pages
+from .phase_jobs import jobs_of, plan_of
+from .record.notes import Plan
+from .worker_folder import DATA, worker_folder
 
 WHOLE_LIST = "test list.csv"  # No split can have this name.
 _MAX_WARNINGS = 20
-_GRACE_HOURS = 7 * 24
 
 
 @dataclass(frozen=True)
 class Built:
     competition: Competition
     bundle: Path
-    worker_data: Path | None  # None if the data is in the bundle.
+    worker_data: Path | None  # None if the workers need none.
     is_demo: bool
+    is_private: bool
+    plan: Plan | None  # For our own workers, if those run it.
     about_the_data: list[str]
     notes: list[str]
 
@@ -53,6 +57,10 @@ class Built:
         lines, notes = [f"Upload to Codabench: {self.bundle}", *self.about_the_data], list(self.notes)
         if self.worker_data:
             lines.append(f"Copy this folder into each worker's data folder, and keep it private: {self.worker_data}")
+            notes.append(
+                "a bundle that is uploaded by hand runs on Codabench's own worker, where any user of the server could "
+                "read that data. `asr-challenge publish` sets up workers that keep it private."
+            )
         if not self.competition.document.get("queue"):
             notes.append(
                 "no `queue` is set. The public queue has no worker data, and stops runs after 20 minutes. "
@@ -61,8 +69,8 @@ class Built:
         return lines + [f"Note: {note}" for note in notes]
 
 
-def build_bundle(name: str, data: Path, public: bool, out: Path, display: Display) -> Built:
-    """Nothing in `out` changes until all of it has been made."""
+def build_bundle(name: str, data: Path, public: bool, out: Path, display: Display, to_publish: bool = False) -> Built:
+    """Nothing in `out` changes until all of it has been made. Only `publish` can set up our own workers."""
     problems = Problems()
     competition = read_competition(name, problems)
     document = schema.check(competition, problems)
@@ -72,7 +80,9 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     is_demo = leaks.is_the_demo(splits)
     folder = None if public or is_demo else competition.data_folder
     has_public_data = not folder or competition.options.public_audio
-    pages = collect_pages(competition, document, has_public_data, problems)
+    worker = competition.options.worker or ("asr-challenge" if folder else "codabench")
+    on_own_workers = to_publish and worker == "asr-challenge"
+    pages = collect_pages(competition, document, has_public_data, on_own_workers, problems)
     _check_named_zips(competition, document, problems)
     if competition.options.prize:
         with problems.noting(prefix=f"{competition.path}: "):
@@ -83,13 +93,15 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
     for names in competition.phase_splits if not kind.runs_code else ():
         require_different_ids([split for split in splits if split.name in names], problems)
     check_design(splits, problems, display.track)
-    worker_data = out / "worker_data" / (folder or "")
-    check_folder_names(competition, folder, problems)
+    worker_data = out / "worker_data" / folder if folder else None
+    if on_own_workers:
+        worker_data = worker_folder(out, competition.name) / DATA / competition.data_folder
+    check_folder_names(competition, worker_data.name if worker_data else None, problems)
     zips = [out / f"{competition.name}.zip"]
     has_handout = not kind.runs_code and not has_public_data
     if has_handout:
         zips.append(out / f"{competition.name}_public_data.zip")
-    for path in _not_ours(zips, worker_data if folder else None):
+    for path in _not_ours(zips, worker_data):
         problems.add(
             f"{path} is, or holds, something that asr-challenge did not write. Move it, or choose another --out."
         )
@@ -104,7 +116,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         handout = write_zip(scratch / "handout", bundle.handout(competition.splits)) if has_handout else None
         for path in zips:
             output_folder.require_movable(path)
-        if folder:
+        if worker_data:
             bundle.gather_worker_data()
             bundle.install(worker_data)  # Before the zips, since only trying shows whether a folder can be moved.
         zipped.replace(zips[0])
@@ -118,7 +130,8 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
         elif has_public_data:
             about.append("The zip holds the test audio, and anyone can download it from Codabench.")
     notes = problems.warnings + _reminders(competition, document)
-    return Built(competition, zips[0], worker_data if folder else None, is_demo, about, notes)
+    plan = plan_of(competition, document, written, worker_data) if on_own_workers and worker_data else None
+    return Built(competition, zips[0], worker_data, is_demo, bool(folder), plan, about, notes)
 
 
 def _check_named_zips(competition: Competition, document: schema.Document | None, problems: Problems) -> None:
@@ -140,9 +153,9 @@ def _check_named_zips(competition: Competition, document: schema.Document | None
 def _not_ours(zips: list[Path], worker_data: Path | None) -> list[Path]:
     """What would be replaced, and cannot be shown to be our own work."""
     found = [path for path in zips if path.exists() and not archives.is_ours(path)]
-    return (
-        found if not worker_data or ledger.holds_only_ours(worker_data, WORKER_DATA_LEDGER) else [*found, worker_data]
-    )
+    if worker_data and not ledger.holds_only_ours(worker_data, WORKER_DATA_LEDGER):
+        found.append(worker_data)
+    return found
 
 
 def _check_references(splits: list[dataset.Split], problems: Problems) -> None:
@@ -186,18 +199,6 @@ def _reminders(competition: Competition, document: schema.Document) -> list[str]
             "See rules.exempt_splits."
         )
     return reminders
-
-
-def _last_start(phase: schema.Phase, grace_hours: float | None) -> datetime | None:
-    """When the programs stop taking runs. They are not told when a submission was made, and it may have waited.
-
-    Once the phase is over, nobody needs to be waited for: what is in the queue keeps its earlier files.
-    """
-    if not phase.end or phase.auto_migrate_to_this_phase:
-        return None
-    if grace_hours is None:
-        grace_hours = 0 if phase.end < datetime.now(UTC) else _GRACE_HOURS
-    return phase.end + timedelta(hours=grace_hours)
 
 
 @dataclass
@@ -274,35 +275,18 @@ class _Bundle:
         return {**starting_kit.stock_kit(self.competition, lines), **tool}
 
     def _phase_zips(self, number: int, phase: schema.Phase, is_demo: bool) -> dict[str, Members]:
-        options, splits = self.competition.options, self.competition.phase_splits[number]
-        uploaded = splits if options.traits.runs_code else schema.uploaded_in(self.competition, self.document, number)
+        splits = self.competition.phase_splits[number]
         task = next(task for task in self.document.tasks if task.index == phase.tasks[0])
-        # Codabench's own check of the dates is only in its web page. The first phase is left open for trying out.
-        not_before = phase.start if number else None
-        not_after = _last_start(phase, options.grace_hours)
-        ranked_on = {"ranked_on": tuple(self.competition.ranked_in(number))}
-        scoring = self.data.scoring_job(
-            splits,
-            uploaded=[] if uploaded == splits else uploaded,
-            settings=options.scoring.model_copy(update=ranked_on).for_splits(splits),
-            data_folder=self.data_folder,
-            not_before=not_before,
-            not_after=None if options.traits.runs_code else not_after,
-        )
+        job, scoring = jobs_of(self.competition, self.document, number, self.data, self.data_folder)
+        uploaded = scoring.uploaded or splits
         zips: dict[str, Members] = {
             task.scoring_program: program_files("scoring"),
             task.reference_data: {SETTINGS: job_json(scoring), **self._embedded("reference", uploaded)},
         }
         if phase.starting_kit:
             zips[phase.starting_kit] = self._starting_kit(phase.starting_kit, uploaded, is_demo)
-        if not options.traits.runs_code:
+        if not job:
             return {**zips, phase.public_data: self.handout(uploaded)} if self._has_public_data else zips
-        job = replace(
-            self.data.ingestion_job(splits, "codabench"),
-            data_folder=self.data_folder,
-            not_before=not_before.isoformat() if not_before else None,
-            not_after=not_after.isoformat() if not_after else None,
-        )
         zips[task.ingestion_program] = program_files("ingestion")
         zips[task.input_data] = {SETTINGS: job_json(job), **self._embedded("input", splits)}
         return zips
@@ -343,6 +327,7 @@ class _Bundle:
         ledger.write_ledger(folder / WORKER_DATA_LEDGER, ledger.marks_in(folder))
 
     def install(self, worker_data: Path) -> None:
+        worker_data.parent.parent.mkdir(mode=0o700, exist_ok=True)
         worker_data.parent.mkdir(exist_ok=True)
         replaced = self.scratch / "replaced"
         try:

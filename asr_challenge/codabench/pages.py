@@ -12,6 +12,7 @@ from asr_scoring.interface.settings import METRICS
 from ..competition import Competition, Options
 from ..problems import Problems
 from . import starting_kit
+from .api.replies import OWN_WORKERS_MARK
 from .schema import Document
 
 _IMAGE_KINDS = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
@@ -25,7 +26,7 @@ def mark_of(competition: Competition) -> str:
 
 
 def collect_pages(
-    competition: Competition, document: Document | None, has_public_data: bool, problems: Problems
+    competition: Competition, document: Document | None, has_public_data: bool, on_own_workers: bool, problems: Problems
 ) -> dict[str, tuple[str, bytes]]:
     """For each file that the competition names, its name in the bundle and its contents.
 
@@ -38,9 +39,11 @@ def collect_pages(
         with problems.noting():
             if isinstance(name, str):
                 path = _find(competition, name)
-                text = _page(path, competition, document, has_public_data)
+                facts = {"has_public_data": has_public_data, "on_own_workers": on_own_workers}
+                text = _page(path, competition, document, facts)
                 if not number:
                     text = _MARK.sub("", text).rstrip("\n") + f"\n\n{mark_of(competition)}\n"
+                    text += f"{OWN_WORKERS_MARK}\n" if on_own_workers else ""
                 found[name] = f"pages/{number}-{path.name.removesuffix('.jinja')}", text.encode()
     with problems.noting():
         if isinstance(name := given.get("image"), str):
@@ -74,7 +77,7 @@ def _find(competition: Competition, name: str) -> Path:
     raise InputError(f"{competition.path}: there is no file {name} beside it.")
 
 
-def _page(path: Path, competition: Competition, document: Document | None, has_public_data: bool) -> str:
+def _page(path: Path, competition: Competition, document: Document | None, facts: dict[str, bool]) -> str:
     text = read_text(path).replace("\r\n", "\n")
     if path.suffix == ".jinja" and document:
         phases = [
@@ -82,7 +85,7 @@ def _page(path: Path, competition: Competition, document: Document | None, has_p
             for number, (phase, splits) in enumerate(zip(document.phases, competition.phase_splits, strict=True))
         ]
         values = _template_values(competition.options)
-        values |= {"description": dict(document).get("description") or "", "has_public_data": has_public_data}
+        values |= {"description": dict(document).get("description") or "", **facts}
         values["board_is_by_choice"] = document.leaderboards[0].submission_rule.startswith("Add")
         environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
         values["settings_by_split"] = {name: competition.options.of_split(name) for name in competition.splits}

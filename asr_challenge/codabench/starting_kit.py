@@ -57,17 +57,17 @@ def stock_kit(competition: Competition, blank_lines: int | None) -> Members:
 
 def tool_for(competition: Competition, test_hours: float) -> Members:
     """Every kit gets these, since the pages tell participants to use them."""
-    return {WHEEL: _wheel(), SETTINGS: _settings(competition, test_hours)}
+    return {WHEEL: wheel(), SETTINGS: settings_for(competition, {"test_hours": float(f"{test_hours:.3g}")})}
 
 
-def _settings(competition: Competition, test_hours: float) -> bytes:
+def settings_for(competition: Competition, defaults: dict[str, object]) -> bytes:
     """All that `run`, `check` and `score` take from a competition file."""
     given = {
         key: value for key, value in competition.document[KEY].items() if key not in competition.options.PAGE_TEXTS
     }
     document = {
         "docker_image": competition.image,
-        KEY: {"test_hours": float(f"{test_hours:.3g}"), **given},
+        KEY: {**defaults, **given},
         "phases": [
             {key: phase[key] for key in ("splits", "ranked_on") if key in phase}
             for phase in competition.document["phases"]
@@ -77,7 +77,7 @@ def _settings(competition: Competition, test_hours: float) -> bytes:
 
 
 @cache
-def _wheel() -> bytes:
+def wheel() -> bytes:
     """Made from the files that are running, since an installed tool has no source tree to build from."""
     members = {file_list.name_in_the_wheel(name): path.read_bytes() for name, path in assets.own_files().items()}
     installed = metadata("asr-challenge")
@@ -97,9 +97,9 @@ def _wheel() -> bytes:
     members |= {f"{folder}/{name}": "\n".join([*lines, ""]).encode() for name, lines in information.items()}
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in sorted(members.items())]
     members[f"{folder}/RECORD"] = "".join([*record, f"{folder}/RECORD,,\n"]).encode()
-    wheel = io.BytesIO()
-    write_members(wheel, members)
-    return wheel.getvalue()
+    packed = io.BytesIO()
+    write_members(packed, members)
+    return packed.getvalue()
 
 
 def _digest(data: bytes) -> str:

@@ -16,7 +16,7 @@ from ..display import Display
 from ..running.containers.engine import Engine
 from ..running.containers.errors import EngineError, GpuError, NoSuchFolder
 from ..running.containers.worker import Worker, WorkerSettings
-from . import abilities, compute_worker, data_folder, disk, image
+from . import abilities, compute_worker, data_folder, disk, image, own_worker
 from .findings import Findings
 from .inside import survey
 from .small_run import SmallRun
@@ -24,9 +24,11 @@ from .small_run import SmallRun
 _OVERLAY_DRIVERS = ("overlay", "overlay2", "overlayfs")
 
 
-def examine(competition: Competition, data: Path | None, display: Display) -> Findings:
-    """`data` is the worker's data folder, or None if the bundle holds the data."""
-    examination = _Examination(competition, data and Path(os.path.abspath(data)), display)
+def examine(competition: Competition, data: Path | None, own: Path | None, display: Display) -> Findings:
+    """`data` is the worker's data folder, or None if the bundle holds the data. `own` is our own worker's folder."""
+    examination = _Examination(competition, data and Path(os.path.abspath(data)), bool(own), display)
+    if own:
+        own_worker.check(own, examination.findings)
     folder = Path(mkdtemp(prefix="asr-challenge-doctor-")).resolve()
     try:
         examination.run(folder)
@@ -37,8 +39,8 @@ def examine(competition: Competition, data: Path | None, display: Display) -> Fi
 
 
 class _Examination:
-    def __init__(self, competition: Competition, data: Path | None, display: Display) -> None:
-        self.findings = Findings()
+    def __init__(self, competition: Competition, data: Path | None, is_own_worker: bool, display: Display) -> None:
+        self.findings, self._is_own_worker = Findings(), is_own_worker
         self._image, self._options, self._display = competition.image, competition.options, display
         self._data, self._expected = data, data_folder.expected_by(competition)
         self._unchecked_data = data
@@ -76,7 +78,13 @@ class _Examination:
         """None if there is no image."""
         engine = Engine()
         self._describe(engine)
-        settings = compute_worker.check(engine, self._options, self._data, self.findings)
+        settings = None
+        if not self._is_own_worker:
+            settings = compute_worker.check(engine, self._options, self._data, self.findings)
+        elif not engine.find_image(self._image):
+            self._display.stage("Pulling the image")
+            with suppress(EngineError):
+                engine.pull(self._image)
         settings = settings or WorkerSettings.read({**os.environ, "USE_GPU": "false"})
         settings = replace(settings, use_gpu=settings.use_gpu or self._options.on_gpus)
         if not (found := engine.find_image(self._image)):
@@ -87,7 +95,7 @@ class _Examination:
             )
             self.findings.note("Run", "The checks that need a container can be made only once the image is here.")
             return None
-        image.check_description(self._image, found, self.findings)
+        image.check_description(self._image, found, self.findings, is_pulled_each_time=not self._is_own_worker)
         return Worker(engine, self._image, settings, folder / "containers", self._unchecked_data)
 
     def _describe(self, engine: Engine) -> None:

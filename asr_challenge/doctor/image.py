@@ -16,7 +16,7 @@ REBUILD = "Build it with `asr-challenge image`, and push it."
 _REFUSAL = "may not run its own command"
 
 
-def check_description(name: str, image: Description, findings: Findings) -> None:
+def check_description(name: str, image: Description, findings: Findings, is_pulled_each_time: bool = True) -> None:
     version = (image["Config"].get("Labels") or {}).get(VERSION_LABEL)
     if version == __version__:
         findings.ok("Image", f"{name} was built by asr-challenge {version}.")
@@ -28,7 +28,7 @@ def check_description(name: str, image: Description, findings: Findings) -> None
         findings.problem(
             "Image", f"{name} does not run as root, so it cannot write a worker's output. Use a base that has no USER."
         )
-    if not image.get("RepoDigests") or "/" not in name:
+    if is_pulled_each_time and (not image.get("RepoDigests") or "/" not in name):
         findings.note(
             "Image",
             f"{name} seems to be on this machine only. A worker pulls the image before each run, and fails if it "

@@ -17,6 +17,7 @@ from asr_ingestion.interface import SAMPLE_RATE, remove
 from asr_scoring.interface.messages import InputError
 
 from ..display import Display
+from ..store.output_folder import write_whole
 from .clips import Clip
 from .conversion import Job, convert_all
 from .corpora.entries import BAD_AUDIO, Dropped, Entry
@@ -102,8 +103,7 @@ class AudioStore:
             if wanted.get(path) != key and path.exists():
                 path.replace(self._loose(key))
         files = self._of_other_splits | {path.relative_to(self._out).as_posix(): key for path, key in wanted.items()}
-        self._inventory.with_suffix(".part").write_bytes(json.dumps({"format": 2, "files": files}).encode())
-        self._inventory.with_suffix(".part").replace(self._inventory)
+        write_whole(self._inventory, json.dumps({"format": 2, "files": files}).encode())
         for folder in {path.parent for path in wanted}:
             folder.mkdir(parents=True, exist_ok=True)
         for path, key in wanted.items():

@@ -26,7 +26,7 @@ from asr_scoring.interface.settings import Strict
 
 from ..data import dataset
 from ..data.onsets.finder import SUPPLIED, Onset
-from ..store import ledger
+from ..store import ledger, output_folder
 from .audio_store import WORK
 from .clips import Clip
 from .corpora.entries import Dropped, Entry
@@ -123,9 +123,7 @@ def _read_record(out: Path) -> dict[str, Remembered]:
 
 
 def remember(out: Path, splits: Mapping[str, Remembered]) -> None:
-    part = (out / _RECORD).with_suffix(".part")
-    part.write_text(_Record(splits=dict(splits)).model_dump_json(), encoding="utf-8")
-    part.replace(out / _RECORD)
+    output_folder.write_whole(out / _RECORD, _Record(splits=dict(splits)).model_dump_json().encode())
 
 
 def asked_before(earlier: Mapping[str, EarlierSplit], entries: Sequence[Entry]) -> str | None:

@@ -44,17 +44,22 @@ _ELIGIBLE = {"": True, "true": True, "yes": True, "false": False, "no": False}
 
 
 def require_complete(paths: Sequence[Path], exclusions: Collection[str]) -> set[str]:
-    """Returns the runs that are missing, which must all be among the `exclusions`."""
+    """Returns the runs that are missing or awaited, and are among the `exclusions`. All missing ones must be."""
     excused = set()
     for folder, states in run_index.states_around(paths).items():
-        missing = {name for name, state in states.items() if state == "missing"}
-        if unexcused := sorted(missing - set(map(to_nfc, exclusions))):
+        missing, excluded = {name for name, state in states.items() if state == "missing"}, set(map(to_nfc, exclusions))
+        if unexcused := sorted(missing - excluded):
             raise InputError(
                 f"{folder} is not complete: it lacks {first_few(unexcused)}, or has only an earlier result. Give the "
                 "`fetch`, `rescore` or `sweep` that writes it again. To rank without one, add --exclude with its name."
             )
-        excused |= missing
+        excused |= missing | (excluded & set(awaited_in([folder])))
     return excused
+
+
+def awaited_in(paths: Sequence[Path]) -> list[str]:
+    around = run_index.states_around(paths).values()
+    return [name for states in around for name, state in states.items() if state == "awaited"]
 
 
 def read(
@@ -197,7 +202,7 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
     kind = _kind_with(list(columns))
     if kind is None:
         raise InputError(f"{path} has no metric's column, such as CER; it has {first_few(sorted(columns)) or 'none'}.")
-    notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}.")
+    notes.append(f"{path.name} holds the results of the task {quoted(found[0][1])}. An export has no receipts.")
     entries = []
     for (name, row), (user, id_) in zip(rows, users_and_ids(path, [name for name, _ in rows]), strict=True):
         cells = {key: str(row.get(column, "")) for key, column in columns.items()}

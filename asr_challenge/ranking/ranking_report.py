@@ -80,7 +80,7 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         print_table(header, (_shown_row(place, sets) for place in listed), left=(0, 1, 2))
     heading = "Share" if ranking.prize is None else "Prize"
     print_table(
-        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.held else heading],
+        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.is_provisional else heading],
         [
             (team, systems, f"1/{len(prizes)}" if share is None else f"{currency} {share:,}".strip())
             for team, share, currency, systems in prizes
@@ -101,6 +101,11 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     lines += [f"Held: {entry.system} of {entry.team}. {reason}." for entry, reason in ranking.held]
     if ranking.held:
         lines.append("This ranking is provisional. Read each held system's code, then add --admit or --exclude for it.")
+    if ranking.awaited:
+        lines.append(
+            f"This ranking is provisional, since {first_few(ranking.awaited)} has no result yet. "
+            "`asr-challenge status` says why. Fetch again, or rank without one by --exclude."
+        )
     print("\n".join(map(one_line, [*lines, f"Page: {destination.folder / 'ranking.html'}"])))
 
 

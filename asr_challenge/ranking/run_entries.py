@@ -13,6 +13,7 @@ from ..competition import Competition
 from ..store.provenance import Provenance, read_provenance
 from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
 from .holds import Gap
+from .receipts import notes_on_receipts
 from .winners import BY_SPLIT, Entry, GroupRates
 
 
@@ -21,7 +22,7 @@ def read_runs(folders: Sequence[Path], notes: list[str], competition: Competitio
     provenances = {folder: read_provenance(folder) for folder in folders}
     latest: dict[str, Provenance] = {}
     for each in filter(None, provenances.values()):
-        if each.phase_number >= latest.get(each.competition, each).phase_number and not each.late:
+        if each.phase_number >= latest.get(each.competition, each).phase_number and not each.late and each.original_id:
             latest[each.competition] = each
     kept = [
         folder
@@ -38,7 +39,10 @@ def read_runs(folders: Sequence[Path], notes: list[str], competition: Competitio
             f"This ranking is not final: {first_few(early)} is not the last phase, whose runs are yet to be fetched."
         )
     runs = [read_run(folder) for folder in kept]
+    for run in runs:
+        run.require_its_receipt()
     _require_same_data(runs)
+    notes += notes_on_receipts(runs)
     for run in runs:
         splits, ranked = list(run.metrics["splits"]), run.metrics["summary"]["splits"]
         if competition and ranked != (wanted := competition.options_for(splits).ranked_splits(splits)):

@@ -108,6 +108,11 @@ class Ranking:
     shares: dict[str, Decimal | None]  # Each winning team's amount, if there is a prize. All have an equal share.
     held: list[tuple[Entry, str]]  # With the reason. Until each is admitted or excluded, the ranking is provisional.
     currency: str = ""
+    awaited: Sequence[str] = ()  # Runs that have yet to be made.
+
+    @property
+    def is_provisional(self) -> bool:
+        return bool(self.held or self.awaited)
 
     def winners_of(self, team: str) -> list[Entry]:
         places = (place for listed in self.places.values() for place in listed)

@@ -60,7 +60,14 @@ def rescore(
         with output_folder.staging(out) as staged:
             write_changes(changes, staged / CHANGES)
             output_folder.publish(staged, out)
-        run_index.mark(out, {name: "done" for name in documents if lacking.get(name) != "missing"})
+        run_index.mark(
+            out,
+            {
+                name: "awaited" if lacking.get(name) == "awaited" else "done"
+                for name in documents
+                if lacking.get(name) != "missing"
+            },
+        )
     notes = _new_notices(runs, documents)
     if missing := [name for name, state in lacking.items() if state == "missing"]:
         notes.append(f"The folder that these came from lacks {first_few(missing)}, so `rank` will refuse {out} too.")

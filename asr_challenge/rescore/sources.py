@@ -42,7 +42,10 @@ class Source:
 
 def read_source(folder: Path, competition: Competition | None) -> Source:
     """Without a competition, a run keeps the settings that it was scored with."""
-    earlier = read_run(folder).metrics if (folder / "metrics.json").exists() else None
+    earlier = None
+    if (folder / "metrics.json").exists():
+        (stored := read_run(folder)).require_its_receipt()
+        earlier = stored.metrics
     settings = competition.options.scoring if competition else settings_of(earlier) if earlier else Settings()
     if earlier and (kind := settings_of(earlier).kind) != settings.kind:
         raise InputError(

@@ -134,7 +134,7 @@ def _private_names(folder: Path, names: list[str]) -> list[str]:
     """Data and results are known by what they hold, so they may have been moved, or come from another computer."""
     if WORKER_DATA_LEDGER in names:
         return names
-    patterns = [".asr-challenge-*", "*_worker.env"]
+    patterns = [".asr-challenge-*", "*_worker.env", "worker.json"]
     if "manifest" in names and any(folder.glob("manifest/*.csv")):
         patterns += ["manifest", "audio"]
     if any(matching(names, sign) for sign in _SIGNS_OF_RESULTS):

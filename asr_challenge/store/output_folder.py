@@ -36,6 +36,15 @@ class InUse(InputError):
     """Another command holds the folder."""
 
 
+def write_whole(path: Path, data: bytes) -> None:
+    """It is there whole or not at all, even after a loss of power. Only one thread may write it at a time."""
+    with (part := path.with_name(f".{path.name}.part")).open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    part.replace(path)
+
+
 def start_of(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)

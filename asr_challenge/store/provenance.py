@@ -1,5 +1,6 @@
 """submission.json: whose a fetched run is, when it was entered, and whether it competes."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -10,10 +11,14 @@ from asr_scoring.interface.settings import Strict
 
 PROVENANCE = "submission.json"
 ORGANIZERS_OWN = "The organizers' own entry"
+KIT_TEST = "starting-kit-test"  # The start of the file name under which `publish` submits the kit.
+BASELINE = "The organizers' test of the starting kit"
+NO_RECEIPT = "No worker of the organizers' ran it"
+LATE = "Entered after the deadline"
 
 
 class Provenance(Strict):
-    format: Literal[2] = 2
+    format: Literal[2, 3] = 3
     competition: str  # Its URL.
     track: str
     id: int
@@ -30,6 +35,15 @@ class Provenance(Strict):
     submitted: AwareDatetime  # The original's time.
     late: bool
     set_aside: str  # Why it takes no part in the ranking. Empty if it does.
+    # The rest is known only where our own workers ran the competition.
+    receipt: dict[str, str] | None = None  # Each output's SHA-256.
+    upload_digest: str | None = None
+    is_finalist: bool = False
+    board: dict[str, float] | None = None  # Its scores on Codabench's leaderboard, if it is there.
+
+
+def run_name(user: str, submission: int) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9_@+-]', '_', user)[:100].lstrip('-@+') or 'user'}-{submission}"
 
 
 def read_provenance(folder: Path) -> Provenance | None:

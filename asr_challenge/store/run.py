@@ -1,6 +1,7 @@
 """A finished run, as every command reads it back. Runs of earlier formats are brought up to date here."""
 
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from asr_scoring.interface.reading import parse_json, read_own_table, read_text,
 from asr_scoring.interface.results import METRICS_FORMAT, Metrics, figure, summarize
 from asr_scoring.interface.settings import METRICS, Settings, settings_of
 
+from .ledger import digest, is_ours, read_ledger
 from .provenance import Provenance, read_provenance
+from .run_folder import RESULT_FILES
 from .utterances import TIMES, Utterances
 
 UNKNOWN_ONSETS = (
@@ -51,6 +54,18 @@ class StoredRun:
     @property
     def has_unknown_onsets(self) -> bool:
         return any("ttft_ms" in figures and "onsets" not in figures for figures in self.metrics["splits"].values())
+
+    def require_its_receipt(self) -> None:
+        """If it has one. `rescore` makes new results from the same outputs, and those are in the folder's ledger."""
+        written = read_ledger(self.folder)
+        for name, wanted in ((self.provenance and self.provenance.receipt) or {}).items():
+            path, is_a_result = self.folder / name, any(fnmatchcase(name, pattern) for pattern in RESULT_FILES)
+            if is_a_result and (name != "metrics.json" or is_ours(path, written)):
+                continue
+            if not path.is_file() or digest(path) != wanted:
+                raise InputError(
+                    f"{path} is not what the worker made: it fails its receipt. Remove it, and fetch again."
+                )
 
     def utterances(self, split: str) -> Utterances:
         if split not in self._utterances:

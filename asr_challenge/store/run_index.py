@@ -5,7 +5,6 @@
 A command marks its runs as missing before it changes any, so being killed at any moment leaves the truth.
 """
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -16,10 +15,13 @@ from asr_scoring.interface.messages import InputError
 from asr_scoring.interface.reading import to_nfc
 from asr_scoring.interface.settings import Strict
 
+from .output_folder import write_whole
+
 INDEX = ".asr-challenge-runs.json"
 
+# A run that is awaited has yet to be made by a worker, and a ranking without it is provisional.
 # A run that is dropped is no longer waited for. A folder that was rescored from this one has to learn that too.
-State = Literal["done", "missing", "dropped"]
+State = Literal["done", "missing", "awaited", "dropped"]
 
 
 class _Index(Strict):
@@ -49,9 +51,5 @@ def mark(folder: Path, states: Mapping[str, State], drop_the_rest: bool = False)
     """The folder must be locked. With `drop_the_rest`, no run but these is waited for any more."""
     earlier = states_in(folder)
     if drop_the_rest:
-        earlier = {name: "dropped" if state == "missing" else state for name, state in earlier.items()}
-    with (part := folder / f"{INDEX}.part").open("wb") as file:
-        file.write(_Index(runs={**earlier, **states}).model_dump_json(indent=1).encode())
-        file.flush()
-        os.fsync(file.fileno())
-    part.replace(folder / INDEX)
+        earlier = {name: "done" if state == "done" else "dropped" for name, state in earlier.items()}
+    write_whole(folder / INDEX, _Index(runs={**earlier, **states}).model_dump_json(indent=1).encode())

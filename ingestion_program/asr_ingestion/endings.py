@@ -17,8 +17,6 @@ from .stages.supervisor import Supervisor
 # Recorded before any submitted code runs, so that it stands if this program is killed or can write nothing more.
 ENDED = RunFailure("ingestion", "The run ended early, most likely for lack of memory, disk space or processes.")
 
-# Time that the limit does not count, such as copying for Pass 2, may take as long again as the limit, and this much.
-UNCOUNTED_S = 900
 _OF_THE_HARDWARE = (errno.EIO, errno.EROFS, errno.ESTALE)
 _OF_A_FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .record import Cause
 
 CAN_RESUME = 75  # The exit status after Stopped.
+# Time that the limit does not count, such as copying for Pass 2, may take as long again as the limit, and this much.
+UNCOUNTED_S = 900
 EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # Errors that say nothing about the file that was opened.
 NEEDS_A_BROKER = (
     "This worker's container engine keeps seccomp notification for itself, so nothing could stop a submission from "

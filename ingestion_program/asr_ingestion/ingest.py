@@ -19,7 +19,7 @@ from pathlib import Path
 
 from . import endings
 from .clips import public_clip, read_clips
-from .failures import OrganizerError, RunFailure, Stopped
+from .failures import UNCOUNTED_S, OrganizerError, RunFailure, Stopped
 from .job import Job, read_job
 from .journal import JOURNAL, Journal
 from .logs import LOG, Log, printable
@@ -126,7 +126,7 @@ class _Run:
             self._stop_trusting_the_system(job)
             self._supervisor = supervisor
             if not job.users_computer:  # There, someone can press Ctrl-C.
-                at_exit.enter_context(endings.deadline(2 * job.limit_s + endings.UNCOUNTED_S))
+                at_exit.enter_context(endings.deadline(2 * job.limit_s + UNCOUNTED_S))
             run_stages(supervisor, journal, traces, clips, record)
 
     def _copy_the_submission(self, job: Job, folders: RunFolders) -> None:
@@ -166,8 +166,6 @@ class _Run:
 def _require_open_phase(job: Job) -> None:
     if job.not_before and (start := datetime.fromisoformat(job.not_before)) > datetime.now(UTC):
         raise RunFailure("phase", f"This phase does not start until {start:%Y-%m-%d %H:%M} UTC.")
-    if job.not_after and datetime.fromisoformat(job.not_after) < datetime.now(UTC):
-        raise RunFailure("phase", "This phase is over. If you submitted before its deadline, tell the organizers.")
 
 
 def _traced_folders(job: Job, folders: RunFolders) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from . import INGESTION_PACKAGE
 from .clips import CLIP_COLUMNS, Clip
-from .failures import CAN_RESUME, NEEDS_A_BROKER, WITHOUT_BROKER, RunFailure
+from .failures import CAN_RESUME, NEEDS_A_BROKER, UNCOUNTED_S, WITHOUT_BROKER, RunFailure
 from .job import Job, Place, UsersComputer
 from .journal import JOURNAL
 from .logs import LOG

@@ -52,7 +52,6 @@ class Job:
     device: Literal["gpu", "cpu", "any"] = "cpu"
     language: str | None = None  # The tag of all its splits, if they have one in common.
     not_before: str | None = None
-    not_after: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
     quick: bool = False  # One pass with no waiting, from which latency is estimated.
     variables: dict[str, str] = field(default_factory=dict)  # For the model, and not for setup.
@@ -94,6 +93,7 @@ def read_job(path: Path) -> Job:
             values = _from_format_1(values)
         if isinstance(values.get("place"), dict):
             values["place"] = UsersComputer(**values["place"])
+        values.pop("not_after", None)  # Format 2 has it.
         return Job(**values)
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise OrganizerError("settings", "The phase's settings cannot be read.", repr(error)) from None

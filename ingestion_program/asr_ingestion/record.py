@@ -7,6 +7,8 @@ RECORD = "ingestion.json"
 Cause = Literal[
     "exception", "not_text", "memory", "crashed", "hung", "protocol", "flooded", "time_limit", "leftovers", "too_large",
     "ended", "data", "busy", "worker",
+    "AssertionError", "AttributeError", "ImportError", "IndexError", "KeyError", "OSError", "RuntimeError", "TypeError",
+    "ValueError", "ZeroDivisionError",
 ]  # fmt: skip
 
 

@@ -15,6 +15,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, cast
 
+from pydantic import Field
+
 from .api import noting_assumptions
 from .documents import RECORD, Metrics, Record, RunFacts
 from .errors import InputError, first_few
@@ -45,7 +47,7 @@ class ScoringJob(Strict):
     uploaded: list[str] = []  # noqa: RUF012  The splits that a transcripts.txt covers, if more than those.
     data_folder: str | None = None
     not_before: datetime | None = None
-    not_after: datetime | None = None
+    not_after: datetime | None = Field(default=None, exclude=True)  # Format 2 has it.
     local: bool = False
     facts: dict[str, Any] = {}  # noqa: RUF012  For the `run` of metrics.json. pydantic copies a default.
     recordings: Recordings | None = None
@@ -61,9 +63,6 @@ def score_submission(
             job = ScoringJob.model_validate_json((inputs / "ref/settings.json").read_bytes())
         if job.not_before and datetime.now(UTC) < job.not_before:
             raise NotScored("failed", "phase", f"This phase does not start until {job.not_before:%Y-%m-%d %H:%M} UTC.")
-        if job.not_after and datetime.now(UTC) > job.not_after:
-            message = "This phase is over. If you submitted before its deadline, tell the organizers."
-            raise NotScored("failed", "phase", message)
         handover = Handover(inputs / "res", submission)
         handover.refuse_own_command()
         if job.settings.traits.runs_code:

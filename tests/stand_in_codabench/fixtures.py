@@ -45,6 +45,9 @@ class Challenge:
         return done.text
 
     def publish(self, *flags, kind="transcripts", edit=None, status=0, **options):
+        """On Codabench's own worker, with its risks accepted, unless the site has a real queue."""
+        if not self.site.broker_url and "worker" not in options:
+            options["worker"], flags = "codabench", (*flags, "--accept-exposed-queue")
         mine = competition_file(self._folder, kind, edit, **options)
         arguments = ["--competition", mine, "--data", self.data, "--server", self.site.url, "--wait", 0]
         return self.as_user("organizer", "publish", *arguments, *flags, status=status)

@@ -7,10 +7,10 @@ import re
 import shutil
 import zipfile
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
+import kombu
 import yaml
 
 import worker
@@ -21,6 +21,7 @@ TASK_ZIPS = ("ingestion_program", "input_data", "scoring_program", "reference_da
 PHASE_ZIPS = ("starting_kit", "public_data")
 BROKER_PASSWORD = "secretbrokerpassword"
 ORGANIZATIONS = {"alice": [{"id": 1, "name": "Team Red"}], "carol": [{"id": 1, "name": "Team Red"}]}
+JOBS = "compute-worker"
 NOT_FOUND = 404, {"detail": "Not found."}
 _ROUTES = []
 
@@ -56,9 +57,13 @@ class Site:
         self.shows_broker_url, self.has_a_worker, self.worker_data = True, True, None
         self.competitions, self.datasets, self.tasks, self.queues, self.submissions = {}, {}, {}, {}, {}
         self.imports, self.unapproved = {}, set()
-        self._ids = count(1)
+        self.broker_url, self.is_down, self._last_id = None, False, 0
 
     def answer(self, request):
+        if self.is_down:
+            return 503, b"Service Unavailable"
+        if found := re.fullmatch(r"/datasets/download/([\w-]+)/", request.path):
+            return 302, b"", {"Location": self.storage.signed(self._by_key(found[1])["path"])}
         self.request, self.user = request, None
         if given := request.headers["Authorization"]:
             if not given.startswith("Token secrettoken"):
@@ -70,17 +75,21 @@ class Site:
                 return 200, function(self, *(int(each) if each.isdigit() else each for each in found.groups()))
         return NOT_FOUND
 
+    def _next_id(self):
+        self._last_id += 1
+        return self._last_id
+
     def _add(self, records, **values):
-        id_ = next(self._ids)
+        id_ = self._next_id()
         records[id_] = {"id": id_, **values}
         return records[id_]
 
     def _page(self, items, always=False):
         if not (always or self.later):
             return items
-        page = int(self.request.query.get("page", 1))
-        link = f"http://behind-a-proxy.invalid{self.request.path}?page={page + 1}" if items[2 * page :] else None
-        return {"count": len(items), "next": link, "results": items[2 * page - 2 : 2 * page]}
+        page, size = int(self.request.query.get("page", 1)), int(self.request.query.get("page_size", 2))
+        link = f"http://behind-a-proxy.invalid{self.request.path}?page={page + 1}" if items[size * page :] else None
+        return {"count": len(items), "next": link, "results": items[size * (page - 1) : size * page]}
 
     def _require_organizer(self, competition):
         if not self._organizes(competition):
@@ -112,8 +121,14 @@ class Site:
     @route("POST", "queues")
     def _make_queue(self):
         vhost = str(uuid4())
-        broker_url = f"pyamqp://name:{BROKER_PASSWORD}@rabbit.invalid:5672/{vhost}"
+        broker_url = self.broker_url or f"pyamqp://name:{BROKER_PASSWORD}@rabbit.invalid:5672/{vhost}"
         return self._add(self.queues, name=self.body["name"], vhost=vhost, broker_url=broker_url, owner=self.user)
+
+    @route("GET", "participants")
+    def _participants(self):
+        query = self.request.query
+        names = [query["user__username"]] if "user__username" in query else sorted(self.unapproved)
+        return [{"username": name, "status": "pending" if name in self.unapproved else "approved"} for name in names]
 
     # Datasets.
 
@@ -134,13 +149,17 @@ class Site:
         if self.body["name"] in [each["name"] for each in self.datasets.values()]:
             raise Refusal(400, {"non_field_errors": ["You already have a dataset by this name"]})
         dataset = self._dataset(self.body["type"], self.body["name"], self.body["request_sassy_file_name"])
+        dataset.update(description=self.body.get("description"), owner=self.user)
         return {"key": dataset["key"], "sassy_url": self.storage.signed(dataset["path"])}
 
     @route("GET", "datasets")
     def _datasets(self):
         query = self.request.query
         listed = [each for each in self.datasets.values() if query.get("key", each["key"]) == each["key"]]
-        return self._page([each for each in listed if "_type" not in query or "bundle" in each["type"]], always=True)
+        listed = [each for each in listed if query.get("search", "") in each["name"]]
+        if "_type" in query:
+            listed = [each for each in listed if "bundle" in each["type"] and each["owner"] == self.user]
+        return self._page(listed[::-1], always=True)
 
     @route("PATCH", r"datasets/(\d+)")
     def _rename_dataset(self, id_):
@@ -177,7 +196,7 @@ class Site:
         ]
         phases = [
             {
-                "id": next(self._ids),
+                "id": self._next_id(),
                 "end": None,
                 **each,
                 **zips(each, PHASE_ZIPS),
@@ -188,8 +207,8 @@ class Site:
             }
             for each in document["phases"]
         ]
-        board = {**document["leaderboards"][0], "id": next(self._ids)}
-        board["columns"] = [{**column, "id": next(self._ids)} for column in board["columns"]]
+        board = {**document["leaderboards"][0], "id": self._next_id()}
+        board["columns"] = [{**column, "id": self._next_id()} for column in board["columns"]]
         made = {
             "published": False,
             "secret_key": str(uuid4()),
@@ -198,7 +217,7 @@ class Site:
             "terms": bundle.read(document["terms"]).decode(),
             "logo": self.storage.signed(self.storage.save("logo.png", bundle.read(document["image"]))),
             "pages": [
-                {**each, "id": next(self._ids), "content": bundle.read(each["file"]).decode().strip()}
+                {**each, "id": self._next_id(), "content": bundle.read(each["file"]).decode().strip()}
                 for each in document["pages"]
             ],
             "phases": phases,
@@ -261,7 +280,7 @@ class Site:
             changes["logo"] = self.storage.signed(self.storage.save("logo.png", data))
         if "pages" in changes:
             changes["pages"] = [
-                {"id": next(self._ids), **page, "content": page["content"].strip()} for page in changes["pages"]
+                {"id": self._next_id(), **page, "content": page["content"].strip()} for page in changes["pages"]
             ]
         earlier = {phase["id"]: phase for phase in competition["phases"]}
         for phase in changes.get("phases", ()):  # One that is left out is deleted.
@@ -328,11 +347,71 @@ class Site:
             organization=team,
             on_leaderboard=False,
             scores=[],
+            secret=uuid4(),
             status="Submitted" if is_run else "Submitting",
         )
-        if is_run and self.has_a_worker:
+        if is_run and self.broker_url:
+            made["outputs"] = {name: self.storage.save(name) for name in ("prediction_result", "scoring_result")}
+            made["outputs"]["detailed_result"] = self.storage.save("detailed_results.html")
+            if self.has_a_worker:
+                self.send(self.job_of(made))
+        elif is_run and self.has_a_worker:
             self.run(made)
         return made
+
+    def job_of(self, submission, is_scoring=False):
+        signed = {name: self.storage.signed(path) for name, path in submission["outputs"].items()}
+        job = {"id": submission["id"], "secret": submission["secret"], "is_scoring": is_scoring, "user_pk": 1}
+        job |= {"submissions_api_url": f"{self.url}/api", "docker_image": "ours", "execution_time_limit": 600}
+        job["submission_data" if self.later else "program_data"] = self.storage.signed(submission["data"]["path"])
+        job["prediction_result"] = signed["prediction_result"]
+        if is_scoring:
+            job |= {"detailed_results_url": signed["detailed_result"], "scoring_result": signed["scoring_result"]}
+        return job
+
+    def send(self, job):
+        queue = kombu.Queue(JOBS, kombu.Exchange(JOBS), JOBS, queue_arguments={"x-max-priority": 10})
+        with kombu.Connection(self.broker_url, transport_options={"confirm_publish": True}) as broker:
+            priority = 10 * (isinstance(job, dict) and bool(job.get("is_scoring")))
+            broker.Producer().publish([[job], {}, {}], JOBS, declare=[queue], exchange=JOBS, priority=priority)
+
+    def _with_the_secret(self, id_):
+        if id_ not in self.submissions:
+            raise Refusal(*NOT_FOUND)
+        if self.body.get("secret") != str(self.submissions[id_]["secret"]):
+            raise Refusal(403, {"detail": "Submission secrets do not match"})
+        return self.submissions[id_]
+
+    @route("PATCH", r"submissions/(\d+)")
+    def _update_submission(self, id_):
+        submission = self._with_the_secret(id_)
+        if self.body.get("status") == "Scoring":
+            self.send(self.job_of(submission, is_scoring=True))
+        submission["status"] = self.body.get("status", submission["status"])
+        return {"id": id_, "organization": (submission["organization"] or {}).get("id")}
+
+    @route("POST", r"upload_submission_scores/(\d+)")
+    def _take_scores(self, id_):
+        submission = self._with_the_secret(id_)
+        assert submission["status"] == "Finished"
+        submission["scores"] += [
+            {"id": self._next_id(), "column_key": key, "score": f"{value:.10f}"}
+            for key, value in self.body["scores"].items()
+        ]
+        if self._phase(submission["phase"])[0]["leaderboards"][0]["submission_rule"] == "Force_Best":
+            same = (submission["owner"], submission["phase"])
+            own = [
+                each for each in self.submissions.values() if (each["owner"], each["phase"]) == same and each["scores"]
+            ]
+            best = min(own, key=lambda each: float(each["scores"][0]["score"]))
+            for each in own:
+                each["on_leaderboard"] = each is best
+
+    @route("POST", r"submissions/(\d+)/re_run_submission")
+    def _run_again(self, id_):
+        earlier = self.submissions[id_]
+        assert earlier["status"] in ("Finished", "Failed", "Cancelled")
+        return {"id": self.enter(earlier["owner"], self._phase(earlier["phase"])[1], earlier["data"])["id"]}
 
     def run(self, submission):
         competition, phase = self._phase(submission["phase"])
@@ -359,7 +438,7 @@ class Site:
         if not outcome.status:
             scores = json.loads((outcome.output / "scores.json").read_bytes())
             submission["scores"] = [
-                {"id": next(self._ids), "column_key": key, "score": f"{value:.10f}"} for key, value in scores.items()
+                {"id": self._next_id(), "column_key": key, "score": f"{value:.10f}"} for key, value in scores.items()
             ]
             submission["on_leaderboard"] = competition["leaderboards"][0]["submission_rule"].startswith("Force")
         shutil.rmtree(folder)
@@ -373,7 +452,9 @@ class Site:
         return [self.enter(each["owner"], last, each["data"]) for each in reversed(entries)]
 
     def _shown(self, submission):
-        return {key: value for key, value in submission.items() if key not in ("data", "outputs", "organization")}
+        return {
+            key: value for key, value in submission.items() if key not in ("data", "outputs", "organization", "secret")
+        }
 
     @route("GET", "submissions")
     def _submissions(self):
@@ -390,8 +471,10 @@ class Site:
     @route("GET", r"submissions/(\d+)")
     def _submission(self, id_):
         """The first reply that says Finished has only some of the scores."""
+        if id_ not in self.submissions:
+            raise Refusal(*NOT_FOUND)
         shown = self._shown(self.submissions[id_])
-        if shown["status"] == "Finished" and "was_seen" not in shown:
+        if shown["status"] == "Finished" and not self.broker_url and "was_seen" not in shown:
             self.submissions[id_]["was_seen"], shown["scores"] = True, shown["scores"][:-1]
         return shown
 
@@ -409,6 +492,8 @@ class Site:
 
     @route("GET", r"submissions/(\d+)/get_details")
     def _details(self, id_):
+        if id_ not in self.submissions:
+            raise Refusal(*NOT_FOUND)
         submission = self.submissions[id_]
         competition, phase = self._phase(submission["phase"])
         paths = {**submission.get("outputs", {}), "data_file": submission["data"]["path"]}

@@ -96,7 +96,7 @@ class Connection:
 
     def __init__(self, server: str, say: Say, token: str = "") -> None:
         self.server, self.say = server, say
-        self._session, self._token = new_session(token), token
+        self._session, self.token = new_session(token), token
 
     def get(self, path: str, **query: object) -> Any:
         return self.send("GET", path, repeatable=True, query=query)
@@ -150,7 +150,7 @@ class Connection:
             content = None
         if not reply.ok:
             said = " ".join(_sentences(content))[:600] or "It gave no reason."
-            said = said.replace(self._token, "…") if self._token else said
+            said = said.replace(self.token, "…") if self.token else said
             raise Refused(
                 f"Codabench refused {method} /api/{path} (HTTP {reply.status_code}). {said}", reply.status_code
             )

@@ -11,7 +11,9 @@ from asr_scoring.interface.settings import KINDS, METRICS, Kind
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))]
 
 FINISHED, FAILED, CANCELLED = "Finished", "Failed", "Cancelled"
+RUNNING, SCORING = "Running", "Scoring"
 NOT_STARTED = "Submitting"  # A submission stays so if the competition does not run submissions by itself.
+OWN_WORKERS_MARK = "<!-- asr-challenge: results have receipts -->"  # An invisible line of the terms.
 
 
 class Reply(BaseModel):
@@ -31,6 +33,11 @@ class Organization(Reply):
     name: str
 
 
+class Participant(Reply):
+    username: str
+    status: str
+
+
 class Queue(Reply):
     id: int
     name: str = ""
@@ -42,6 +49,7 @@ class Dataset(Reply):
     id: int
     key: str
     name: str | None = None
+    description: str | None = None
     created_when: Moment | None = None
 
 
@@ -147,6 +155,10 @@ class LiveCompetition(Listed):
         return {self.created_by, *(each.username for each in self.collaborators)}
 
     @property
+    def is_on_own_workers(self) -> bool:
+        return OWN_WORKERS_MARK in (self.terms or "")
+
+    @property
     def hides_output(self) -> bool:
         return any(phase.hide_output for phase in self.phases)
 
@@ -180,6 +192,7 @@ class Score(Reply):
 class Submission(Reply):
     id: int
     owner: str = ""
+    phase: int | None = None
     filename: str = ""
     status: str | None = None
     created_when: Moment | None = None

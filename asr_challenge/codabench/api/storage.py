@@ -36,29 +36,35 @@ class _Body:
                 self._progress(file.tell(), len(self))
 
 
+class TooLarge(InputError):
+    """A download has been given up."""
+
+
+def reserve(connection: Connection, kind: str, name: str, file_name: str, size: int, description: str = "") -> Upload:
+    """Makes a dataset whose file is empty."""
+    wanted = {"type": kind, "name": unique(name), "description": description, "file_size": size}
+    made = connection.post("datasets/", {**wanted, "file_name": file_name, "request_sassy_file_name": file_name})
+    return connection.parse(Upload, made)
+
+
 def upload(connection: Connection, path: Path, kind: str, name: str, progress: Progress, file_name: str = "") -> str:
     """Returns the new dataset's key. It is not yet marked as complete."""
-    wanted = {
-        "type": kind,
-        "name": unique(name),
-        "file_name": file_name or path.name,
-        "request_sassy_file_name": file_name or path.name,
-        "file_size": path.stat().st_size,
-    }
-    place = connection.parse(Upload, connection.post("datasets/", wanted))
-
-    def send() -> requests.Response:
-        # Azure's storage needs the second header, and S3 ignores it.
-        headers = {"Content-Type": "application/zip", "x-ms-blob-type": "BlockBlob"}
-        body = _Body(path, progress)
-        return new_session().put(place.sassy_url, body, headers=headers, timeout=TIMEOUT_S, allow_redirects=False)
-
+    place = reserve(connection, kind, name, file_name or path.name, path.stat().st_size)
     try:
-        _require_success(with_retries(send, _HOST, repeatable=True, say=connection.say))
+        put(place.sassy_url, _Body(path, progress), "application/zip", connection.say)
     except BaseException:
         discard(connection, place.key)
         raise
     return place.key
+
+
+def put(url: str, body: _Body | bytes, content_type: str, say: Say) -> None:
+    def send() -> requests.Response:
+        # Azure's storage needs the second header, and S3 ignores it.
+        headers = {"Content-Type": content_type, "x-ms-blob-type": "BlockBlob"}
+        return new_session().put(url, body, headers=headers, timeout=TIMEOUT_S, allow_redirects=False)
+
+    _require_success(with_retries(send, _HOST, repeatable=True, say=say))
 
 
 def unique(name: str) -> str:
@@ -80,26 +86,43 @@ def discard(connection: Connection, key: str) -> None:
                 connection.send("DELETE", f"datasets/{dataset.id}/", repeatable=False)
 
 
-def download(url: str, target: Path, max_bytes: int, say: Say) -> None:
+def download(url: str, target: Path, max_bytes: int, say: Say) -> datetime | None:
+    """Returns when it was last written."""
+
     def send() -> requests.Response:
         with new_session().get(url, stream=True, timeout=TIMEOUT_S) as reply, target.open("wb") as file:
             for block in reply.iter_content(_BLOCK_BYTES) if reply.ok else ():
                 if file.tell() + len(block) > max_bytes:
-                    raise InputError(f"A download is larger than the limit of {max_bytes // 2**20:,} MB.")
+                    raise TooLarge(f"A download is larger than the limit of {max_bytes // 2**20:,} MB.")
                 file.write(block)
             return reply
 
-    _require_success(with_retries(send, _HOST, repeatable=True, say=say))
+    _require_success(reply := with_retries(send, _HOST, repeatable=True, say=say))
+    return _last_modified(reply)
 
 
 def last_written(url: str, say: Say) -> datetime | None:
-    """By the storage's own clock. A URL is signed for GET alone, so one byte is asked for."""
+    """By the storage's own clock."""
+    return _last_modified(_first_byte(url, say))
+
+
+def has_contents(url: str, say: Say) -> bool:
+    reply = _first_byte(url, say)
+    return reply.ok and reply.headers.get("Content-Length") != "0"
+
+
+def _first_byte(url: str, say: Say) -> requests.Response:
+    """A URL is signed for GET alone, so HEAD cannot be used."""
 
     def send() -> requests.Response:
         with new_session().get(url, headers={"Range": "bytes=0-0"}, stream=True, timeout=TIMEOUT_S) as reply:
             return reply
 
-    written = with_retries(send, _HOST, repeatable=True, say=say).headers.get("Last-Modified")
+    return with_retries(send, _HOST, repeatable=True, say=say)
+
+
+def _last_modified(reply: requests.Response) -> datetime | None:
+    written = reply.headers.get("Last-Modified")
     return parsedate_to_datetime(written) if written else None
 
 

@@ -26,7 +26,9 @@ _PLAIN_SETTINGS = (
     *("title", "description", "docker_image", "contact_email", "reward", "registration_auto_approve", "forum_enabled"),
     *("enable_detailed_results", "show_detailed_results_in_submission_panel", "show_detailed_results_in_leaderboard"),
     *("can_participants_make_submissions_public", "make_programs_available", "make_input_data_available"),
+    "auto_run_submissions",
 )
+WINNERS_PAGE = "Prize list"  # `rank --to` writes it.
 _MAX_SHOWN_LINES = 12
 _MAX_LOGO_BYTES = 32 * 2**20
 
@@ -58,22 +60,39 @@ class Changes:
     def is_on_the_demo_data(self) -> bool:
         return all(DEMO_MARK in (task.reference_data.name or "") for task in self._tasks if task.reference_data)
 
+    @property
+    def changes_the_data(self) -> bool:
+        names = [task.reference_data.name or "" for task in self._tasks if task.reference_data]
+        return any(f" {DATA_LABEL}:" in name and self.wanted.data_mark not in name for name in names)
+
+    @property
+    def changes_the_workers(self) -> bool:
+        """Whether they need new data, a new image or a new version of this tool."""
+        has_this_tool = self._is_current(self._zip_of_the_first_phase("scoring_program"))
+        return self.changes_the_data or "docker_image" in self._settings or not has_this_tool
+
+    def _zip_of_the_first_phase(self, kind: str) -> Zip:
+        zips = self._zips(self.wanted.document.phases[0], self.live.phases[0], self._tasks[0])
+        return next(each for each in zips if each.kind == kind)
+
+    @property
+    def may_change_scores(self) -> bool:
+        """The first phase's files hold no date, so they change only with the settings, the data or this tool."""
+        zips = map(self._zip_of_the_first_phase, ("scoring_program", "reference_data"))
+        return not all(map(self._is_current, zips))
+
     def compare(self) -> None:
         document, live = self.wanted.document, self.live
         given = dict(document)
         for key in _PLAIN_SETTINGS:
             if key in given and self._differs(key, getattr(live, key, None), given[key]):
                 self._settings[key] = given[key]
-        runs_entries = given.get("auto_run_submissions", True) and not self.wanted.is_closed
-        if runs_entries != live.auto_run_submissions:
-            self._settings["auto_run_submissions"] = runs_entries
-            self.lines.append("New submissions will be run." if runs_entries else "New submissions will not be run.")
         self._compare_logo()
         self._compare_text("The terms", live.terms, self.wanted.text(document.terms))
-        shown = {page.title: page.content for page in live.pages}
+        shown = {page.title: page.content for page in live.pages if page.title != WINNERS_PAGE}
         for page in document.pages:
             self._compare_text(f"The page {page.title}", shown.get(page.title), self.wanted.text(page.file))
-        self._differs("The pages", [page.title for page in live.pages], [page.title for page in document.pages])
+        self._differs("The pages", list(shown), [page.title for page in document.pages])
         for phase, live_phase, task in zip(document.phases, live.phases, self._tasks, strict=True):
             for key, value in _phase_settings(phase, self.hide_output).items():
                 self._differs(f"Phase {phase.name}, {key}", getattr(live_phase, key), value)
@@ -83,9 +102,8 @@ class Changes:
                     what = "is removed" if not each.name else f"becomes the new {each.name}"
                     warning = ", which anyone can download" if each.name and each.kind == "public_data" else ""
                     self.lines.append(f"Phase {phase.name}, {each.kind.replace('_', ' ')} {what}{warning}.")
-        names = [task.reference_data.name or "" for task in self._tasks if task.reference_data]
-        if any(f" {DATA_LABEL}:" in name and self.wanted.data_mark not in name for name in names):
-            self.lines.append("THE WORKERS' DATA CHANGES. Until a worker has the new copy, its runs fail.")
+        if self.changes_the_data:
+            self.lines.append("THE WORKERS' DATA CHANGES. Each worker needs the new copy before it can run anything.")
         board, live_board = document.leaderboards[0], live.leaderboards[0]
         for key in "title", "submission_rule":
             self._differs(f"The leaderboard's {key}", getattr(live_board, key), getattr(board, key))
@@ -119,22 +137,14 @@ class Changes:
             files = {kind: {"value": key_of[kind]} if key_of[kind] else None for kind in _PHASE_ZIPS}
             tasks = [{"task": live_phase.tasks[0].key, "phase": live_phase.id, "order_index": 0}]
             phases.append({"id": live_phase.id, "index": live_phase.index, **settings, **files, "tasks": tasks})
-        page_ids = {page.title: {"id": page.id} for page in live.pages}
-        pages = [
-            {
-                **page_ids.pop(page.title, {}),
-                "title": page.title,
-                "content": self.wanted.text(page.file),
-                "index": index,
-            }
-            for index, page in enumerate(document.pages)
-        ]
+        contents = {page.title: self.wanted.text(page.file) for page in document.pages}
+        contents |= {page.title: page.content or "" for page in live.pages if page.title == WINNERS_PAGE}
         board, live_board = document.leaderboards[0], live.leaderboards[0]
         column_ids = {column.key: column.id for column in live_board.columns}
         columns = [{**column.model_dump(), "id": column_ids[column.key]} for column in board.columns]
         whole = {
             "terms": self.wanted.text(document.terms),
-            "pages": pages,
+            "pages": pages_for(live, contents),
             "phases": phases,
             "leaderboards": [{**board.model_dump(), "id": live_board.id, "columns": columns}],
         }
@@ -198,6 +208,15 @@ class Changes:
             self._keys[each.name] = storage.upload(self.connection, path, each.kind, label, display.transfer(each.name))
             storage.complete(self.connection, self._keys[each.name])
         return self._keys.get(each.name)
+
+
+def pages_for(live: LiveCompetition, contents: Mapping[str, str]) -> list[dict[str, object]]:
+    """All of a competition's pages, from each one's title and text."""
+    ids = {page.title: {"id": page.id} for page in live.pages}
+    return [
+        {**ids.get(title, {}), "title": title, "content": content, "index": index}
+        for index, (title, content) in enumerate(contents.items())
+    ]
 
 
 def patch_competition(connection: Connection, live: LiveCompetition, settings: Mapping[str, Any]) -> None:

@@ -14,10 +14,17 @@ from ..api.connection import Connection, NoAnswer
 from ..api.login import log_in, open_as_organizer
 from ..api.replies import LiveCompetition, Queue
 from ..bundle import Built, build_bundle
-from . import exposure, identity, result_pages, workers
+from ..record.shared import Record
+from ..worker_folder import worker_folder, write_worker_folder
+from . import exposure, identity, own_workers, result_pages, workers
 from .changes import Changes, patch_competition
 from .kit_test import try_the_kit
 from .wanted import Wanted
+
+_EARLIER_SCORES = (
+    "Runs that have ended keep their earlier scores, on the leaderboard and in the choice of finalists. If this change "
+    "affects a score, `fetch` them and `rescore` them with --competition {competition} --to {url}"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Request:
     draft: bool
     accept_exposed_queue: bool
     wait_s: float
+    key: Path | None
 
 
 def publish(request: Request) -> bool:
@@ -41,7 +49,12 @@ def publish(request: Request) -> bool:
     connection, user = log_in(request.server, Display().say)
     with Display() as display:
         built = build_bundle(
-            request.competition, request.data or assets.DEMO_DATA, request.public_data, request.out, display
+            request.competition,
+            request.data or assets.DEMO_DATA,
+            request.public_data,
+            request.out,
+            display,
+            to_publish=True,
         )
     _say(*built.about_the_data, *(f"Note: {note}" for note in built.notes))
     with TemporaryDirectory(dir=request.out) as folder:
@@ -68,6 +81,8 @@ class _Publisher:
             live: LiveCompetition | None = open_as_organizer(connection, self.user, request.to)
         else:
             live = identity.find(connection, self.wanted, request.new)
+        if live:
+            own_workers.require_a_way_on(connection, live, self.built.plan, request.key)
         queue = workers.find_queue(connection, self.wanted, live)
         changes = self._changes_to(live) if live else None
         if changes and not request.data and not changes.is_on_the_demo_data:
@@ -82,12 +97,17 @@ class _Publisher:
             return False
         if not queue and workers.needs_a_queue(live):
             queue = workers.make_queue(connection, self.wanted)
-        settings = workers.write_settings(self.wanted, queue) if queue and queue.broker_url else None
+        may_change_scores = bool(changes and changes.may_change_scores)
+        workers_need_files = not changes or not changes.live.published or changes.changes_the_workers
         live = self._bring_in_line(changes, queue)
+        settings, record = self._write_for_the_workers(live, queue)
         if live.published and not self._is_safe_or_accepted(live):
             return False
-        _say(*workers.instructions(self.wanted, self.built, settings))
-        kit = try_the_kit(connection, self.user, self.wanted, live, request.wait_s)
+        if workers_need_files:
+            _say(*workers.instructions(self.wanted, self.built, settings))
+        if may_change_scores and own_workers.has_submissions(connection, live, of_participants=True):
+            _say(_EARLIER_SCORES.format(url=self._url(live), competition=self.wanted.competition.argument))
+        kit = try_the_kit(connection, self.user, self.wanted, live, request.wait_s, record)
         if live.published and not request.draft:
             _say(f"It is public: {self._url(live)}")
             succeeded = kit != "failed"
@@ -97,6 +117,15 @@ class _Publisher:
             succeeded = self._make_public(live, is_tested=kit == "passed")
         self._show_results_pages(self._read(live.id))
         return succeeded
+
+    def _write_for_the_workers(self, live: LiveCompetition, queue: Queue | None) -> tuple[Path | None, Record | None]:
+        if not self.built.plan:
+            return workers.write_settings(self.wanted, queue) if queue and queue.broker_url else None, None
+        record = own_workers.open_record(self.connection, self.user, live, queue)
+        own_workers.send_the_plan(record, self.built.plan)
+        folder = worker_folder(self.request.out, self.wanted.competition.name)
+        write_worker_folder(folder, self.wanted.competition, record.access)
+        return folder, record
 
     def _changes_to(self, live: LiveCompetition) -> Changes:
         may_lift = result_pages.can_lift_hide_output(self.connection, live)
@@ -156,7 +185,7 @@ class _Publisher:
         except BaseException:  # It must not stay up unchecked.
             self._set_published(live, False)
             raise
-        _say(f"It is public: {self._url(live)}", *[exposure.WHAT_REMAINS] * bool(self.built.worker_data))
+        _say(f"It is public: {self._url(live)}")
         return True
 
     def _keep_private(self, live: LiveCompetition, succeeded: bool) -> bool:
@@ -165,13 +194,13 @@ class _Publisher:
         return succeeded
 
     def _is_safe_or_accepted(self, live: LiveCompetition) -> bool:
-        if not exposure.is_exposed(self.connection, live):
+        if self.built.plan or not (self.built.is_private or exposure.is_exposed(self.connection, live)):
             return True
         if self.request.accept_exposed_queue:
             exposure.note_acceptance(self.connection, live)
         if exposure.was_accepted(self.connection, live):
             if live.published:
-                _say("Note: visitors can see the queue's password, as you have accepted.")
+                _say("Note: others can send your workers a job, as you have accepted.")
             return True
         self._set_published(live, False)
         outcome = "has been taken down" if live.published else "stays a draft"

@@ -1,4 +1,4 @@
-"""Whether a logged-out visitor can see the queue's password. On Codabench 1.25, the competition's API page has it."""
+"""The risks of Codabench's own worker, which runs any job that reaches its queue."""
 
 import hashlib
 import json
@@ -10,21 +10,15 @@ from ..api.connection import Connection, Refused
 from ..api.replies import LiveCompetition
 
 EXPLANATION = """\
-This server shows the queue's password to anyone who can see the competition, with no login. Whoever has it can send
-your workers a job of their own, and so read the private audio and references, or take submissions from the queue.
-You can:
-- ask the server's administrators to hide `broker_url` from visitors, and then publish again;
-- use a Codabench server of your own, and let only your workers' addresses reach its broker's port;
-- leave it unpublished, and give its secret link only to people whom you trust with the data.
+Codabench's own worker runs any job that reaches its queue, and gives it the private data. Any user of the server can
+put one there, and version 1.25 also shows the queue's password to every visitor. You can:
+- set `worker: asr-challenge` in the competition file. Our worker runs only your own programs, and needs no acceptance;
+- leave it unpublished, on a server whose users you all trust with the data and with your machines.
 To publish in spite of the risk, add --accept-exposed-queue."""
-WHAT_REMAINS = (
-    "Note: even where the queue's password is hidden, Codabench does not keep other accounts' jobs off the queue, and "
-    "such a job can read the workers' data. See docs/codabench.md."
-)
 
 
 def is_exposed(connection: Connection, live: LiveCompetition) -> bool:
-    """With its secret link, a visitor sees a draft as they would once it is published."""
+    """Whether a visitor sees the queue's password. With its secret link, they see a draft as if it were public."""
     query = {} if live.published or not live.secret_key else {"secret_key": live.secret_key}
     try:
         seen = Connection(connection.server, connection.say).get(f"competitions/{live.id}/", **query)

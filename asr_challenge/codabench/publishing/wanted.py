@@ -2,7 +2,6 @@
 
 import zipfile
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -46,9 +45,3 @@ class Wanted:
         """How the name of a dataset with these contents starts. Codabench tells nothing else about them."""
         is_references = any(name == task.reference_data for task in self.document.tasks)
         return f"{name} {LABEL}:{digest(self.folder / name)[:16]}{self.data_mark if is_references else ''}"
-
-    @property
-    def is_closed(self) -> bool:
-        """Whether no phase will take another entry. Migrated runs, and those that an organizer repeats, still run."""
-        ends = [phase.end for phase in self.document.phases if not phase.auto_migrate_to_this_phase]
-        return all(end and end < datetime.now(UTC) for end in ends)

@@ -67,13 +67,21 @@ def write_settings(wanted: Wanted, queue: Queue) -> Path:
 
 
 def instructions(wanted: Wanted, built: Built, settings: Path | None) -> list[str]:
+    """`settings` is our worker's folder, or the .env file of Codabench's."""
     if not settings:
         return ["Its queue stays as it is. That is not one of yours, so its owner has the workers' settings."]
     competition = f"--competition {quote(wanted.competition.argument)}"
-    steps = [f"Start Codabench's compute worker with {settings} as its .env file. Keep that file secret."]
-    if built.worker_data:
-        steps.insert(0, f"Copy {built.worker_data} into /codabench/data/, and keep it private.")
-    steps.append(f"Run `asr-challenge doctor {competition}{'' if built.worker_data else ' --public-data'}`.")
+    if built.plan:
+        steps = [
+            f"Copy the folder {settings} there. Keep it secret: it has the data, the key and your token.",
+            f"Run `sudo sh {quote(settings.name)}/install.sh`, which checks the machine and starts the worker.",
+        ]
+    else:
+        steps = [f"Copy {built.worker_data} into /codabench/data/, and keep it private."] if built.worker_data else []
+        steps += [
+            f"Start Codabench's compute worker with {settings} as its .env file. Keep that file secret.",
+            f"Run `asr-challenge doctor {competition}{'' if built.worker_data else ' --public-data'}`.",
+        ]
     return [
         f"Build the workers' image with `asr-challenge image {competition}`, and push {wanted.document.docker_image}.",
         "On each worker:",

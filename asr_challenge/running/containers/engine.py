@@ -45,6 +45,10 @@ class Engine:
             return self._client.images.get(name).attrs
         return None
 
+    def pull(self, name: str) -> None:
+        with explained():
+            self._client.images.pull(name)
+
     def build(self, context: Path, say: Say, **options: Any) -> Iterator[Description]:
         """The build's events. A public base needs no credentials, so a helper that cannot give any is passed over."""
         with explained():
@@ -96,6 +100,10 @@ class Engine:
         """With SIGTERM, and with SIGKILL once the time has passed."""
         with explained(), suppress(docker.errors.NotFound):
             self._api.stop(container, timeout=timeout_s)
+
+    def kill(self, container: str) -> None:
+        with explained():
+            self._api.kill(container)
 
     def remove(self, container: str) -> None:
         with explained():

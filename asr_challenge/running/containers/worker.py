@@ -2,7 +2,8 @@
 
 <folder>/<run>/program    /app/program
 <folder>/<run>/output     /app/output; its files are copied out once the container has ended
-<folder>/<run>/empty      /app/data or /app/shared, where there is nothing to put in them
+<folder>/<run>/empty      /app/shared
+<folder>/<run>/data       /app/data, unless the whole data folder is mounted there
 
 Each run has a new name, so what could not be removed after one is never in the way of the next.
 """
@@ -10,9 +11,9 @@ Each run has a new name, so what could not be removed after one is never in the 
 import shlex
 import shutil
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -33,6 +34,7 @@ _DROPPED_CAPABILITIES = [
 ]  # fmt: skip
 _FOLDER_LABEL = "asr-challenge.folder"
 _TIDIES_UP_LABEL = "asr-challenge.tidies-up"  # On a container that removes its temporary files when it gets SIGTERM.
+_CHOWN_LABEL = "asr-challenge.chown"
 _STOP_TIMEOUT_S = 20
 
 
@@ -66,6 +68,8 @@ class Worker:
     settings: WorkerSettings
     folder: Path  # The caller has it to itself, within a folder that other users cannot enter.
     data: Path | None = None  # The user's own, which is mounted read-only and just as it is.
+    data_parts: Sequence[str] = ()  # If there are any, only these paths within it are mounted.
+    limits: Mapping[str, Any] = field(default_factory=dict)  # As Docker's library names them.
 
     def ingest(self, submission: Path, input_data: Path, results: Path, say: Say) -> int:
         mounts = {"/app/ingested_program": submission, "/app/input_data": input_data}
@@ -85,7 +89,7 @@ class Worker:
         tidies_up: bool = False,
     ) -> int:
         """Returns the exit status. A mount of None is an empty folder."""
-        self._clear_up()  # After a command that was killed, or whose engine died.
+        self.clear_up()  # After a command that was killed, or whose engine died.
         self.folder.mkdir(exist_ok=True)
         own = Path(mkdtemp(dir=self.folder))
         labels = {_FOLDER_LABEL: str(self.folder)}
@@ -111,17 +115,25 @@ class Worker:
                 copy_files(own / "output", results)
         except BaseException:
             with suppress(EngineError):  # The first error is the one to show.
-                self._clear_up()
+                self.clear_up()
             raise
-        self._clear_up()
+        self.clear_up()
         return status
 
     def _lay_out(self, own: Path, program: Mapping[str, Path], mounts: Mapping[str, Path | None]) -> list[Mount]:
-        for name in "program", "output", "empty":
+        for name in "program", "output", "empty", "data":
             (own / name).mkdir()
         for name, source in program.items():
             (own / "program" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, own / "program" / name)
+        parts = {part: self.data / part for part in self.data_parts} if self.data else {}
+        for part, source in parts.items():  # The engine could not make a mount point in a folder that is read-only.
+            (own / "data" / part).parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                (own / "data" / part).mkdir()
+            else:
+                (own / "data" / part).touch()
+        whole = None if parts else self.data
         for folder in own, *filter(None, mounts.values()):
             make_readable(folder)
         (own / "output").chmod(0o777)
@@ -130,7 +142,8 @@ class Worker:
         return [
             Mount(own / "program", "/app/program", "z"),
             Mount(own / "output", "/app/output", "z"),
-            Mount(self.data or own / "empty", "/app/data", "ro,z" if relabel and not self.data else "ro"),
+            Mount(whole or own / "data", "/app/data", "ro,z" if relabel and not whole else "ro"),
+            *(Mount(source, f"/app/data/{part}", "ro") for part, source in parts.items()),
             *(Mount(path or own / "empty", target, "z" if relabel else "rw") for target, path in mounts.items()),
         ]
 
@@ -138,6 +151,7 @@ class Worker:
         """Like a worker's, they leave /dev/shm at the engine's default size, which is 64 MB."""
         settings: dict[str, Any] = {
             **host_settings(mounts),
+            **self.limits,
             "cap_drop": _DROPPED_CAPABILITIES,
             "userns_mode": "host",
             "security_opt": ["label=disable" if self.engine.is_podman else "no-new-privileges"],
@@ -146,7 +160,13 @@ class Worker:
             settings["device_requests"] = [{"Driver": "cdi", "DeviceIDs": [self.settings.gpu_device]}]
         return settings
 
-    def _clear_up(self) -> None:
+    def kill(self) -> None:
+        """From another thread. `run` then returns the status of a process that was killed."""
+        for container in self._containers():
+            if container["State"] == "running" and _CHOWN_LABEL not in container["Labels"]:
+                self.engine.kill(container["Id"])
+
+    def clear_up(self) -> None:
         try:
             for container in self._containers():
                 if container["State"] == "running" and _TIDIES_UP_LABEL in container["Labels"]:
@@ -180,7 +200,7 @@ class Worker:
         }
         # The folder names its owner as the container sees it, which under a rootless engine is not our own number.
         command = ["--recursive", "--no-dereference", "--reference=/left", "/left"]
-        labels = {_FOLDER_LABEL: str(self.folder)}
+        labels = {_FOLDER_LABEL: str(self.folder), _CHOWN_LABEL: "true"}
         try:
             self.engine.run(self.image, host, _ignore, entrypoint=["chown"], command=command, user="0", labels=labels)
         finally:

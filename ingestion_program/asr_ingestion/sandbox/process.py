@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from select import POLLIN, POLLOUT
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from ..failures import Fault
 from ..logs import TAIL_BYTES, Log
+from ..record import Cause
 from ..untrusted import host
 from . import cleanup, warden
 
@@ -197,13 +198,17 @@ class ModelProcess(Process):
 
 def _exception(text: str) -> Fault:
     try:
-        kind, place, trace = map(str, json.loads(text))
+        kind, family, place, trace = map(str, json.loads(text))
     except (ValueError, TypeError, RecursionError):
         return BROKE_PROTOCOL
     summary = _name(kind) + (f" at {_name(place)}" if place else "")
     if kind.endswith("MemoryError"):
         return Fault("memory", "ran out of memory", summary, trace)
-    return Fault("exception", "raised an exception", summary, trace)
+    # After test audio only a name from our own list is public, which is too few to spell anything out with.
+    cause: Cause = next(
+        (each for each in get_args(Cause) if each.endswith("Error") and each in family.split()), "exception"
+    )
+    return Fault(cause, "raised an exception", summary, trace)
 
 
 def _name(text: str) -> str:

@@ -133,7 +133,9 @@ def report(error: BaseException, channel: Channel, folder: str) -> NoReturn:
     ours = (f'  File "{__file__}"', f'  File "{importlib.__file__}"', '  File "<frozen')
     text = "".join(part for part in described if not part.startswith(ours))
     text = text.replace(folder + os.sep, "")  # The run's copy of the submission is gone by the time anyone reads this.
-    channel.send(ERROR, json.dumps([type(error).__name__, own[-1] if own else "", text[-3000:]], ensure_ascii=False))
+    built_in = [each.__name__ for each in type(error).__mro__ if each.__module__ == "builtins"]
+    facts = [type(error).__name__, " ".join(built_in), own[-1] if own else "", text[-3000:]]
+    channel.send(ERROR, json.dumps(facts, ensure_ascii=False))
     os._exit(1)
 
 

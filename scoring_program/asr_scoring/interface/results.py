@@ -1,6 +1,6 @@
 """A result, and the files and pages that it is written to."""
 
-from ..documents import METRICS_FORMAT, Metrics, Record, RunFacts, SplitFigures, figure
+from ..documents import METRICS_FORMAT, Metrics, Record, RunFacts, SplitFigures, Verdict, figure
 from ..reading.own_files import write_own_predictions
 from ..report.outputs import OUTPUT_FILES, write_result
 from ..report.pages import write_page

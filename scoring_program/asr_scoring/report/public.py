@@ -4,6 +4,7 @@ The ingestion program's record is made beside submitted code. So from the passes
 """
 
 from dataclasses import replace
+from typing import get_args
 
 from ..documents import Cause, Record
 from ..result import NotScored, Result
@@ -14,6 +15,9 @@ _LATER_STAGES = ("pass2", "pass1", "data")
 _NOT_ITS_FAULT = "This is not the submission's fault; please tell the organizers."
 _CAUSES: dict[Cause, str] = {
     "exception": "The model raised an exception.",
+    **{
+        name: f"The model raised an exception of the kind {name}." for name in get_args(Cause) if name.endswith("Error")
+    },
     "not_text": "The model gave a result that is not a string.",
     "memory": "The model ran out of memory, or was killed.",
     "crashed": "The model crashed or exited.",

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from asr_challenge import assets
-from conftest import assert_no_secrets, command, competition_file, needs
+from conftest import assert_no_secrets, command, competition_file, needs, read_json
 from stand_in_codabench.fixtures import at, on_both_versions
 from stand_in_codabench.site import BROKER_PASSWORD
 
@@ -73,7 +74,7 @@ def test_an_update_is_shown_first_and_made_in_place(challenge):
 
     live = challenge.live
     assert (live["title"], len(live["pages"]), live["published"]) == ("Another title", 3, True)
-    assert live["whitelist_emails"] == ["friend@example.org"] and not live["auto_run_submissions"]
+    assert live["whitelist_emails"] == ["friend@example.org"]
     assert {each["key"]: each["index"] for each in live["leaderboards"][0]["columns"]}["wer"] == 1
     for task in site.tasks.values():
         assert task["ingestion_program"] and task["input_data"] and task["scoring_program"]
@@ -83,29 +84,92 @@ def test_an_update_is_shown_first_and_made_in_place(challenge):
     assert "logo" in challenge.publish("--dry-run", **changed)
 
 
-def test_an_exposed_queue_keeps_it_down_until_that_is_accepted(challenge):
-    challenge.site.shows_broker_url = True
-    assert "--accept-exposed-queue" in challenge.publish("--yes", status=1)
+@pytest.mark.parametrize("is_exposed", [True, False])
+def test_private_data_on_codabenchs_worker_keeps_it_down_until_that_is_accepted(challenge, is_exposed):
+    challenge.site.shows_broker_url = is_exposed
+    assert "--accept-exposed-queue" in challenge.publish("--yes", worker="codabench", status=1)
     assert not [request for request in challenge.site.requests if "toggle_publish" in request.path]
 
     challenge.live["published"] = True  # On the site, by hand.
-    assert "has been taken down" in challenge.publish("--yes", status=1)
+    assert "has been taken down" in challenge.publish("--yes", worker="codabench", status=1)
     assert not challenge.live["published"]
 
-    challenge.publish("--yes", "--accept-exposed-queue")
-    assert "as you have accepted" in challenge.publish("--yes", contact="us@example.org")
+    challenge.publish("--yes", "--accept-exposed-queue", worker="codabench")
+    assert "as you have accepted" in challenge.publish("--yes", worker="codabench", contact="us@example.org")
     assert challenge.live["published"]
 
 
+@on_both_versions
+def test_private_data_goes_public_on_our_own_workers_with_nothing_to_accept(challenge):
+    challenge.site.shows_broker_url = True
+    assert "sudo sh mine_worker/install.sh" in challenge.publish("--yes", worker=None)
+
+    folder = Path("dist/mine_worker")
+    assert challenge.live["published"] and not Path("dist/worker_data").exists()
+    assert folder.stat().st_mode & 0o077 == (folder / "worker.json").stat().st_mode & 0o077 == 0
+    assert (folder / "data/transcripts/reference/manifest/test1.csv").exists() and list(folder.glob("*.whl"))
+    assert "asr-challenge worker" in (folder / "asr-challenge-worker.service").read_text()
+    sent = b"".join(request.body for request in (*challenge.site.requests, *challenge.site.storage.requests))
+    assert read_json(folder / "worker.json")["key"].encode() not in sent
+
+
+def test_another_computer_needs_the_key_once(challenge, monkeypatch, tmp_path):
+    challenge.publish("--yes", worker=None)
+    key = shutil.copy("dist/mine_worker/worker.json", tmp_path)
+    shutil.rmtree("dist")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another computer"))
+
+    assert "--key worker.json" in challenge.publish("--yes", worker=None, status=2)
+    assert "--key worker.json" in challenge.fetch(status=2)
+    challenge.publish("--yes", "--key", key, worker=None)
+    challenge.fetch()
+    assert read_json(Path("dist/mine_worker/worker.json")) == read_json(Path(key))
+
+
+@pytest.mark.parametrize(("before", "after"), [("codabench", None), (None, "codabench")])
+def test_a_competition_with_entries_stays_on_its_kind_of_worker(challenge, before, after):
+    challenge.publish(worker=before, status=None)
+    challenge.site.enter("bob", challenge.live["phases"][0], b"")
+    assert f"Set `worker: {before or 'asr-challenge'}`" in challenge.publish(worker=after, status=2)
+
+
+def test_a_kit_that_codabenchs_worker_ran_does_not_pass_for_ours(challenge):
+    challenge.site.has_a_worker, challenge.site.worker_data = True, Path("dist/mine_worker/data").resolve()
+    assert "Codabench's own worker has taken the starting kit" in challenge.publish("--yes", worker=None, status=1)
+    assert not challenge.live["published"]
+
+
+@pytest.mark.parametrize("options", [{}, {"worker": None}])
+def test_a_new_date_neither_runs_the_kit_again_nor_repeats_the_instructions(challenge, options):
+    def ending_in(days):
+        def edit(document):
+            document["phases"][0]["end"], document["phases"][1]["start"] = at(days=days), at(days=days + 1)
+
+        return edit
+
+    assert "On each worker" in challenge.publish("--yes", kind="track2", edit=ending_in(5), **options)
+    for days in 6, 7, 8:
+        said = challenge.publish("--yes", kind="track2", edit=ending_in(days), **options)
+        assert "Feedback, end:" in said and "On each worker" not in said and "earlier scores" not in said
+    assert len(challenge.site.submissions) == 1
+
+
+def test_a_change_of_scoring_says_that_earlier_runs_must_be_rescored(challenge):
+    challenge.publish("--yes")
+    assert "rescore" not in challenge.publish("--yes", averaging="pooled")
+    challenge.site.enter("bob", challenge.live["phases"][0], b"")
+    assert "`rescore` them with --competition" in challenge.publish("--yes", averaging="mean")
+
+
 def test_a_queue_that_shows_only_once_it_is_public_is_taken_down_again(challenge):
-    challenge.publish()
+    challenge.publish("--public-data", worker=None)
     challenge.site.shows_broker_url, challenge.live["secret_key"] = True, None
     challenge.site.faults.append(("POST .*toggle_publish", "drop the reply"))
     original = challenge.site.answer
     challenge.site.answer = lambda request: (
         original(request) if request.headers["Authorization"] or challenge.live["published"] else (404, {})
     )
-    assert "has been taken down" in challenge.publish("--yes", status=1)
+    assert "has been taken down" in challenge.publish("--yes", "--public-data", worker=None, status=1)
     assert not challenge.live["published"]
 
 
@@ -213,7 +277,9 @@ def test_a_co_organizer_leaves_the_competition_on_its_queue(challenge, tmp_path)
     challenge.publish("--yes")
     queue = challenge.live["queue"]
     challenge.live["collaborators"] = [{"username": "carol"}]
-    mine = competition_file(tmp_path, "transcripts", lambda document: document.update(title="Another title"))
+    mine = competition_file(
+        tmp_path, "transcripts", lambda document: document.update(title="Another title"), worker="codabench"
+    )
 
     challenge.as_user(
         "carol", "publish", "--competition", mine, "--data", challenge.data, "--to", challenge.url, "--wait", 0, "--yes"

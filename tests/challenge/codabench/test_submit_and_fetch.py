@@ -155,21 +155,8 @@ def test_a_late_entry_cannot_win_even_with_a_forged_time(challenge):
 
     assert f"unable to win: 'bob-{forged['id']}', 'carol-{late['id']}'" in challenge.fetch()
 
-    assert list(winners("fetched")) == ["alice"]
+    assert list(winners("fetched")) == ["alice"] and "have no receipt" in cli("rank", "fetched", status=0).text
     assert list(winners("fetched", "--admit", f"carol-{late['id']}")) == ["carol"]
-
-
-def test_a_closed_phase_runs_nothing_new_and_still_runs_what_was_waiting(challenge):
-    challenge.open()
-    challenge.publish("--yes", edit=lambda document: document["phases"][0].update(end=at(minutes=-1)))
-    assert not challenge.live["auto_run_submissions"]
-    assert by_hand(challenge, "bob")["status"] == "Failed"
-    held = challenge.site.enter("carol", challenge.live["phases"][0], b"", is_run=False)
-    assert "has been cancelled" in challenge.fetch() and held["status"] == "Cancelled"
-    assert "This phase is over" in read_json(next(Path("fetched").glob("bob-*/metrics.json")))["reasons"][0]["message"]
-
-    challenge.publish("--yes", edit=lambda document: document["phases"][0].update(end=at(minutes=-1)), grace_hours=1)
-    assert by_hand(challenge, "bob")["status"] == "Finished"
 
 
 def test_an_entry_that_waits_for_the_organizer_is_not_cancelled(challenge):

@@ -12,14 +12,14 @@ from asr_scoring.interface.messages import InputError
 from asr_scoring.interface.results import NotScored, Result, write_result
 from asr_scoring.interface.settings import Kind, Settings
 
-from .. import archives
-from ..competition import NAME
-from ..store.run import read_run
-from ..store.run_folder import TRANSCRIPTS
-from .api import storage
-from .api.connection import Refused, Say
-from .api.replies import FINISHED, Outputs
-from .result_page import read_result_page
+from ... import archives
+from ...competition import NAME
+from ...store.run import read_run
+from ...store.run_folder import TRANSCRIPTS
+from ..api import storage
+from ..api.connection import Refused, Say
+from ..api.replies import FINISHED, Outputs
+from ..result_page import read_result_page
 
 MAX_BYTES = 1024 * 2**20  # Of one download, and of one file in it.
 _OF_SCORING = ("metrics.json", "scores.json", "detailed_results.html")

@@ -1,8 +1,7 @@
-"""`asr-challenge fetch`: every submission's outputs, each in a run folder named <user>-<id>."""
+"""Fetches what Codabench's own worker has stored. Nothing shows whether that is what really ran."""
 
 import hashlib
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,63 +10,21 @@ from urllib.parse import urlsplit
 from asr_scoring.interface.messages import InputError, first_few
 from asr_scoring.interface.settings import Kind
 
-from ..display import Display
-from ..store import ledger, output_folder, run_index
-from ..store.provenance import PROVENANCE, Provenance, read_provenance, write_provenance
-from ..store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from ...display import Display
+from ...store import ledger, output_folder, run_index
+from ...store.provenance import PROVENANCE, Provenance, read_provenance, run_name, write_provenance
+from ...store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
+from ..api import storage
+from ..api.addresses import Address
+from ..api.connection import Connection, NoAnswer, TooMany
+from ..api.replies import CANCELLED, FINISHED, LiveCompetition, Outputs, Phase, Submission
 from . import lineage
-from .api import storage
-from .api.addresses import Address
-from .api.connection import Connection, NoAnswer, TooMany
-from .api.login import log_in, open_as_organizer
-from .api.replies import CANCELLED, FINISHED, NOT_STARTED, Board, LiveCompetition, Outputs, Phase, Submission, Task
+from .fetched import Fetched, teams_on_the_boards
 from .outputs import download_outputs
 
-_MAX_BOARD_PAGES = 1000
-
 
 @dataclass
-class Fetched:
-    runs: dict[str, Provenance] = field(default_factory=dict)  # By folder name.
-    downloaded: int = 0
-    put_on_the_board: int = 0
-    notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    unfinished: list[str] = field(default_factory=list)
-
-    @property
-    def lines(self) -> list[str]:
-        phases = Counter(each.phase for each in sorted(self.runs.values(), key=lambda each: each.phase_number))
-        counts = ", ".join(f"{count:,} in {phase}" for phase, count in phases.items()) or "none"
-        lines = [f"Runs: {counts}. Downloaded now: {self.downloaded:,}."]
-        if self.put_on_the_board:
-            lines.append(f"Migrated runs that were added to the leaderboard: {self.put_on_the_board:,}.")
-        if late := [name for name, each in self.runs.items() if each.late]:
-            lines.append(f"{lineage.LATE}, and so unable to win: {first_few(late)}.")
-        if self.unfinished:
-            lines.append(f"Not finished yet: {first_few(self.unfinished)}. Fetch again before you rank.")
-        return [*lines, *(f"Note: {note}" for note in self.notes), *(f"Problem: {each}" for each in self.problems)]
-
-
-def fetch(address: Address, out: Path) -> Fetched:
-    connection, user = log_in(address.server, Display().say)
-    live = open_as_organizer(connection, user, address)
-    task = connection.read(Task, f"tasks/{live.phases[-1].tasks[0].id}/")
-    with output_folder.locked(out), Display() as display:
-        for known in filter(None, (read_provenance(path.parent) for path in out.glob(f"*/{PROVENANCE}"))):
-            if known.competition != address.url:  # Neither would know whether the folder has all of the other's runs.
-                raise InputError(f"{out} holds runs of {known.competition}. Choose another --out.")
-        fetcher = _Fetcher(connection, address, live, live.kind(runs_code=bool(task.ingestion_program)), out)
-        fetcher.fetch_all(display)
-    return fetcher.fetched
-
-
-def _folder_name(submission: Submission) -> str:
-    return f"{re.sub(r'[^A-Za-z0-9_@+-]', '_', submission.owner)[:100].lstrip('-@+') or 'user'}-{submission.id}"
-
-
-@dataclass
-class _Fetcher:
+class Fetcher:
     connection: Connection
     address: Address
     live: LiveCompetition
@@ -78,15 +35,14 @@ class _Fetcher:
     _by_upload: dict[tuple[str, str], list[Provenance]] = field(default_factory=lambda: defaultdict(list))
 
     def fetch_all(self, display: Display) -> None:
-        display.stage("Listing the submissions")
         listed = {
             each.id: (each, phase)
             for phase in self.live.phases
             for each in self.connection.each(Submission, "submissions/", phase=phase.id)
         }
-        names = {id_: _folder_name(submission) for id_, (submission, _) in listed.items()}
+        names = {id_: run_name(submission.owner, id_) for id_, (submission, _) in listed.items()}
         run_index.mark(self.out, dict.fromkeys(names.values(), "missing"))
-        teams = {id_: team for phase in self.live.phases for id_, team in self._teams(phase).items()}
+        teams = {id_: team.name for id_, team in teams_on_the_boards(self.connection, self.live).items()}
         for done, id_ in enumerate(sorted(listed)):  # An original comes before the runs that were made from it.
             display.count("Fetching", done, len(listed))
             submission, phase = listed[id_]
@@ -104,29 +60,9 @@ class _Fetcher:
         states |= dict.fromkeys([*self._missing, *self.fetched.unfinished], "missing")
         run_index.mark(self.out, states, drop_the_rest=True)
 
-    def _teams(self, phase: Phase) -> dict[int, str]:
-        teams, query = dict[int, str](), dict[str, int]()
-        for page in range(2, _MAX_BOARD_PAGES):
-            board = self.connection.read(Board, f"phases/{phase.id}/get_leaderboard/", **query)
-            teams |= {row.id: row.organization.name for row in board.submissions if row.organization}
-            if not board.next:
-                break
-            query = {"page": page}
-        return teams
-
     def _fetch_one(self, name: str, submission: Submission, phase: Phase, team: str | None) -> None:
-        if submission.status == NOT_STARTED and not self.live.auto_run_submissions and self._is_late(submission, phase):
-            # While it waits, Codabench migrates nothing.
-            self.connection.get(f"submissions/{submission.id}/cancel_submission/")
-            self.fetched.notes.append(f"{name} came after the deadline and was never run. It has been cancelled.")
-            return
         if not submission.is_over:
-            if (
-                submission.status != NOT_STARTED
-                or not phase.auto_migrate_to_this_phase
-                or self.live.auto_run_submissions
-            ):
-                self.fetched.unfinished.append(name)
+            self.fetched.unfinished.append(name)
             return
         if submission.status == CANCELLED:
             return
@@ -157,13 +93,6 @@ class _Fetcher:
             self.connection.post(f"submissions/{submission.id}/submission_leaderboard_connection/", repeatable=True)
             self.fetched.put_on_the_board += 1
 
-    def _is_late(self, submission: Submission, phase: Phase) -> bool:
-        if not phase.end or phase.auto_migrate_to_this_phase or phase.status != "Previous":
-            return False
-        upload = self.connection.read(Outputs, f"submissions/{submission.id}/get_details/").data_file
-        times = submission.created_when, storage.last_written(upload, self.connection.say)
-        return max(filter(None, times)) > phase.end
-
     def _set_aside_the_deleted(self, listed: Collection[int]) -> None:
         """Their folders stay, since Codabench no longer has what is in them."""
         for folder in sorted(path.parent for path in self.out.glob(f"*/{PROVENANCE}")):
@@ -178,8 +107,6 @@ class _Fetcher:
         *earlier, last = self.live.phases
         runs = self.fetched.runs
         has_migrated = last.auto_migrate_to_this_phase and last.status != "Next"
-        if self.live.auto_run_submissions and (has_migrated or last.status == "Previous"):
-            self.fetched.notes.append("Codabench still runs late submissions. `asr-challenge publish` now closes it.")
         if not has_migrated:
             return
         on_the_board = {each.id for each, phase in listed if phase == earlier[-1] and each.on_leaderboard}

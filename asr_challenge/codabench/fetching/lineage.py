@@ -1,4 +1,4 @@
-"""Works out which entry each run goes back to, when that was really made, and whether the run competes.
+"""For runs with no receipt: which entry each goes back to, when that was made, and whether the run competes.
 
 Codabench gives a migrated run a new id and time, no team, and no link to its original. But the two share their upload.
 On version 1.25 a participant can set a submission's time, and can overwrite its upload for days afterwards. So an entry
@@ -9,11 +9,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ..store.provenance import ORGANIZERS_OWN, Provenance
-from .api.replies import FINISHED, LiveCompetition, Phase, Submission
+from ...store.provenance import BASELINE, KIT_TEST, LATE, ORGANIZERS_OWN, Provenance
+from ..api.replies import FINISHED, LiveCompetition, Phase, Submission
 
-KIT_TEST = "starting-kit-test"  # The start of the file name under which `publish` submits the kit.
-LATE = "Entered after the deadline"
 NOT_ON_THE_BOARD, DELETED = "Not on the leaderboard", "Deleted from Codabench"
 
 
@@ -65,9 +63,7 @@ def trace(run: Run, earlier: Sequence[Provenance], live: LiveCompetition, url: s
 def _why_set_aside(run: Run, earlier: Sequence[Provenance], live: LiveCompetition) -> str:
     submission, phase = run.submission, run.phase
     if submission.owner in live.organizers:
-        return (
-            "The organizers' test of the starting kit" if submission.filename.startswith(KIT_TEST) else ORGANIZERS_OWN
-        )
+        return BASELINE if submission.filename.startswith(KIT_TEST) else ORGANIZERS_OWN
     if phase.auto_migrate_to_this_phase:
         # Latency varies a little, so repeated runs would be so many lottery tickets.
         first = next((each for each in earlier if (each.phase_number, each.status) == (phase.index, FINISHED)), None)
