@@ -125,7 +125,8 @@ class Engine:
                 cause = f"bind source path does not exist: {mount['Source']}"
                 raise Refusal(400, f'invalid mount config for type "bind": {cause}')
         for source, _ in container.mounts.values():
-            source.mkdir(parents=True, exist_ok=True)  # As Docker does for the short form.
+            if not source.is_file():
+                source.mkdir(parents=True, exist_ok=True)  # As Docker does for the short form.
         with self._numbering:
             self.made.append(container)
             return {"Id": str(len(self.made) - 1)}

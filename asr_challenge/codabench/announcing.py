@@ -57,5 +57,5 @@ def _figures(entry: Entry) -> str:
 
 def _as_text(name: str) -> str:
     """Neither Markdown nor HTML. The span keeps two dollar signs from being taken for a formula."""
-    escaped = re.sub(r"[^\w ,]|_", lambda found: f"&#{ord(found[0])};", one_line(name))
+    escaped = re.sub(r"[^\w ,.-]|_", lambda found: f"&#{ord(found[0])};", one_line(name))
     return escaped.replace("&#36;", "<span>&#36;</span>")

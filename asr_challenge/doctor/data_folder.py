@@ -9,7 +9,7 @@ from ..competition import Competition
 from .findings import Findings
 from .inside.survey import DataReport, Expected
 
-_COPY_AGAIN = "Copy the folder again from where `asr-challenge bundle` wrote it."
+_COPY_AGAIN = "Copy the folder again from where `publish` or `bundle` wrote it."
 
 
 def expected_by(competition: Competition) -> Expected:

@@ -43,13 +43,14 @@ class _Service:
         self._runner = Runner(state, self._data)
         self._is_listening, self._desk_is_clear = threading.Event(), threading.Event()
         self._failures: dict[str, str] = {}  # By thread, while each lasts.
+        self._put_off: list[str] = []
         self._has_had_a_fault = False
 
     def run(self, until_idle: bool) -> bool:
         for name, step in ("queue", self._listen), ("desk", self._attend):
             threading.Thread(target=self._repeat, args=(name, step, lambda: False), daemon=True).start()
         self._repeat("runner", self._run_one, self._is_over if until_idle else lambda: False)
-        return not self._failures
+        return not self._failures and not self._put_off
 
     def _repeat(self, name: str, step: Callable[[], None], is_over: Callable[[], bool]) -> None:
         """Each step can be repeated from any point, so the answer to every failure is to wait and try again."""
@@ -85,7 +86,9 @@ class _Service:
         state = self._state
         self._desk_is_clear.clear()
         state.for_the_desk.clear()
-        desk.attend(state)
+        self._put_off, known = desk.attend(state), self._put_off
+        for cause in (each for each in self._put_off if each not in known):
+            log(cause)
         self._desk_is_clear.set()
         state.for_the_runner.set()
         starts = desk.finals_to_begin(state.record.book).values()

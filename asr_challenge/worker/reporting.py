@@ -4,6 +4,8 @@ A worker says that a submission is ready to be scored. Codabench answers with a 
 """
 
 import hmac
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -26,18 +28,24 @@ def set_status(state: State, ticket: Ticket, status: str) -> None:
     state.connection.patch(f"submissions/{ticket.id}/", {"secret": ticket.secret, "status": status})
 
 
-def ask_for_second_jobs(state: State, book: Book) -> None:
-    """The record names one worker for each result, since Codabench would keep scores that it is sent twice."""
-    done = {path.name for path in state.reported.iterdir()}
+def still_to_report(state: State, book: Book) -> Iterator[tuple[Ticket, Path]]:
+    """Each with the mark to make afterwards.
+
+    The record names one worker for each result, since Codabench would keep scores that it is sent twice.
+    """
+    done = set(state.reported.iterdir())
     for ticket in book.tickets.values():
         run = book.run(ticket.run)
-        mark = f"{ticket.id}-{0 if ticket.refusal else run.attempt}"
+        mark = state.reported / f"{ticket.id}-{0 if ticket.refusal else run.attempt}"
         if run.reporters.get(ticket.id, ticket.worker) == state.name and mark not in done and book.outcome(ticket):
-            submission = read_submission(state, ticket.id)
-            if submission and submission.status not in (SCORING, FINISHED, CANCELLED):
-                set_status(state, ticket, SCORING)
-                state.wake()
-            (state.reported / mark).touch()
+            yield ticket, mark
+
+
+def ask_for_the_second_job(ticket: Ticket, state: State) -> None:
+    submission = read_submission(state, ticket.id)
+    if submission and submission.status not in (SCORING, FINISHED, CANCELLED):
+        set_status(state, ticket, SCORING)
+        state.last_activity = time.monotonic()
 
 
 def show_the_result(job: Job, state: State, book: Book) -> None:

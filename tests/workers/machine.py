@@ -18,6 +18,7 @@ CHECKOUT = "/opt/checkout"
 _CHECKOUT_PARTS = (
     *("asr_challenge", "ingestion_program", "scoring_program", "competition.yaml", "competitions"),
     *("reference_data", "starting_kit", "Dockerfile", "docker", "tests/workers/guest"),
+    *("tests/stand_in_codabench", "tests/worker.py"),
 )
 _LONGEST_BOOT_S = 300
 _LONGEST_SCRIPT_S = 1800

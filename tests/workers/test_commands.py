@@ -1,12 +1,15 @@
 """The commands that use Docker, run by a user whose only privilege is to be in the docker group."""
 
 import json
+import pickle
+import shutil
 
 import pytest
 
 from conftest import cli, submission
 
 from .images import BUILD, IMAGE
+from .machine import CHECKOUT
 
 FOLDER = "/mnt/given"
 
@@ -51,3 +54,23 @@ def test_doctor(guest, data, tmp_path):
     print(done.text)
     assert "PROBLEM" not in done.text
     assert "apt" in done.text and "torch" in done.text
+
+
+@pytest.mark.only_on("6.1")
+def test_a_job_through_our_own_worker(guest, challenge, tmp_path):
+    site = challenge.site
+    site.broker_url = "memory://localhost/"
+    challenge.open(kind="track2")
+    site.requests.clear(), site.storage.requests.clear()
+    site.request = None
+    (tmp_path / "site.pickle").write_bytes(pickle.dumps(site))
+    upload = shutil.make_archive(tmp_path / "upload", "zip", submission(tmp_path))
+    guest.put(FOLDER, {"site.pickle": tmp_path / "site.pickle", "upload.zip": upload, "worker": "dist/mine_worker"})
+    guest.run(f"chown -R organizer {FOLDER}")
+
+    done = guest.run_as_user(f"/opt/tool/bin/python {CHECKOUT}/tests/workers/guest/one_job.py {FOLDER}")
+
+    result = json.loads(done.stdout.splitlines()[-1])
+    assert (result["status"], float(result.get("eligible", 0)), float(result.get("cer", 100))) == ("Finished", 1, 0), (
+        done.text
+    )

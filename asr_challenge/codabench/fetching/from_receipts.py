@@ -5,6 +5,7 @@
 <out>/.asr-challenge-record/     a copy of the record
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few
@@ -25,7 +26,7 @@ from ...store.provenance import (
 )
 from ...store.run_folder import FETCHED_FILES, RAW_FILES, RESULT_FILES
 from ..api import storage
-from ..api.connection import NoAnswer, TooMany
+from ..api.connection import NoAnswer, Refused, TooMany
 from ..api.replies import FAILED, FINISHED, Outputs, Submission
 from ..record.notes import REFUSALS, Receipt, RunId, Ticket
 from ..record.shared import Record
@@ -116,7 +117,8 @@ class Fetcher:
             self._fetched.downloaded += not is_here
         self._fetched.runs[name] = provenance
         if submission and provenance.is_last_phase and is_finalist:
-            self._look_for_planted_outputs(name, submission)
+            with suppress(Refused):  # Its owner can make the server fail on it.
+                self._look_for_planted_outputs(name, submission)
 
     def _provenance(
         self, name: str, ticket: Ticket, phase: int, shown: Submission | None, set_aside: str

@@ -102,10 +102,12 @@ class Book:
         phase = self.plan.phases[ticket.run.phase]
         if ticket.is_organizers:
             return None if phase.takes_entries else "an organizer's"
+        if not phase.takes_entries and self.entry_of(ticket.run):  # It runs nothing, and only waits for an outcome.
+            return None
         if ticket.seen < phase.start:
             return "early"
         if not phase.takes_entries:
-            return None if self.entry_of(ticket.run) else "late"
+            return "late"
         if ticket.run in self.entries:  # It is being run again, which shows the same result and costs nothing.
             return None
         if phase.end and ticket.entered > phase.end:

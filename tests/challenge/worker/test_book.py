@@ -160,7 +160,8 @@ def test_each_rule_has_its_finalists(rule, expected):
 def test_test2_cannot_be_probed():
     notes = Notes()
     worse, best = notes.scored("ann", 20), notes.scored("ann", 10)
-    assert notes.enter("ann", again=best, phase=1).refusal == "early"
+    assert notes.enter("ann", phase=1).refusal == "early"
+    assert notes.book.outcome(notes.enter("ann", again=best, phase=1)) is None and not notes.book.unfinished()
     notes.begin_the_final(worse)
     assert notes.enter("ann", hours=1, phase=1).refusal == "late"
     assert notes.book.outcome(notes.enter("ann", hours=1, again=worse, phase=1)) == "not a finalist"

@@ -130,6 +130,7 @@ def winners(folder="fetched", *flags, status=0):
 def closing_now():
     time.sleep(1)
     end, start = at(seconds=0), at(seconds=1)
+    time.sleep(2)
 
     def close(document):
         document["phases"][0]["end"] = end
@@ -326,6 +327,18 @@ def test_nothing_is_lost_to_an_outage_a_full_disk_or_an_expired_address(challeng
     assert scores_of(entry) == scores_of(second) == {"wer": 0} and workers.runs == 2
 
 
+def test_a_submission_on_which_the_server_fails_holds_up_no_other(challenge, workers):
+    challenge.open()
+    broken, entry = workers.enter("eve", transcripts()), workers.enter("ann", transcripts())
+    challenge.site.faults += [(f"PATCH /api/submissions/{broken['id']}/", (500, b""))] * 100
+    workers.until_idle(status=1)
+    assert scores_of(entry) == {"wer": 0} and f"Submission {broken['id']} has to wait" in workers.log
+
+    challenge.site.faults.clear()
+    workers.until_idle()
+    assert scores_of(broken) == {"wer": 0}
+
+
 def hang(container):
     container.signalled.wait()
     return 137, ""
@@ -374,20 +387,16 @@ def test_a_lost_machine_a_stolen_job_and_an_outage_over_the_deadline_are_repaire
     workers.start("lost")
     eventually(lambda: engine.made)
     workers.kill("lost")
-    engine.act, site.has_a_worker = engine.really_run, False
-    stolen, delayed = workers.enter("bob", transcripts()), workers.enter("carol", transcripts(2))
-    for entry in stolen, delayed:
-        entry["created_when"] = site.storage.written[entry["data"]["path"]] = datetime.now(UTC) - timedelta(hours=2)
+    engine.act = engine.really_run
     workers.start("b")
     eventually(lambda: "stuck on" in workers.status(status=None))
     workers.status("--repair", "--yes", status=None)
     wait_for(stuck)
-    site.submissions.pop(max(site.submissions))  # The repair has entered both again, and their jobs went astray too.
-    site.submissions.pop(max(site.submissions))
-    dan = workers.enter("dan", transcripts(3))
-    dan["created_when"] = site.storage.written[dan["data"]["path"]] = stolen["created_when"]
-    stolen["status"] = "Submitted"
 
+    site.has_a_worker = False
+    stolen, dan = workers.enter("bob", transcripts()), workers.enter("dan", transcripts(3))
+    for entry in stolen, dan:
+        entry["created_when"] = site.storage.written[entry["data"]["path"]] = datetime.now(UTC) - timedelta(hours=2)
     challenge.publish("--yes", edit=lambda document: document["phases"][0].update(end=at(hours=-1)))
     site.has_a_worker = True
     site.send(site.job_of(dan))
