@@ -208,3 +208,7 @@ def test_the_final_phase_takes_as_little_as_codabench_allows(tmp_path):
     mine = competition_file(tmp_path, edit=lambda document: document["phases"][1].update(max_submissions=68))
     cli("bundle", "--competition", mine, status=0)
     assert yaml.safe_load(unpacked("dist/mine.zip")["competition.yaml"])["phases"][1]["max_submissions"] == 1
+
+
+def test_a_competition_file_of_release_0_2_opens_with_its_grace_hours(tmp_path):
+    assert competition.load(str(competition_file(tmp_path, grace_hours=2))).options.kind == "track2"

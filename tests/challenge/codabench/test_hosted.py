@@ -195,6 +195,11 @@ class Model(Listener):
 """
 
 
+def test_a_common_exception_is_named_in_public_without_its_text(submit):
+    outcome = submit("failed/raises_in_pass2")
+    assert "exception of the kind ValueError" in outcome.page and "bad frame" not in outcome.page
+
+
 @pytest.mark.parametrize(("word", "status"), [("walrus", 1), ("narwhal", 0)])
 def test_nothing_that_a_model_hears_is_logged(submit, word, status):
     outcome = submit(model=LOUD % word, files={"show_log": ""})

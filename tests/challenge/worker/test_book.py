@@ -1,11 +1,14 @@
 """What a record's notes add up to, with no server or broker."""
 
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 
 import pytest
 
+from asr_challenge.codabench.record.access import read_access
 from asr_challenge.codabench.record.book import MAX_ORGANIZER_ERRORS, Book
 from asr_challenge.codabench.record.notes import (
     Admission,
@@ -19,8 +22,10 @@ from asr_challenge.codabench.record.notes import (
     Start,
     Ticket,
 )
+from asr_challenge.codabench.record.shared import Record
 from asr_scoring import Settings
 from asr_scoring.program import ScoringJob
+from conftest import TESTS, cli
 
 DEADLINE = datetime(2030, 1, 10, tzinfo=UTC)
 FINAL = DEADLINE + timedelta(seconds=1)
@@ -191,3 +196,12 @@ def test_no_order_of_events_gives_a_user_more_than_the_limit_or_a_late_finalist(
         own = [each for each in book.entries.values() if each.user == user and book.outcome(each).scores]
         assert len(own) <= 3 and all(each.entered <= DEADLINE for each in own)
         assert min(own, key=lambda each: book.outcome(each).scores["cer"]) in book.finalists(0, [])
+
+
+def test_the_stored_record_opens_and_its_runs_pass_their_receipts():
+    fetched = shutil.copytree(TESTS / "stored/format3/fetched", "fetched")
+    record = Record(read_access(TESTS / "stored/format3"), Path(fetched, ".asr-challenge-record"), print)
+    receipts = {run.receipt.user: run.receipt for run in record.book.runs.values()}
+    assert {user: each.scores for user, each in receipts.items()} == {"ann": {"wer": 50}, "bob": {"wer": 12.5}}
+    assert record.outputs(receipts["bob"])["scores.json"] == Path("fetched/bob-22/scores.json").read_bytes()
+    assert "no receipt" not in cli("rank", fetched, status=0).text
