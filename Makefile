@@ -47,6 +47,7 @@ bench: .venv/.installed-test
 	$(BIN)/python benchmarks/quick_runs.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/report_speed.py
 	$(BIN)/python benchmarks/audit_simulation.py
+	$(BIN)/python benchmarks/hold_simulation.py
 	$(BIN)/python benchmarks/onset_accuracy.py
 	$(BIN)/python benchmarks/prepare_speed.py
 

@@ -16,6 +16,8 @@ asr_challenge:
   # language: vi # A BCP 47 tag. Without it, the references must be English.
   # metrics: [cer, wer, keyword_recall, worst_group_cer] # Those that are shown.
   primary: cer # The metric that ranks.
+  latency: sapc2 # What the frontier uses. For a new challenge, choose words.
+  latency_tie_ms: 5 # Latencies this close are equal. 0 is SAPC2's exact rule.
   groups: [etiology] # Manifest columns to break the results down by.
   averaging: pooled
   rules: # false switches a rule off.

@@ -12,8 +12,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from asr_scoring.interface.messages import in_words, number, span
-from asr_scoring.interface.results import Metrics
-from asr_scoring.interface.settings import METRICS, settings_of
+from asr_scoring.interface.results import Metrics, checks_of
+from asr_scoring.interface.settings import METRICS, STREAM_METRICS, settings_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -151,10 +151,23 @@ def print_result(document: Metrics, out: Path) -> None:
             label = "Real-time factor" + " (raised by a busy machine)" * document["run"].get("busy_in_pass1", False)
             rows.append([label, *(number(each["real_time_factor"], 3) for each in columns.values())])
         print_table(["", *columns], rows)
+    if spread := [
+        name for name, each in splits.items() if "word_latency_ms" in each and not each["aligned_utterances"]
+    ]:
+        print(
+            one_line(f"With no word times for {' or '.join(spread)}, word latency takes the words to be evenly spread.")
+        )
     for notice in document["notices"]:
         print(one_line(f"Note: {notice}"))
     if splits and (advice := splits[document["summary"]["splits"][-1]].get("advice")):
         print(advice)
+    for name, figures in splits.items():
+        for outcome in figures.get("exempt_rules", ()):
+            would = "pass" if outcome["passed"] else "break"
+            print(one_line(f"{name} is exempt from {outcome['rule']}, which it would {would}. {outcome['message']}"))
+    for check in checks_of(document):
+        if check.is_suspect or "machine" in document["run"]:
+            print(f"{'It could be held, and win no prize. ' * check.is_suspect}{check.seen}.")
     print(f"Verdict: {document['verdict']}{' (an estimate)' if document['run']['estimate'] else ''}")
     print_reasons(document)
     print(plain(f"Report: {out / 'report.html'}"))
@@ -176,6 +189,11 @@ def _latency_rows(document: Metrics, columns: list[Any]) -> list[list[str]]:
         rows += row(f"  {name} P50" if rows else f"{name} P50 ms{marks}", f"{key}_ms")
         for part, label in ("waiting", "waiting for audio"), ("computing", "computing"), ("backlog", "backlog"):
             rows += row(f"    {label}", "parts_ms", key, part)
+    for name in STREAM_METRICS:
+        rows += row(METRICS[name].heading + marks * (METRICS[name].unit == "ms"), name)
+        rows += row("  95% interval", f"{name}_interval") + row(
+            "  P90", "distributions_ms", name.removesuffix("_ms"), "p90"
+        )
     return (
         rows
         + row("Compute for a chunk, P50 ms", "chunk_compute_ms", "p50")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from asr_challenge.ranking.holds import Gap, is_suspect, usual_gap
+from asr_challenge.ranking.entry import Gap
+from asr_challenge.ranking.holds import is_suspect, usual_gap
 from asr_scoring.measures.audit import matched_gap
 
 SPEAKERS, STREAMED = 300, 200

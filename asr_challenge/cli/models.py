@@ -63,6 +63,7 @@ def run(
     from .. import assets, competition, display
     from ..data.dataset import default_splits
     from ..data.selection import Selection
+    from ..ranking.copies import KITS_OWN_FILES, kit_digests
     from ..running.rehearsal import Rehearsal, origin_of
     from ..running.replay import print_replays
     from ..running.variables import parse_variables
@@ -99,6 +100,8 @@ def run(
     if selection.ids:
         print_replays(test_sets, folder)
     display.print_result(document, folder)
+    if document["splits"] and document["run"].get("submission") in kit_digests():
+        print(f"{KITS_OWN_FILES}, so it could win no prize. Make it your own.")
     if folder != chosen_out:
         print(display.plain(f"The earlier result in {chosen_out} was kept."))
     raise typer.Exit(EXIT_STATUS[document["verdict"]])

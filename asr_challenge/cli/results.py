@@ -133,7 +133,7 @@ def rank(
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--competition", metavar="C", help="Take its metrics, `rules.max_cer` and `prize`."),
+        typer.Option("--competition", metavar="C", help="Take its metrics, latency, `rules.max_cer` and `prize`."),
     ] = None,
     prize: Annotated[
         str | None,

@@ -5,7 +5,8 @@ import re
 from asr_scoring.interface.messages import InputError, number
 
 from ..display import Display, confirm, one_line
-from ..ranking.winners import Entry, Ranking, heading_of
+from ..ranking.entry import Entry, heading_of
+from ..ranking.winners import Ranking
 from ..store.provenance import BASELINE
 from .api.addresses import Address
 from .api.login import log_in, open_as_organizer
@@ -51,7 +52,7 @@ def page_of(ranking: Ranking) -> str:
 
 
 def _figures(entry: Entry) -> str:
-    keys = [key for key in (*entry.kind.rates, "latency_ms") if key in entry.figures]
+    keys = [key for key in (*entry.kind.rates, entry.kind.latency) if key in entry.figures]
     return "; ".join(f"{heading_of(key)}: {number(entry.figures[key])}" for key in keys)
 
 

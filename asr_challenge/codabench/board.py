@@ -7,7 +7,7 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError
 
 from ..display import Display, confirm, print_table
-from ..ranking.winners import DECIMALS
+from ..ranking.entry import DECIMALS
 from ..store.provenance import read_provenance
 from ..store.run import read_run
 from .api.addresses import Address

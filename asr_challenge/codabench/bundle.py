@@ -129,7 +129,7 @@ def build_bundle(name: str, data: Path, public: bool, out: Path, display: Displa
             about.append("The zip holds the audio and the references, and anyone can download it from Codabench.")
         elif has_public_data:
             about.append("The zip holds the test audio, and anyone can download it from Codabench.")
-    notes = problems.warnings + _reminders(competition, document)
+    notes = problems.warnings + _reminders(competition, document, splits)
     plan = plan_of(competition, document, written, worker_data) if on_own_workers and worker_data else None
     return Built(competition, zips[0], worker_data, is_demo, bool(folder), plan, about, notes)
 
@@ -179,7 +179,7 @@ def _check_metrics(splits: list[dataset.Split], settings: Settings, problems: Pr
             problems.add(str(notice))
 
 
-def _reminders(competition: Competition, document: schema.Document) -> list[str]:
+def _reminders(competition: Competition, document: schema.Document, splits: list[dataset.Split]) -> list[str]:
     *earlier, last = competition.phase_splits
     options, reminders = competition.options, []
     if all(phase.end and phase.end < datetime.now(UTC) for phase in document.phases):
@@ -193,9 +193,14 @@ def _reminders(competition: Competition, document: schema.Document) -> list[str]
             reminders.append(f"{split} decides the ranking, but an earlier phase already shows its scores.")
     if options.traits.primary.higher_is_better and not options.rules.max_cer:
         reminders.append(f"extra words cost nothing in {options.traits.primary.in_words}. Set rules.max_cer too.")
+    if options.latency == "words" and (spread := [split.name for split in splits if not split.word_times]):
+        reminders.append(
+            f"{' and '.join(spread)} has no word times, so word latency takes the words to be evenly spread. For "
+            "English, `asr-challenge prepare DATA --out DATA` adds them."
+        )
     if options.traits.streams and all(map(options.rules.exempts, last)):
         reminders.append(
-            "the first-word rules cover none of the last phase's splits, so a guessed first word can win. "
+            "the first-word rules cover none of the last phase's splits, so none rejects a guessed first word. "
             "See rules.exempt_splits."
         )
     return reminders
@@ -297,7 +302,7 @@ class _Bundle:
         patterns = [
             pattern.format(name)
             for name in splits
-            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.csv", "audio/{}/*/[0-9]*.wav")
+            for pattern in ("manifest/{}.csv", "manifest/{}_streaming.*", "audio/{}/*/[0-9]*.wav")
         ]
         folder = self.scratch / part
         return {path.relative_to(folder).as_posix(): path for pattern in patterns for path in folder.glob(pattern)}

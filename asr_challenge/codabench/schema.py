@@ -163,9 +163,9 @@ def column_for(key: str) -> dict[str, object]:
         metric = METRICS[key]
         return {
             "key": key,
-            "title": metric.title,
+            "title": metric.title if metric.unit == "%" else f"{metric.title} ({metric.unit})",
             "sorting": "desc" if metric.higher_is_better else "asc",
-            "precision": 2,
+            "precision": 2 if metric.unit == "%" else 1,
         }
     if key == "eligible":
         return {"key": key, "title": "Eligible", "sorting": "desc", "precision": 0}

@@ -12,8 +12,9 @@ import numpy as np
 
 from asr_scoring.interface.messages import InputError, first_few, in_words
 from asr_scoring.interface.results import figure
-from asr_scoring.interface.settings import METRICS
+from asr_scoring.interface.settings import METRICS, STREAM_METRICS
 from asr_scoring.interface.statistics import (
+    BETWEEN_RUNS_MS,
     Difference,
     group,
     holm,
@@ -31,6 +32,7 @@ Json = dict[str, Any]
 
 SIGNIFICANCE = 0.05
 LATENCY = "latency_ms"
+OF_STREAMS = (LATENCY, *STREAM_METRICS)
 _LARGEST_CHANGES = 15  # In each direction.
 
 
@@ -79,7 +81,7 @@ def _listed(contestant: Contestant, ranked: dict[str, str]) -> Json:
     """`ranked` has the digest of each split that the comparison is on."""
     run = contestant.run
     splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in ranked.values()]
-    values = {key: [figure(figures, key) for figures in splits] for key in (*run.settings.traits.computed, LATENCY)}
+    values = {key: [figure(figures, key) for figures in splits] for key in (*run.settings.traits.computed, *OF_STREAMS)}
     return {
         "letter": contestant.letter,
         "folder": run.folder.as_posix(),
@@ -117,15 +119,15 @@ def _compare_pair(a: Contestant, b: Contestant, in_full: bool) -> Json:
         pair["splits"][name], differences[name] = _compare_split(a, b, name, names[name], pair["measures"], in_full)
         pair["splits"][name]["data"] = first["splits"][name]["data"]
     pair["overall"] = pair["splits"][ranked[0]]["overall"] if len(ranked) == 1 else {}
-    for key in (*pair["measures"], LATENCY) if len(ranked) > 1 else ():
+    for key in (*pair["measures"], *OF_STREAMS) if len(ranked) > 1 else ():
         if len(parts := [found for name in ranked if (found := differences[name].get(key))]) == len(ranked):
             pair["overall"][key] = _described(key, mean_difference(parts), pair["letters"])
     if not pair["overall"].get(pair["measures"][0]):
         metric = METRICS[pair["measures"][0]]
         raise InputError(f"{a.run.folder} has no {metric.in_words}. For that its manifest needs {metric.needs}.")
-    if pair["overall"].get(LATENCY):
-        pair["measures"].append(LATENCY)
-        pair["estimate"] = a.run.is_estimate or b.run.is_estimate
+    pair["measures"] += [key for key in OF_STREAMS if pair["overall"].get(key)]
+    pair["latency"] = a.run.settings.traits.latency  # The one that the conclusion is about.
+    pair["estimate"] = a.run.is_estimate or b.run.is_estimate
     return pair
 
 
@@ -178,6 +180,10 @@ def _compare_split(
         a.notes.append(
             f"Latency is not compared, since {a.letter} and {b.letter} were not timed on the same utterances."
         )
+    overall |= _of_the_streams(ours, theirs)
+    if a.run.metrics["splits"][name].get("word_times") != b.run.metrics["splits"][name_in_b].get("word_times"):
+        overall.pop("word_latency_ms", None)
+        a.notes.append(f"Word latency is not compared, since {a.letter} and {b.letter} had different word times.")
     compared: Json = {"overall": figures(every_row, overall)}
     within_groups = [key for key in measures if not METRICS[key].for_each_group]
     for column in columns if in_full else ():
@@ -186,6 +192,19 @@ def _compare_split(
             label: figures(rows, differences(rows, within_groups)) for label, rows in groups.items()
         }
     return {**compared, "changes": _changes(ours, theirs, measures[0], in_full)}, overall
+
+
+def _of_the_streams(ours: Utterances, theirs: Utterances) -> dict[str, Difference | None]:
+    """The metrics that both runs have, on the same streamed utterances."""
+    found: dict[str, Difference | None] = {}
+    for name in STREAM_METRICS:
+        metric = METRICS[name]
+        in_a, in_b = (each.filled(metric.counts[0]) for each in (ours, theirs))
+        if in_a.rows and in_a.column("id") == in_b.column("id"):
+            terms_a, terms_b = ([metric.terms(each.counts(metric.counts), "pooled", [])] for each in (in_a, in_b))
+            units = number_units(list(zip(in_a.column("id"), in_a.column("speaker"), strict=True)))
+            (found[name],) = paired(terms_a, terms_b, units, between_runs=BETWEEN_RUNS_MS * (metric.unit == "ms"))
+    return found
 
 
 def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> Json:
@@ -246,20 +265,24 @@ def better_in(pair: Json, key: str) -> str:
     return (pair["overall"].get(key) or {}).get("better") or ""
 
 
+def latency_in_words(key: str) -> str:
+    return METRICS[key].in_words if key in METRICS else "latency"
+
+
 def _conclusion(pair: Json) -> str:
     split, rate, overall = in_words(pair["ranked_on"]), pair["measures"][0], pair["overall"]
-    accuracy, latency = overall[rate], overall.get(LATENCY)
+    accuracy, latency = overall[rate], overall.get(pair["latency"])
     on_accuracy = f"{accuracy['finding']} in {METRICS[rate].title} on {split} (p {p_value(accuracy['p'], '= ')})."
     if accuracy["p"] is None:
         on_accuracy = f"Too little data to say which is better on {split}: it has too few speakers or utterances."
     if not latency:
         return on_accuracy
-    measure = "estimated latency" if pair["estimate"] else "latency"
+    measure = "estimated " * pair["estimate"] + latency_in_words(pair["latency"])
     times = f"{pair['letters'][0]} {latency['a']:,.0f} ms, {pair['letters'][1]} {latency['b']:,.0f} ms"
     on_latency = f"{latency['finding']} in {measure} ({times}, p {p_value(latency['p'], '= ')})."
     if latency["p"] is None:
         on_latency = f"Too few speakers were streamed to test the {measure} ({times})."
-    more_accurate, faster = better_in(pair, rate), better_in(pair, LATENCY)
+    more_accurate, faster = better_in(pair, rate), better_in(pair, pair["latency"])
     if not more_accurate or not faster:
         return f"{on_accuracy} {on_latency}"
     return (
@@ -270,7 +293,7 @@ def _conclusion(pair: Json) -> str:
 def _conclusion_of_many(runs: Sequence[Contestant], pairs: Sequence[Json]) -> str:
     beaten = set()
     for pair in pairs:
-        if len(winners := {better_in(pair, key) for key in (pair["measures"][0], LATENCY)} - {""}) == 1:
+        if len(winners := {better_in(pair, key) for key in (pair["measures"][0], pair["latency"])} - {""}) == 1:
             beaten |= set(pair["letters"]) - winners
     left = [run.letter for run in runs if run.letter not in beaten]
     correction = f"The p-values are corrected for {len(pairs)} comparisons."

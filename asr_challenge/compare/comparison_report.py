@@ -8,10 +8,10 @@ from asr_scoring.interface.results import align, write_page
 from asr_scoring.interface.settings import METRICS
 
 from ..display import one_line, print_table
-from ..ranking.winners import heading_of
+from ..ranking.entry import heading_of
 from ..store.output_folder import Destination
 from . import TEMPLATES
-from .comparison import LATENCY, Json, better_in, p_value
+from .comparison import Json, better_in, latency_in_words, p_value
 
 OVERALL = "Overall"
 _HEADER = ("Measure", "A", "B", "B - A", "95% interval", "p", "Finding")
@@ -27,7 +27,7 @@ def _rows(document: Json, split: Json) -> list[list[str]]:
     return [
         [
             label,
-            heading_of(key) + (", estimated" if key == LATENCY and document["estimate"] else ""),
+            heading_of(key) + (", estimated" if key.endswith("_ms") and document["estimate"] else ""),
             *(number(found[part]) for part in ("a", "b", "difference")),
             span(found["interval"]),
             p_value(found["p"]),
@@ -46,8 +46,8 @@ def _mean_rows(document: Json) -> list[list[str]]:
 
 def _pair_rows(document: Json) -> tuple[list[str], list[list[str]]]:
     """With more than two runs: the header, and a row for each pair."""
-    rate = document["measures"][0]
-    keys = [rate, *[LATENCY] * any(LATENCY in pair["measures"] for pair in document["pairs"])]
+    rate, latency = document["measures"][0], document["pairs"][0]["latency"]
+    keys = [rate, *[latency] * any(latency in pair["measures"] for pair in document["pairs"])]
     rows = []
     for pair in document["pairs"]:
         overall, splits = pair["overall"], [pair["splits"][name] for name in pair["ranked_on"]]
@@ -56,9 +56,9 @@ def _pair_rows(document: Json) -> tuple[list[str], list[list[str]]]:
         is_tested = all(overall[key]["p"] is not None for key in keys if overall.get(key))
         finding = "No clear difference" if is_tested else "Too little data to say"
         if len(keys) > 1 and all(winners.values()):
-            finding = f"{winners[rate]} is better on both" if winners[rate] == winners[LATENCY] else "A trade"
+            finding = f"{winners[rate]} is better on both" if winners[rate] == winners[latency] else "A trade"
         elif won := next((key for key in keys if winners[key]), None):
-            finding = f"{winners[won]} is better in {'latency' if won == LATENCY else METRICS[won].title}"
+            finding = f"{winners[won]} is better in {latency_in_words(won) if won == latency else METRICS[won].title}"
         found = [overall.get(key) or {} for key in keys]
         cells = [cell for each in found for cell in (number(each.get("difference")), p_value(each.get("p")))]
         rows.append([" to ".join(pair["letters"]), finding, *cells, f"{changes['better']:,}", f"{changes['worse']:,}"])

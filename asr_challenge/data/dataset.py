@@ -10,7 +10,20 @@ from typing import NamedTuple
 
 from asr_ingestion.interface import CLIP_COLUMNS, SAMPLE_RATE, remove
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions, quoted
-from asr_scoring.interface.reading import NORMALIZED, ONSET, Manifest, Utterance, read_manifest, read_onsets, to_nfc
+from asr_scoring.interface.reading import (
+    NORMALIZED,
+    ONSET,
+    Manifest,
+    Utterance,
+    WordTimes,
+    read_manifest,
+    read_onsets,
+    read_word_times,
+    require_within_the_clip,
+    to_nfc,
+    word_times_beside,
+    write_word_times,
+)
 from asr_scoring.interface.scoring import Tracker, check_references, given_references, manifest_digest, references_of
 from asr_scoring.interface.settings import Settings
 
@@ -32,6 +45,7 @@ class Split:
     seconds: dict[str, float]
     wordless: list[Utterance]
     without_onsets: list[str] = field(default_factory=list)  # A local run streams these too, for their TTLT.
+    word_times: WordTimes = field(default_factory=dict)
 
     @property
     def streamed(self) -> dict[str, float | None]:
@@ -107,10 +121,12 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
     )
     with problems.noting():
         problems.warnings += map(str, check_references(manifest, settings))
+    word_times: WordTimes = {}
     onsets, report = {}, problems.of_kind(f"bad streaming rows of {name}")
     if needs.onsets and (has_streaming_manifest(folder, name) or not needs.may_lack_onsets):
         with problems.noting():
-            onsets = read_onsets(find_manifest(folder, f"{name}_streaming"), manifest, report)
+            onsets = read_onsets(streaming := find_manifest(folder, f"{name}_streaming"), manifest, report)
+            word_times = read_word_times(streaming, onsets)
     if needs.selection:
         chosen = needs.selection.choose(manifest, onsets)
         manifest = replace(
@@ -119,7 +135,8 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
         onsets = {id_: onset for id_, onset in onsets.items() if id_ in chosen}
         if not manifest.utterances:
             return None
-    split = Split(name, folder, manifest, onsets, {}, [])
+    word_times = {id_: words for id_, words in word_times.items() if id_ in onsets}
+    split = Split(name, folder, manifest, onsets, {}, [], word_times=word_times)
     if needs.onsets and needs.may_lack_onsets and (needs.selection.ids or not onsets):
         others = (each for each in manifest.utterances.values() if each.id not in onsets)
         split.without_onsets.extend(in_fair_order(others)[:STREAMED_WITHOUT_ONSETS])
@@ -138,6 +155,9 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
         if id_ in split.seconds and onset >= split.seconds[id_]:
             where = f"{find_manifest(folder, f'{name}_streaming')}, id {quoted(id_)}"
             report(f"{where}: {ONSET} is {onset:g}, outside the clip of {split.seconds[id_]:.2f} s.")
+        if id_ in split.seconds and id_ in word_times:
+            with problems.noting(f"bad word times of {name}"):
+                require_within_the_clip(id_, word_times[id_], split.seconds[id_])
     return split
 
 
@@ -196,6 +216,9 @@ def write_references(split: Split, settings: Settings, folder: Path) -> str:
     paths = [write_manifest(folder, split.name, header, rows)]
     if split.streamed:
         paths.append(write_manifest(folder, f"{split.name}_streaming", ("id", ONSET), split.streamed.items()))
+        word_times_beside(paths[1]).unlink(missing_ok=True)  # Of a run that is being resumed.
+        write_word_times(paths[1], split.word_times)
+        paths += filter(Path.exists, [word_times_beside(paths[1])])
     return manifest_digest(paths)
 
 

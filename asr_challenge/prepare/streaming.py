@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.reading import WordTimes
 from asr_scoring.interface.settings import Settings
 
 from ..data.onsets import subset
@@ -37,6 +39,22 @@ class Chooser:
             if onset:
                 onsets[clip.entry.id] = onset
         return Subset(onsets, [])
+
+    def word_times(self, name: str, clips: Sequence[Clip], chosen: Subset) -> WordTimes | None:
+        """None where there is no aligner: for other languages than English, or without the extra [prepare]."""
+        if not self._settings.text.english_only or not chosen.onsets:
+            return None
+        try:
+            finder = self._finder
+        except InputError:
+            return None
+        streamed = [clip for clip in clips if clip.entry.id in chosen.onsets]
+        return {
+            clip.entry.id: finder.word_times(
+                clip.pcm(), words_of(clip.entry, self._settings), chosen.onsets[clip.entry.id].seconds
+            )
+            for clip in self._display.track(streamed, f"Timing the words of {name}")
+        }
 
     def choose(self, name: str, clips: Sequence[Clip], keep_own_subset: bool) -> Subset:
         """Raises InputError if it needs the models, and cannot have them."""

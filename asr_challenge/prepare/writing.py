@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few
+from asr_scoring.interface.reading import word_times_beside, write_word_times
 from asr_scoring.interface.settings import Settings
 
 from ..data import audio, dataset
 from ..data.onsets.subset import Subset
 from ..display import Display
-from ..store import output_folder
+from ..store import ledger, output_folder
 from . import earlier, manifests, splits
 from .audio_store import AudioStore
 from .clips import Clip
@@ -44,12 +45,13 @@ class DataFolder:
         self.summary.dropped[:0] = (
             row for row in earlier.read_dropped(self.out) if not row.where.startswith("manifest/")
         )
-        self._choose_subsets(splits.assign(clips, plan, (), 0, {}), self.before, self.seed or 0, has_own_subsets=False)
+        chooser = Chooser(self.settings, self.summary.groups, self.seed or 0, self.display)
+        self._choose_subsets(chooser, splits.assign(clips, plan, (), 0, {}), self.before, has_own_subsets=False)
         (self.staged / "manifest").mkdir()
         for split in self.summary.splits:
             if split.subset.onsets and not dataset.has_streaming_manifest(self.out, split.name):
                 manifests.write_streaming(self.staged, split.name, split.clips, split.subset.onsets)
-        self._publish_manifests(outdated=[])
+        self._publish_manifests(outdated=self._stage_word_times(chooser))
         return {clip.path: clip.path for clip in clips}
 
     def write_splits(self, entries: Sequence[Entry], plan: Plan, replaced: Mapping[str, EarlierSplit]) -> Places:
@@ -68,9 +70,11 @@ class DataFolder:
         divided = splits.assign(clips, plan, self.summary.groups, seed, kept)
         if lost := [name for name in kept if name not in divided]:
             raise InputError(f"The corpus no longer has any utterance of {first_few(lost)} that can be used.")
-        self._choose_subsets(divided, kept, seed, has_own_subsets=bool(plan.kept))
+        chooser = Chooser(self.settings, self.summary.groups, seed, self.display)
+        self._choose_subsets(chooser, divided, kept, has_own_subsets=bool(plan.kept))
         places = store.places_for(divided)
         self._stage_manifests(places, {name: kept[name] for name in corrected})
+        outdated += self._stage_word_times(chooser) + [f"{name}_streaming.ctm" for name in names if name not in kept]
 
         others = {name: each for name, each in self.before.items() if name not in replaced}
         remembered = {name: each.remembered for name, each in others.items()}
@@ -100,9 +104,13 @@ class DataFolder:
         return same, seed
 
     def _choose_subsets(
-        self, divided: Mapping[str, list[Clip]], kept: Mapping[str, EarlierSplit], seed: int, has_own_subsets: bool
+        self,
+        chooser: Chooser,
+        divided: Mapping[str, list[Clip]],
+        kept: Mapping[str, EarlierSplit],
+        has_own_subsets: bool,
     ) -> None:
-        chooser, may_find = Chooser(self.settings, self.summary.groups, seed, self.display), self.finds_onsets
+        may_find = self.finds_onsets
         for name, clips in divided.items():
             subset, is_given = Subset({}, []), has_own_subsets and any(clip.entry.is_streamed for clip in clips)
             if name in kept and (kept[name].is_corrected or not is_given):
@@ -140,6 +148,19 @@ class DataFolder:
                     )
             elif split.subset.onsets:
                 manifests.write_streaming(self.staged, split.name, split.clips, split.subset.onsets)
+
+    def _stage_word_times(self, chooser: Chooser) -> list[str]:
+        """Returns the names of the files that are made anew. One that the organizer supplied or corrected stays."""
+        folder, names = self.out / "manifest", []
+        for split in self.summary.splits if self.finds_onsets else ():
+            streaming = f"{split.name}_streaming.csv"
+            present = word_times_beside(folder / streaming)
+            if present.exists() and not ledger.is_ours(present, ledger.read_ledger(folder)):
+                continue
+            if (times := chooser.word_times(split.name, split.clips, split.subset)) is not None:
+                write_word_times(self.staged / "manifest" / streaming, times)
+                names.append(present.name)
+        return names
 
     def _to_remember(self, plan: Plan, seed: int, kept: Mapping[str, EarlierSplit]) -> dict[str, Remembered]:
         """A speaker who is withdrawn and comes back returns to the same split."""

@@ -20,8 +20,9 @@ from asr_scoring.interface.messages import clip, number
 from asr_scoring.interface.settings import Kind
 
 from ..display import one_line
+from .entry import Entry, heading_of
 from .fonts import fonts_for
-from .winners import Entry, RankedEntry
+from .frontier import RankedEntry
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,9 +82,9 @@ def chart_of(kind: Kind, places: Sequence[RankedEntry], name_of: Callable[[Entry
         description = f"{clip(entry.system)}{clip(whose)}: {figures}. Rank {place.rank}."
         x = latency if kind.streams else place.rank
         marks.append(Mark(one_line(name_of(entry)), description, x, y, place.winner, entry.interval))
-    x_label = "Latency (ms)" if kind.streams else "Rank"
+    x_label = f"{heading_of(kind.latency).removesuffix(' ms')} (ms)" if kind.streams else "Rank"
     if any(place.entry.estimate for place in places):
-        x_label = "Estimated latency (ms)"
+        x_label = f"Estimated {x_label.lower()}"
     marks.sort(key=lambda mark: (mark.x, mark.y))
     return Chart(kind.title, x_label, f"{rate} (%)", marks, kind.streams, kind.primary.better)
 

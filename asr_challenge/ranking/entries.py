@@ -22,16 +22,17 @@ from asr_scoring.interface.reading import (
     table_rows,
     to_nfc,
 )
-from asr_scoring.interface.settings import KINDS, METRICS, Kind
+from asr_scoring.interface.settings import KINDS, LATENCIES, METRICS, STREAM_METRICS, Kind
 
 from .. import archives
 from ..competition import Competition
 from ..store import run_index
 from ..store.run_folder import run_folders
+from .copies import mark_copies
+from .entry import Entry
 from .export_rows import users_and_ids
 from .run_entries import read_runs
 from .teams import join_teams, read_teams
-from .winners import Entry
 
 _MEASURES = (*METRICS, "latency_ms")
 _TABLE = ("team", "system", "track", *_MEASURES, "eligible", "submitted")
@@ -70,29 +71,36 @@ def read(
     notes = [f"Excluded, and missing from its folder: {first_few(sorted(without))}."] if without else []
     paths = [path for path in run_folders(paths) if to_nfc(path.name) not in without]
     with noting_assumptions() as notices:
-        runs = read_runs([path for path in paths if path.is_dir()], notes, competition)
+        runs, others = read_runs([path for path in paths if path.is_dir()], notes, competition)
         entries = []
         for path in paths:
             if not path.is_dir():
                 entries += _from_file(path, notes, like)
             elif path in runs:
                 entries.append(runs[path])
-        entries = join_teams(_join_outputs(entries), read_teams(teams) if teams else {}, notes)
-    entries = _with_the_same_metrics(entries, like)
+        entries = _join_outputs(entries)
+        everyone = join_teams([*entries, *others], read_teams(teams) if teams else {}, notes)
+    entries, others = _with_the_same_metrics(everyone[: len(entries)], like), everyone[len(entries) :]
     counts = Counter((entry.team, entry.system, entry.kind) for entry in entries)
     if repeated := [f"{team}/{system}" for (team, system, _), count in counts.items() if count > 1]:
         raise InputError(f"{first_few(repeated)} is listed twice in one track. Give each result once.")
-    return _in_order(entries, notes), notes + list(map(str, notices))
+    return mark_copies(_in_order(entries, notes), others), notes + list(map(str, notices))
+
+
+def _ranked_like(kind: Kind, like: Kind | None) -> Kind:
+    if like and like.streams:
+        kind = kind.timed_by(like.latency, like.tie_ms)
+    return kind.showing(like.rates) if like else kind
 
 
 def _with_the_same_metrics(entries: list[Entry], like: Kind | None) -> list[Entry]:
     if like:
-        return [replace(entry, kind=entry.kind.showing(like.rates)) for entry in entries]
-    kinds = {entry.kind for entry in entries if entry.scored}
-    if len(kinds) > len({kind.name for kind in kinds}):
+        return [replace(entry, kind=_ranked_like(entry.kind, like)) for entry in entries]
+    found = {entry.kind for entry in entries if entry.scored}
+    if len(found) > len({kind.name for kind in found}):
         raise InputError(
             "Some entries of one track are ranked by other metrics than the rest. Add --competition, whose "
-            "settings `metrics` and `primary` then decide. A plain table is ranked by CER without it."
+            "settings then decide. A plain table is ranked by CER without it."
         )
     return entries
 
@@ -115,21 +123,16 @@ def _join_outputs(entries: list[Entry]) -> list[Entry]:
                     f"The folder {quoted(run.system)} does not hold the output of the row of that name: its track or "
                     "its score differs. Download that submission's scoring output again, or rename the folder."
                 )
+            when = run if run.submitted else entry
             entry = replace(
-                entry,
+                run,
+                team=entry.team,
+                kind=entry.kind.timed_by(entry.kind.latency, run.kind.tie_ms),
+                figures={**run.figures, **entry.figures} if entry.scored else entry.figures,
                 eligible=entry.eligible and run.eligible,
-                intervals=run.intervals,
-                broken_rules=run.broken_rules,
-                disturbed=run.disturbed,
-                gap=run.gap,
-                folder=run.folder,
-                groups=run.groups,
-                estimate=run.estimate,
-                organization=run.organization,
-                set_aside=run.set_aside,
+                submitted=when.submitted,
+                order=when.order,
             )
-            if run.submitted:
-                entry = replace(entry, submitted=run.submitted, order=run.order)
         joined.append(entry)
     return joined
 
@@ -213,12 +216,11 @@ def _from_export(path: Path, rows: Sequence[tuple[str, Mapping[str, Any]]], note
 
 
 def _kind_with(columns: Sequence[str]) -> Kind | None:
-    """The first kind that can have these columns. The metric that ranks comes first among them."""
-    if not (rates := [key for key in columns if key in METRICS]):
+    """The first kind that can have these columns."""
+    if not any(key in METRICS and key not in STREAM_METRICS for key in columns):
         return None
-    if "latency_ms" in columns:
-        return KINDS["track2"].showing(rates)
-    return KINDS["track1" if "cer" in rates else "transcripts"].showing(rates)
+    is_streamed = any(key in LATENCIES.values() for key in columns)
+    return KINDS["track2" if is_streamed else "track1" if "cer" in columns else "transcripts"].with_columns(columns)
 
 
 def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> list[Entry]:
@@ -226,7 +228,7 @@ def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> lis
     implied = (
         None
         if "cer" in header.names or "track" in header.names
-        else _kind_with([name for name in header.names if name in METRICS])
+        else _kind_with([name for name in header.names if name in METRICS and name not in STREAM_METRICS])
     )
     for name in ("team", "system") if implied else ("team", "system", "track"):
         if name not in header.names:
@@ -240,7 +242,7 @@ def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> lis
             raise InputError(f"{where}: track is {quoted(cells['track'])}; it must be one of {tracks}.")
         if not cells["team"] or not cells["system"]:
             raise InputError(f"{where}: the team or the system is empty.")
-        kind = kind.showing(like.rates) if like else kind
+        kind = _ranked_like(kind, like)
         for name in kind.decided_by:
             if name not in cells:
                 raise missing_column(path, header, name)
@@ -251,10 +253,10 @@ def _from_table(path: Path, text: str, header: Header, like: Kind | None) -> lis
 def _entry(where: str, team: str, system: str, kind: Kind, cells: Mapping[str, str]) -> Entry:
     def measure(key: str) -> float | None:
         written = cells.get(key, "").strip()
-        if written.lower() in _NO_VALUE or (key == "latency_ms" and not kind.streams):
+        if written.lower() in _NO_VALUE or (key.endswith("_ms") and not kind.streams):
             return None
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written) and key == "latency_ms":
-            raise InputError(f"{where}: latency_ms is {written}, which could be thousands or decimals. Drop the comma.")
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written) and key.endswith("_ms"):
+            raise InputError(f"{where}: {key} is {written}, which could be thousands or decimals. Drop the comma.")
         value = parse_number(where, key, written)
         if abs(value) >= 1e10 or (value < 0 and key != "latency_ms"):
             raise InputError(f"{where}: {key} is {written}, which no system can score.")
@@ -301,4 +303,4 @@ def _in_order(entries: list[Entry], notes: list[str]) -> list[Entry]:
 def column_key(title: str) -> str:
     """`TTFT-stable (ms)` is ttft_stable_ms, and `CER (%)` is cer."""
     key = "_".join(re.findall(r"[a-z0-9]+", title.lower()))
-    return f"{key}_ms" if key in ("latency", "ttft_stable", "ttlt") else key
+    return f"{key}_ms" if key in ("latency", "word_latency", "ttft_stable", "ttlt") else key

@@ -7,7 +7,9 @@ from pathlib import Path
 from asr_scoring.interface.results import write_table
 
 from ..display import one_line
-from .winners import Entry, RankedEntry, Ranking, other_metrics
+from .entry import Entry, heading_of, other_metrics
+from .frontier import RankedEntry
+from .winners import Ranking
 
 OUTPUTS = ("by_group.csv", "by_group.tex")
 _ESCAPES = {
@@ -53,10 +55,11 @@ def _latex(places: Sequence[RankedEntry], rivals: Sequence[RankedEntry]) -> str:
     def cells(entry: Entry) -> list[str]:
         own = {(group.column, group.label): group.rates.get(rate) for group in entry.groups}
         rates = [entry.figures.get(rate), *map(own.get, groups)]
-        latency = [f"${entry.figures['latency_ms']:z.0f}$"] if kind.streams else []
+        latency = [f"${entry.figures[kind.latency]:z.0f}$"] if kind.streams else []
         return [*("--" if value is None else f"{value:.2f}" for value in rates), *latency]
 
-    header = ["Team", "System", "All", *(_escaped(label) for _, label in groups), *["Latency (ms)"] * kind.streams]
+    latency = f"{heading_of(kind.latency).removesuffix(' ms')} (ms)"
+    header = ["Team", "System", "All", *(_escaped(label) for _, label in groups), *[latency] * kind.streams]
     rows = [
         [
             rf"\textbf{{{_escaped(name)}}}" if place.winner else _escaped(name)

@@ -7,13 +7,14 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError, first_few, number
 from asr_scoring.interface.reading import read_own_table
 from asr_scoring.interface.results import write_page, write_table
-from asr_scoring.interface.settings import Kind
 
 from ..display import one_line, print_table
 from ..store.output_folder import Destination
 from . import TEMPLATES, charts
+from .entry import Entry, heading_of, measures_of, other_metrics
+from .frontier import RankedEntry
 from .paper_table import write_paper_table
-from .winners import Entry, RankedEntry, Ranking, heading_of, other_metrics
+from .winners import Ranking
 
 MISMATCHES = "mismatches.csv"
 COLUMNS = (
@@ -31,9 +32,9 @@ COLUMNS = (
     "waived",
     "admitted",
 )
-_UNAUDITED = (
-    "These winners came without a streaming audit: {}. Before you pay, rank the folders that `asr-challenge fetch` "
-    "writes."
+_UNCHECKED = (
+    "These winners came without what the holds are judged by: {}. Before you pay, rank the folders that "
+    "`asr-challenge fetch` writes, and `rescore` any that an earlier release scored."
 )
 _NO_FONT = (
     "ranking.pdf cannot show {}, since no font on this computer has all those letters. Install one, such as a Noto "
@@ -48,13 +49,14 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     waived = [place.entry for place in places if place.entry.waived]
     admitted = [place.entry for place in places if place.entry.admitted]
     winners = [place.entry for place in places if place.winner]
-    if unaudited := [entry.system for entry in winners if entry.kind.streams and not entry.gap]:
-        notes = [*notes, _UNAUDITED.format(first_few(unaudited))]
+    if unchecked := [entry.system for entry in winners if not entry.evidence]:
+        notes = [*notes, _UNCHECKED.format(first_few(unchecked))]
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
     drawn = {kind: charts.chart_of(kind, listed, _label) for kind, listed in ranking.places.items()}
     layout = {
         "heading_of": heading_of,
         "sets_of": _sets_of,
+        "measures_of": measures_of,
         "charts": {kind: charts.for_a_page(chart) for kind, chart in drawn.items()},
     }
     destination = Destination(out, default=Path("runs/ranking"))
@@ -68,16 +70,16 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         rows = [(*row, round(1 / len(prizes), 6)) for row in prizes]
         write_table(staged / "prizes.csv", ("team", "prize", "currency", "systems", "share"), rows)
         others = other_metrics(place.entry for place in places)
-        table = ([*_csv_row(place, ranking), *map(place.entry.figures.get, others)] for place in places)
-        write_table(staged / "ranking.csv", (*COLUMNS, *others), table)
+        table = ([*_csv_row(place, ranking), *map(place.entry.figures.get, others), place.stays] for place in places)
+        write_table(staged / "ranking.csv", (*COLUMNS, *others, "stays"), table)
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
         write_paper_table(ranking, staged)
         if drawn and (unprintable := charts.write_for_a_paper(list(drawn.values()), staged, "ranking")):
             notes = [*notes, _NO_FONT.format(first_few(unprintable))]
     for kind, listed in ranking.places.items():
-        sets = _sets_of(listed)
-        header = [kind.title, "Team", "System", *map(heading_of, _measures(kind)), *sets.values(), "Winner"]
-        print_table(header, (_shown_row(place, sets) for place in listed), left=(0, 1, 2))
+        sets, keys = _sets_of(listed), measures_of([place.entry for place in listed])
+        header = [kind.title, "Team", "System", *map(heading_of, keys), *sets.values(), "Winner"]
+        print_table(header, (_shown_row(place, keys, sets) for place in listed), left=(0, 1, 2, len(header) - 1))
     heading = "Share" if ranking.prize is None else "Prize"
     print_table(
         ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.is_provisional else heading],
@@ -127,20 +129,17 @@ def _mismatches(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _measures(kind: Kind) -> list[str]:
-    return [*kind.rates, *["latency_ms"] * kind.streams]
-
-
 def _sets_of(places: Sequence[RankedEntry]) -> dict[str, str]:
     """The splits whose mean ranks, each with its heading."""
     title = places[0].entry.kind.primary.title
     return {split: f"{title} on {split}" for place in places for split in place.entry.by_split}
 
 
-def _shown_row(place: RankedEntry, sets: Iterable[str]) -> list[object]:
+def _shown_row(place: RankedEntry, keys: Iterable[str], sets: Iterable[str]) -> list[object]:
     entry = place.entry
-    figures = [*map(entry.figures.get, _measures(entry.kind)), *map(entry.by_split.get, sets)]
-    return [place.rank, entry.team, entry.system, *map(number, figures), "yes" if place.winner else ""]
+    figures = [*map(entry.figures.get, keys), *map(entry.by_split.get, sets)]
+    firmness = "" if place.stays is None else f", and in {place.stays:.0%} of resamples"
+    return [place.rank, entry.team, entry.system, *map(number, figures), f"yes{firmness}" if place.winner else ""]
 
 
 def _csv_row(place: RankedEntry, ranking: Ranking) -> list[object]:

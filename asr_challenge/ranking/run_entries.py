@@ -7,18 +7,20 @@ from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, in_words
 from asr_scoring.interface.reading import to_nfc
-from asr_scoring.interface.results import figure
+from asr_scoring.interface.results import figure, of_guessing, of_listening
+from asr_scoring.interface.settings import STREAM_METRICS
 
 from ..competition import Competition
 from ..store.provenance import Provenance, read_provenance
 from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
-from .holds import Gap
+from .entry import BY_SPLIT, Entry, Gap, GroupRates
 from .receipts import notes_on_receipts
-from .winners import BY_SPLIT, Entry, GroupRates
 
 
-def read_runs(folders: Sequence[Path], notes: list[str], competition: Competition | None) -> dict[Path, Entry]:
-    """Of a competition's fetched runs, only those of its latest phase."""
+def read_runs(
+    folders: Sequence[Path], notes: list[str], competition: Competition | None
+) -> tuple[dict[Path, Entry], list[Entry]]:
+    """Those that are ranked, and the others. Of a competition's fetched runs, only its latest phase's are ranked."""
     provenances = {folder: read_provenance(folder) for folder in folders}
     latest: dict[str, Provenance] = {}
     for each in filter(None, provenances.values()):
@@ -53,15 +55,21 @@ def read_runs(folders: Sequence[Path], notes: list[str], competition: Competitio
     if sum("latency_ms" in run.metrics["summary"]["figures"] for run in runs) > 1:
         notes += [UNKNOWN_ONSETS] if any(run.has_unknown_onsets for run in runs) else []
     counts = Counter(run.name for run in runs)
-    return {
-        run.folder: entry_of(run, run.name if counts[run.name] == 1 else to_nfc(run.folder.as_posix())) for run in runs
-    }
+    others = map(read_run, sorted(set(folders) - set(kept)))
+    return (
+        {
+            run.folder: entry_of(run, run.name if counts[run.name] == 1 else to_nfc(run.folder.as_posix()))
+            for run in runs
+        },
+        [entry_of(run, run.name) for run in others],
+    )
 
 
 def entry_of(run: StoredRun, name: str) -> Entry:
     document, provenance = run.metrics, run.provenance
     audit, figures, kind = document["streaming_audit"], document["summary"]["figures"], run.settings.traits
-    known = [key for key in (*kind.computed, "latency_ms") if key in figures]
+    known = [key for key in (*kind.computed, "latency_ms", *STREAM_METRICS) if key in figures]
+    listening, guessing = document["listening"], document["guessing"]
     entry = Entry(
         name,
         name,
@@ -76,6 +84,10 @@ def entry_of(run: StoredRun, name: str) -> Entry:
         is_sample="sample" in document["run"],
         groups=list(_parts(run)),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
+        files=document["run"].get("submission", ""),
+        evidence=run.evidence,
+        doubts=(of_listening(listening),) if listening and listening["is_suspect"] else (),
+        guessing=of_guessing(guessing) if guessing and guessing["is_suspect"] else "",
     )
     if not provenance:
         return entry

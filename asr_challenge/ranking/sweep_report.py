@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_scoring.interface.messages import number
-from asr_scoring.interface.results import write_page, write_table
-from asr_scoring.interface.settings import METRICS, Kind
+from asr_scoring.interface.results import checks_of, write_page, write_table
+from asr_scoring.interface.settings import METRICS, STREAM_METRICS, Kind
 
 from ..display import one_line, print_table
 from ..store.output_folder import Destination
 from ..store.run import StoredRun
 from . import TEMPLATES, charts
+from .entry import Entry
+from .frontier import RankedEntry, in_order_of_rank
 from .run_entries import entry_of
-from .winners import Entry, RankedEntry, in_order_of_rank, why_left_out
+from .winners import why_left_out
 
 OUTPUTS = ("sweep.csv", "sweep.html")
 _TIMES = {
@@ -22,6 +24,7 @@ _TIMES = {
     "ttft_stable_ms": "TTFT-stable ms",
     "ttlt_ms": "TTLT ms",
     "real_time_factor": "Real-time factor",
+    **{name: METRICS[name].heading for name in STREAM_METRICS},
 }
 
 
@@ -112,5 +115,8 @@ def _notes(points: Sequence[Point]) -> list[str]:
             )
         elif not entry_of(point.run, point.label).scored:
             notes += point.run.metrics["notices"]
+        notes += (
+            f"{point.label} could be held. {each.seen}." for each in checks_of(point.run.metrics) if each.is_suspect
+        )
     notes.append("A worker sets no variables, so make the values that you choose the defaults in your code.")
     return list(dict.fromkeys(notes))

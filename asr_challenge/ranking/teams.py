@@ -8,7 +8,7 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError, first_few, quoted
 from asr_scoring.interface.reading import label_key, read_table
 
-from .winners import Entry
+from .entry import Entry
 
 
 def read_teams(path: Path) -> dict[str, str]:

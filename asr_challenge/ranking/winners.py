@@ -1,25 +1,20 @@
-"""Who wins: the order of each track, the Track 2 frontier, and the shares of the prize."""
+"""Who competes, what the organizer has decided, and the shares of the prize."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
-from pathlib import Path
-from typing import NamedTuple
 
 from asr_scoring.interface.messages import InputError, first_few, quoted
 from asr_scoring.interface.reading import to_nfc
-from asr_scoring.interface.settings import ERROR_RATES, KINDS, METRICS, RULES, Kind
+from asr_scoring.interface.settings import KINDS, RULES, Kind
 
 from ..store.provenance import ORGANIZERS_OWN
-from .holds import Gap, is_suspect, usual_gap
+from .entry import Entry, exact
+from .frontier import RankedEntry, in_order_of_rank
+from .holds import held_among, with_doubts
 
-Interval = tuple[float, float]
-
-BY_SPLIT = "split"  # In place of a group column.
-DECIMALS = 10  # Codabench's, so that a run folder and its export rank alike.
 WAIVABLE = {rule.name for rule in RULES if rule.may_be_waived}
 # The whole part and the decimals. `5.000` is none of these, since it is five thousand to some and five to others.
 _AMOUNTS = (
@@ -28,76 +23,6 @@ _AMOUNTS = (
     r"([1-9]\d{0,2}(?:[ ']\d{3}){1,3})([.,]\d\d?)?",
     r"([1-9]\d{0,2}(?:\.\d{3}){2,3})(,\d\d?)?",
 )
-
-
-class GroupRates(NamedTuple):
-    column: str
-    label: str
-    rates: Mapping[str, float | None]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A system's result. Of two entries, the one with the lower `order` was submitted earlier."""
-
-    team: str
-    system: str
-    kind: Kind
-    figures: Mapping[str, float] = field(hash=False)  # By metric, and the latency. Only those that are known.
-    eligible: bool = True
-    submitted: str = ""
-    order: float = 0
-    intervals: Mapping[str, Interval] = field(default_factory=dict, hash=False)
-    broken_rules: tuple[str, ...] = ()
-    waived: bool = False
-    disturbed: bool = False
-    gap: Gap | None = None  # None if no streaming audit came with it.
-    admitted: bool = False
-    estimate: bool = False
-    is_sample: bool = False
-    groups: Sequence[GroupRates] = field(default=(), hash=False)
-    folder: Path | None = None  # If it came with a run folder.
-    organization: str = ""  # The team for which it was entered on Codabench.
-    set_aside: str = ""  # Why `fetch` found that it does not compete.
-
-    @property
-    def scored(self) -> bool:
-        return all(key in self.figures for key in self.kind.decided_by)
-
-    @property
-    def losses(self) -> list[float]:
-        """Its metrics in the order in which they decide, each turned so that lower is better."""
-        known = {name: METRICS[name].loss(self.figures[name]) for name in self.kind.rates if name in self.figures}
-        return [_exact(known.get(name)) for name in self.kind.rates]
-
-    @property
-    def point(self) -> tuple[float, float]:
-        """The first of those, and the latency."""
-        return self.losses[0], _exact(self.figures.get("latency_ms"))
-
-    @property
-    def interval(self) -> Interval | None:
-        """That of the metric that ranks."""
-        return self.intervals.get(self.kind.rates[0])
-
-    @property
-    def by_split(self) -> dict[str, float | None]:
-        """The metric that ranks, on each of the splits whose mean it is."""
-        return {each.label: each.rates.get(self.kind.rates[0]) for each in self.groups if each.column == BY_SPLIT}
-
-    @property
-    def beats_silence(self) -> bool:
-        """Where only what is found counts, a list of all words would do well too, so the errors count as well."""
-        metric = self.kind.primary
-        is_padding = metric.higher_is_better and self.figures["cer"] >= 100
-        return self.losses[0] < metric.loss(metric.of_silence) and not is_padding
-
-
-@dataclass(frozen=True)
-class RankedEntry:
-    rank: int
-    entry: Entry
-    winner: bool
 
 
 @dataclass(frozen=True)
@@ -119,19 +44,6 @@ class Ranking:
         return [place.entry for place in places if place.winner and place.entry.team == team]
 
 
-def heading_of(key: str) -> str:
-    return METRICS[key].heading if key in METRICS else "Latency ms"
-
-
-def other_metrics(entries: Iterable[Entry]) -> list[str]:
-    """Those that a table has columns for, after the usual ones."""
-    return list(dict.fromkeys(name for entry in entries for name in entry.kind.rates if name not in ERROR_RATES))
-
-
-def _exact(value: float | None) -> float:
-    return math.inf if value is None else round(value, DECIMALS)
-
-
 def parse_prize(written: str) -> tuple[Decimal, str]:
     """The amount, and the currency if one stands before or after it."""
     currency = r"([A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₫])?"
@@ -143,16 +55,6 @@ def parse_prize(written: str) -> tuple[Decimal, str]:
     raise InputError(
         f"The prize {quoted(written)} is not an amount that can be shared. Write it as 10000, 2500.50 or 'EUR 5,000'."
     )
-
-
-def frontier(points: Sequence[tuple[float, float]]) -> set[tuple[float, float]]:
-    """The points that no other is at least as good as on both measures, and better than on one."""
-    found, least = set(), math.inf
-    for rate, latency in sorted(points):
-        if latency < least:
-            found.add((rate, latency))
-            least = latency
-    return found
 
 
 def rank(
@@ -193,16 +95,17 @@ def rank(
     if not competing:
         found = ", ".join(f"{count} {cause.lower()}" for cause, count in Counter(dict(left_out).values()).items())
         raise InputError(f"There is nothing to rank. Of the {len(entries)} entries: {found}.")
-    # Excluded entries stay in this comparison, so that one decision cannot change who else is held.
-    gaps = [(entry.team, entry.gap) for entry in entries if entry.gap]
-    suspects = {entry: reason for entry in competing if (reason := _suspicion(entry, gaps))}
-    cleared = [_named(list(suspects), name, "--admit", "held") for name in admissions]
-    held = [(entry, reason) for entry, reason in suspects.items() if entry not in cleared]
-    admitted = [
-        replace(entry, admitted=entry.admitted or entry in cleared) for entry in competing if entry not in dict(held)
+    competing = [with_doubts(entry, entries) for entry in competing]
+    doubted = [entry for entry in competing if entry.doubts or entry.guessing]
+    cleared = [_named(doubted, name, "--admit", "held") for name in admissions]
+    competing = [
+        replace(each, admitted=True, doubts=(), guessing="") if each in cleared else each for each in competing
     ]
-    in_order = sorted({entry.kind for entry in admitted}, key=lambda kind: list(KINDS).index(kind.name))
-    places = {kind: in_order_of_rank([entry for entry in admitted if entry.kind == kind]) for kind in in_order}
+    in_order = sorted({entry.kind for entry in competing}, key=lambda kind: list(KINDS).index(kind.name))
+    held = [each for kind in in_order for each in held_among([entry for entry in competing if entry.kind == kind])]
+    waiting = {entry for entry, _ in held}
+    tracks = {kind: [each for each in competing if each.kind == kind and each not in waiting] for kind in in_order}
+    places = {kind: in_order_of_rank(rivals) for kind, rivals in tracks.items() if rivals}
     teams = dict.fromkeys(place.entry.team for listed in places.values() for place in listed if place.winner)
     share = None if prize is None else (prize / max(1, len(teams))).quantize(Decimal("0.01"), ROUND_DOWN)
     return Ranking(places, left_out, prize, dict.fromkeys(teams, share), held)
@@ -222,34 +125,9 @@ def why_left_out(entry: Entry, max_cer: float | None = None) -> str:
         return "Rejected"
     if entry.disturbed:
         return "Disturbed by a busy machine"
-    if max_cer and _exact(entry.figures["cer"]) > max_cer:
+    if max_cer and exact(entry.figures["cer"]) > max_cer:
         return f"Above the max_cer of {max_cer:g}"
     return ""
-
-
-def _suspicion(entry: Entry, gaps: Sequence[tuple[str, Gap]]) -> str:
-    """Why the entry is held, or nothing."""
-    usual = usual_gap(entry.team, gaps)
-    if not entry.gap or not is_suspect(entry.gap, usual):
-        return ""
-    others = "no other team has an audit" if usual is None else f"the other teams' gap is {usual:z.1f}"
-    return (
-        f"Its CER is {entry.gap.points:.1f} points worse on the streamed utterances than on the rest "
-        f"(standard error {entry.gap.standard_error:.1f}; {others})"
-    )
-
-
-def in_order_of_rank(rivals: list[Entry]) -> list[RankedEntry]:
-    """The rivals are of one track, and all compete."""
-    kind = rivals[0].kind
-    if kind.streams:
-        best = frontier([entry.point for entry in rivals if entry.beats_silence])
-        winners = {entry for entry in rivals if entry.beats_silence and entry.point in best}
-        rivals = sorted(rivals, key=lambda entry: (entry not in winners, entry.point, entry.losses, entry.order))
-        return [RankedEntry(number, entry, entry in winners) for number, entry in enumerate(rivals, 1)]
-    rivals = sorted(rivals, key=lambda entry: (not entry.beats_silence, entry.losses, entry.order))
-    has_winner = rivals[0].beats_silence
-    return [RankedEntry(number, entry, has_winner and number == 1) for number, entry in enumerate(rivals, 1)]
 
 
 def _goes_by(entry: Entry, name: str) -> bool:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from asr_scoring.interface.results import Metrics, write_table
 
 from ..display import print_table
+from ..ranking.entry import DECIMALS, Entry
+from ..ranking.frontier import in_order_of_rank
 from ..ranking.run_entries import entry_of
-from ..ranking.winners import DECIMALS, Entry, in_order_of_rank, why_left_out
+from ..ranking.winners import why_left_out
 from ..store.run import StoredRun
 from .sources import Source
 

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
-from asr_scoring.interface.reading import label_key, read_manifest, read_onsets
+from asr_scoring.interface.reading import label_key, read_manifest, read_onsets, read_word_times
 from asr_scoring.interface.results import Metrics
 from asr_scoring.interface.scoring import prepare_references
 
@@ -110,10 +110,11 @@ def _prepare(runs: Sequence[Source], data: Path, display: Display) -> dict[str, 
             if (key := key_of(run, split)) not in ready:
                 path, settings = dataset.find_manifest(data, split), run.settings.of_split(split)
                 manifest = read_manifest(path, settings.groups, metric_columns=settings.metric_columns)
-                ready[key] = ReadySplit(prepare_references(manifest, settings, display.track), {})
+                ready[key] = ReadySplit(prepare_references(manifest, settings, display.track), {}, {})
             if run.partials(split) and run.had_onsets(split) and not ready[key].onsets:
                 streaming = dataset.find_manifest(data, f"{split}_streaming")
-                ready[key].onsets.update(read_onsets(streaming, ready[key].references.manifest))
+                onsets = read_onsets(streaming, ready[key].references.manifest)
+                ready[key] = replace(ready[key], onsets=onsets, word_times=read_word_times(streaming, onsets))
     for notice in dict.fromkeys(map(str, notices)):
         display.say(f"Note: {notice}")
     return ready

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
-from asr_scoring.interface.reading import read_hypotheses, read_partials
+from asr_scoring.interface.reading import WordTimes, read_hypotheses, read_partials
 from asr_scoring.interface.results import Metrics, Result, write_own_predictions, write_result
 from asr_scoring.interface.scoring import ReferenceSet, Transcripts, evaluate
 from asr_scoring.interface.settings import settings_of
@@ -23,6 +23,7 @@ _OWN_FILES = RESULT_FILES + RAW_FILES + FETCHED_FILES
 class ReadySplit:
     references: ReferenceSet
     onsets: dict[str, float]
+    word_times: WordTimes
 
 
 def key_of(run: Source, split: str) -> str:
@@ -90,7 +91,7 @@ class Rescorer:
                 f"It never streamed {first_few(missing)}, which {split}_streaming.csv lists. Rescoring can take "
                 "utterances out of the streaming subset, but cannot add any."
             )
-        return Transcripts(split, manifest, hypotheses, ready.onsets, streams)
+        return Transcripts(split, manifest, hypotheses, ready.onsets, streams, ready.word_times)
 
 
 def _require_its_first_order(run: Source, read: Transcripts) -> None:

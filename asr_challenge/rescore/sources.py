@@ -46,7 +46,8 @@ def read_source(folder: Path, competition: Competition | None) -> Source:
     if (folder / "metrics.json").exists():
         (stored := read_run(folder)).require_its_receipt()
         earlier = stored.metrics
-    settings = competition.options.scoring if competition else settings_of(earlier) if earlier else Settings()
+    usual = "track2" if any(folder.glob("*.partial_results.json")) else "track1"  # As for `score`.
+    settings = competition.options.scoring if competition else settings_of(earlier) if earlier else Settings(kind=usual)
     if earlier and (kind := settings_of(earlier).kind) != settings.kind:
         raise InputError(
             f"{folder} is a {kind} run, and --competition is for {settings.kind}. Rescore each track apart."

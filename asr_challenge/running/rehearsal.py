@@ -106,6 +106,7 @@ class Rehearsal:
             (
                 split.name,
                 split.streamed,
+                split.word_times,
                 [(each, stamp(split.audio(each))) for each in split.manifest.utterances.values()],
             )
             for split in splits

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from asr_scoring.interface.messages import InputError
 from asr_scoring.interface.reading import parse_json, read_own_table, read_text, to_nfc
-from asr_scoring.interface.results import METRICS_FORMAT, Metrics, figure, summarize
-from asr_scoring.interface.settings import METRICS, Settings, settings_of
+from asr_scoring.interface.results import EVIDENCE, METRICS_FORMAT, Metrics, RankEvidence, figure, summarize
+from asr_scoring.interface.settings import METRICS, STREAM_METRICS, Settings, settings_of
 
 from .ledger import digest, is_ours, read_ledger
 from .provenance import Provenance, read_provenance
@@ -42,6 +42,16 @@ class StoredRun:
         """None unless it was fetched."""
         return read_provenance(self.folder)
 
+    @cached_property
+    def evidence(self) -> RankEvidence | None:
+        """None for a run that failed, or that release 0.2.0 or earlier scored."""
+        if not (path := self.folder / EVIDENCE).exists():
+            return None
+        found: RankEvidence = parse_json(path, read_text(path))
+        if not isinstance(found, dict) or found.keys() != RankEvidence.__annotations__.keys():
+            raise InputError(f"{path} is damaged. `rescore` the run.")
+        return found
+
     @property
     def is_estimate(self) -> bool:
         return self.metrics["run"]["estimate"]
@@ -60,7 +70,7 @@ class StoredRun:
         written = read_ledger(self.folder)
         for name, wanted in ((self.provenance and self.provenance.receipt) or {}).items():
             path, is_a_result = self.folder / name, any(fnmatchcase(name, pattern) for pattern in RESULT_FILES)
-            if is_a_result and (name != "metrics.json" or is_ours(path, written)):
+            if is_a_result and (name not in ("metrics.json", EVIDENCE) or is_ours(path, written)):
                 continue
             if not path.is_file() or digest(path) != wanted:
                 raise InputError(
@@ -74,7 +84,8 @@ class StoredRun:
                 raise InputError(f"{self.folder} has no {path.name}. For a fetched run, `rescore` writes one.")
             counts = dict.fromkeys(count for name in self.settings.traits.computed for count in METRICS[name].counts)
             needed = ("id", *counts, "speaker", *self.settings.groups)
-            rows = read_own_table(path, needed, ("reference", "hypothesis", *TIMES))
+            of_streams = (count for name in STREAM_METRICS for count in METRICS[name].counts)
+            rows = read_own_table(path, needed, ("reference", "hypothesis", *TIMES, *of_streams))
             if len(rows) != size:
                 raise InputError(
                     f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again."
@@ -107,6 +118,7 @@ def _upgrade(document: Metrics) -> None:
         document["settings"]["kind"] = "track1"
     document["summary"] = summarize(document["splits"], settings_of(document), evaluations=())
     document.setdefault("streaming_audit", None)
+    document["listening"] = document["guessing"] = None
     document["run"].setdefault("estimate", False)
     document["run"].setdefault("disturbed", False)
 
@@ -119,6 +131,9 @@ def require_comparable(a: StoredRun, b: StoredRun) -> None:
         other = named.get(figures["data"], name)  # Another normalizer gives another digest.
         if other in second["splits"]:
             _require_same_rates(a.folder, a.settings.of_split(name), b.folder, b.settings.of_split(other))
+        is_by_words = a.settings.latency == b.settings.latency == "words" and figures["data"] in named
+        if is_by_words and figures.get("word_times") != second["splits"][other].get("word_times"):
+            raise InputError(f"{a.folder} and {b.folder} were timed against different word times. `rescore` both.")
         for key, what in _ALSO_READ.items() if figures["data"] in named else ():
             if len({figure(figures, key), figure(second["splits"][other], key)} - {None}) > 1:
                 raise InputError(

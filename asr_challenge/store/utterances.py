@@ -30,6 +30,10 @@ class Utterances:
             self._counts[name] = np.array([self._number(row, name) for row in self.rows])
         return self._counts
 
+    def filled(self, name: str) -> "Utterances":
+        """Only the rows that have something in that column."""
+        return Utterances(self.path, [row for row in self.rows if row.cells.get(name)])
+
     @cached_property
     def latencies(self) -> Array:
         """TTFT-stable and TTLT. Each is NaN where it does not count."""

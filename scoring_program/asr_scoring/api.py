@@ -14,6 +14,7 @@ from .reading.formats import formats_of_a_pair
 from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
 from .reading.partials import read_partials
 from .reading.predictions import read_predictions
+from .reading.word_times import read_word_times
 from .reference_set import Tracker, untracked
 from .report.metrics import metrics
 from .result import Result
@@ -90,7 +91,8 @@ def evaluate_files(
         hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
         streams = read_partials(streaming[0], onsets) if streaming else {}
-    split = Transcripts(name, manifest, hypotheses, onsets, streams)
+        word_times = read_word_times(streaming[1], onsets) if streaming else {}
+    split = Transcripts(name, manifest, hypotheses, onsets, streams, word_times)
     evaluation = evaluate(split, settings, track)
     return Result(settings, [evaluation], notices=notices)
 

@@ -1,12 +1,14 @@
-"""The two documents that pass between programs, as types.
+"""The documents that pass between programs, as types.
 
 ingestion.json    from the ingestion program, which has the same types in record.py; a test compares them
 metrics.json      from this program, for the organizer and for `compare` and `rank`
+evidence.json     from this program, for `rank` to set runs against each other
 """
 
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 RECORD = "ingestion.json"
+EVIDENCE = "evidence.json"
 METRICS_FORMAT = 3
 
 Verdict = Literal["accepted", "rejected", "failed", "organizer_error"]
@@ -125,6 +127,12 @@ class Streaming(TypedDict, total=False):
     ttft_stable_ms: float
     ttlt_ms: float
     ttlt_model_ms: float
+    word_latency_ms: float
+    word_latency_ms_interval: Interval | None
+    unstable_words: float
+    unstable_words_interval: Interval | None
+    aligned_utterances: int  # Those whose words have given times. The others' words are spread evenly.
+    word_times: str  # A digest of the given times, if there are any.
     distributions_ms: dict[str, Distribution]
     streaming_utterances: int
     onsets: str  # A digest of the streamed ids and their onsets. Formats 1 and 2 lack it.
@@ -150,6 +158,7 @@ class SplitFigures(Accuracy, Streaming):
     real_time_factor: NotRequired[float]
     failed_utterances: NotRequired[int]
     rules: NotRequired[list[RuleOutcome]]
+    exempt_rules: NotRequired[list[RuleOutcome]]  # What the rules would say from which this split is exempt.
 
 
 def figure(figures: SplitFigures, key: str) -> Any:
@@ -175,6 +184,32 @@ class StreamingAudit(TypedDict):
     other_cer: float | None
     gap: float
     standard_error: float
+
+
+class Listening(TypedDict):
+    """On a sample of the ranked splits, in percent."""
+
+    cer: float
+    mismatched_cer: float  # With each transcript given to another utterance.
+    is_suspect: bool
+
+
+class Guessing(TypedDict):
+    """Over all splits. Of the `fastest` first words, `heard` start as the reference does."""
+
+    utterances: int
+    fastest: int
+    heard: int
+    by_chance: float
+    is_suspect: bool
+
+
+class RankEvidence(TypedDict):
+    """Runs on the same data have lists that match item for item. It holds no text, id or speaker."""
+
+    resamples: dict[str, list[float | None]]  # Each figure that can rank, with the speakers drawn anew.
+    word_delays_ms: list[int | None]  # For each streamed word of the ranked splits. None if it was missed.
+    wrong_words: dict[str, list[int]]  # By a split's digest: a checksum of each wrong word, in a sample.
 
 
 class RunFacts(TypedDict, total=False):
@@ -209,4 +244,6 @@ class Metrics(TypedDict):
     splits: dict[str, SplitFigures]
     summary: Summary
     streaming_audit: StreamingAudit | None
+    listening: Listening | None
+    guessing: Guessing | None
     run: RunFacts

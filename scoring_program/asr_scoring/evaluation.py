@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import InputError, Notice
-from .measures import latency, rules
+from .measures import latency, rules, words
 from .measures.accuracy import Comparison, Counts, compare, cut_runaway_output
 from .measures.groups import large_groups
+from .measures.guessing import FirstWord
 from .measures.intervals import (
     Array,
     Estimate,
@@ -24,12 +25,14 @@ from .measures.intervals import (
     rates,
 )
 from .measures.metric import Heard, Metric
-from .metrics import METRICS
+from .metrics import METRICS, STREAM_METRICS
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
+from .reading.word_times import WordTimes, require_within_the_clip
 from .reference_set import ReferenceSet, Tracker, prepare_references, untracked
 from .references import references_of
 from .settings import Settings
+from .text.first_words import counted_words, first_word
 from .text.normalizer import Normalizer, References
 
 
@@ -49,6 +52,7 @@ class Transcripts:
     hypotheses: Mapping[str, str]
     onsets: Mapping[str, float | None] = field(default_factory=dict)  # Of the streamed ones. None if unknown.
     streams: Mapping[str, Stream] = field(default_factory=dict)
+    word_times: WordTimes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -118,14 +122,40 @@ class Evaluation:
         return found
 
     @cached_property
-    def latency(self) -> Estimate | None:
-        """In milliseconds. None where no onset is known."""
-        timed = [(row, row.latency) for row in self.streamed if row.latency]
-        if all(measured.ttft is None for _, measured in timed):
-            return None
-        pairs = [(measured.ttft_stable, measured.ttlt if measured.ttlt >= 0 else None) for _, measured in timed]
-        units = number_units([(row.id, row.speaker) for row, _ in timed])
-        return estimate_latency(1000 * np.array(pairs, np.float64), units)
+    def timed(self) -> list[rules.Streamed]:
+        """The streamed utterances that have a record."""
+        return [row for row in self.streamed if row.stream]
+
+    @cached_property
+    def times(self) -> Array:
+        """Their TTFT-stable and TTLT in milliseconds, with NaN for one that does not count."""
+        measured = [row.latency for row in self.timed if row.latency]
+        return 1000 * np.array(
+            [(each.ttft_stable, each.ttlt if each.ttlt >= 0 else None) for each in measured], np.float64
+        )
+
+    @cached_property
+    def stream_terms(self) -> dict[str, Terms]:
+        """Of each metric of those utterances."""
+        followed = [row.words for row in self.timed if row.words]
+        return {
+            name: Terms(np.array([count(each) for each in followed], np.float64), METRICS[name].score)
+            for name in STREAM_METRICS
+            if followed and (count := METRICS[name].count_streamed)
+        }
+
+    @cached_property
+    def stream_estimates(self) -> dict[str, Estimate]:
+        """Of those metrics and of `latency_ms`. Where no onset is known there is neither latency."""
+        units = number_units([(row.id, row.speaker) for row in self.timed])
+        found = (
+            dict(zip(self.stream_terms, estimate(list(self.stream_terms.values()), units), strict=True))
+            if self.timed
+            else {}
+        )
+        if any(row.speech_start is not None for row in self.timed):
+            found["latency_ms"] = estimate_latency(self.times, units)
+        return {name: each for name, each in found.items() if each}
 
     def edits(self) -> list[int]:
         """Substitutions, deletions and insertions of words before capping, against the references that counted."""
@@ -172,15 +202,26 @@ def evaluate(
 
 
 def _streamed(split: Transcripts, row: Scored, references: References, normalizer: Normalizer) -> rules.Streamed:
-    name = row.utterance.id
-    speech_start, stream = split.onsets[name], split.streams.get(name)
-    return rules.Streamed(
-        name,
-        row.utterance.speaker,
-        speech_start,
-        references.without_disfluency,
-        pass1=row.hypothesis,
-        pass2=cut_runaway_output(normalizer.hypothesis(stream.final), references, normalizer) if stream else None,
-        stream=stream,
-        latency=latency.measure(stream, speech_start, normalizer) if stream else None,
+    utterance = row.utterance
+    onset, stream = split.onsets[utterance.id], split.streams.get(utterance.id)
+    known = (utterance.id, utterance.speaker, onset, references.without_disfluency, row.hypothesis)
+    if not stream:
+        return rules.Streamed(*known)
+    given, audio_s = split.word_times.get(utterance.id, ()), stream.audio_end - stream.start
+    require_within_the_clip(utterance.id, given, audio_s)
+    spoken = [] if onset is None else words.spoken_words(references.with_disfluency, given, onset, audio_s, normalizer)
+    measured = latency.measure(stream, onset, normalizer)
+    # As written, the first word may be only a part of the normalized text's, as one letter of a word that is spelled.
+    shown, *said = (
+        counted_words(text, normalizer)[:1]
+        for text in (
+            normalizer.hypothesis(first_word(stream.final, normalizer)),
+            normalizer.hypothesis(first_word(utterance.text or "", normalizer)),
+            *references,
+        )
     )
+    first = None
+    if measured.ttft_stable is not None and shown and any(said):
+        first = FirstWord(measured.ttft_stable, shown[0], frozenset(chain(*said)))
+    final = cut_runaway_output(normalizer.hypothesis(stream.final), references, normalizer)
+    return rules.Streamed(*known, final, stream, measured, words.follow(stream, spoken, normalizer), first)

@@ -1,13 +1,14 @@
 """The kinds of competition. Code asks a kind what it does, and never which one it is."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .measures.metric import Metric
-from .metrics import ERROR_RATES, METRICS
+from .metrics import ERROR_RATES, METRICS, STREAM_METRICS
 
 Averaging = Literal["pooled", "mean"]
+LATENCIES = {"sapc2": "latency_ms", "words": "word_latency_ms"}  # The setting `latency`, and the figure that it names.
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,24 @@ class Kind:
     time_limit_s: int = 0  # For each split.
     shares_prize: bool = False  # With the other kinds that do.
     other_kits: tuple[str, ...] = ()  # Folders named <name>_<kit>, which go into its starting kit's zip.
+    latency: str = LATENCIES["sapc2"]  # The figure that the frontier uses.
+    tie_ms: float = 5  # Latencies this close are equal there.
+    stream_columns: tuple[str, ...] = field(default=(), compare=False)  # Metrics that are shown, and decide nothing.
 
-    def showing(self, rates: Iterable[str]) -> "Kind":
+    def showing(self, metrics: Sequence[str]) -> "Kind":
         """The same kind with these metrics, if any are given."""
-        return replace(self, rates=tuple(rates) or self.rates)
+        rates = tuple(name for name in metrics if name not in STREAM_METRICS)
+        return replace(
+            self, rates=rates or self.rates, stream_columns=tuple(name for name in metrics if name not in rates)
+        )
+
+    def with_columns(self, columns: Sequence[str]) -> "Kind":
+        """As a leaderboard shows it. The metric and the latency that rank come before the others."""
+        latency = next((key for key in columns if key in LATENCIES.values()), self.latency)
+        return self.showing([key for key in columns if key in METRICS]).timed_by(latency, self.tie_ms)
+
+    def timed_by(self, latency: str, tie_ms: float) -> "Kind":
+        return replace(self, latency=latency, tie_ms=tie_ms) if self.streams else self
 
     def ranked_by(self, primary: str) -> "Kind":
         """The same kind, with that rate first."""
@@ -40,7 +55,7 @@ class Kind:
 
     @property
     def computed(self) -> tuple[str, ...]:
-        """The metrics in its results."""
+        """The metrics of accuracy in its results."""
         return tuple(dict.fromkeys((*ERROR_RATES, *self.rates)))
 
     @property
@@ -52,13 +67,14 @@ class Kind:
     def columns(self) -> tuple[str, ...]:
         """The leaderboard's, in order."""
         if self.streams:
-            return ("eligible", *self.rates, "latency_ms", "ttft_stable_ms", "ttlt_ms")
+            times = dict.fromkeys((self.latency, "latency_ms", "ttft_stable_ms", "ttlt_ms", *self.stream_columns))
+            return ("eligible", *self.rates, *times)
         return self.rates
 
     @property
     def decided_by(self) -> tuple[str, ...]:
         """What an entry must have to be ranked."""
-        return (self.rates[0], "latency_ms") if self.streams else (self.rates[0],)
+        return (self.rates[0], self.latency) if self.streams else (self.rates[0],)
 
 
 _ALL = (

@@ -27,6 +27,7 @@ from .reading.manifests import to_manifest
 from .reading.own_files import read_own_predictions, read_own_rows, write_own_predictions
 from .reading.partials import to_streams
 from .reading.predictions import read_predictions
+from .reading.word_times import read_word_times, word_times_beside
 from .reference_set import Tracker, untracked
 from .report.outputs import write_result
 from .result import NotScored, Recordings, Result
@@ -147,6 +148,7 @@ def _read_references(name: str, job: ScoringJob, references: Path) -> Transcript
     paths = [references / f"manifest/{name}.csv"]
     if kind.streams:
         paths.append(references / f"manifest/{name}_streaming.csv")
+        paths += filter(Path.exists, [word_times_beside(paths[1])])
     stale = f"The references on this worker are missing, or are not those of this competition. {_TELL_ORGANIZERS}"
     with _blame("organizer_error", "references", stale):
         if manifest_digest(paths) != job.digests[name]:
@@ -155,7 +157,8 @@ def _read_references(name: str, job: ScoringJob, references: Path) -> Transcript
         # A local run may stream utterances whose onsets are not known.
         rows = read_own_rows(paths[1]) if kind.streams else {}
         onsets = {id_: float(row.cells[ONSET]) if row.cells[ONSET] else None for id_, row in rows.items()}
-    return Transcripts(name, manifest, {}, onsets)
+        word_times = read_word_times(paths[1], onsets) if kind.streams else {}
+    return Transcripts(name, manifest, {}, onsets, word_times=word_times)
 
 
 def _with_outputs(split: Transcripts, job: ScoringJob, res: Path) -> Transcripts:

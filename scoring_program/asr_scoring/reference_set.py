@@ -1,6 +1,7 @@
 """A split's normalized references, and all else about it that is the same for every system."""
 
 import hashlib
+import zlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ from .settings import Settings
 from .text.normalizer import References
 
 Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
+
+SAMPLE_SIZE = 2000
 
 
 def untracked(utterances: Collection[Utterance], split: str) -> Iterable[Utterance]:
@@ -53,6 +56,12 @@ class ReferenceSet:
     def labels(self) -> list[tuple[str, ...]]:
         """For each group column."""
         return list(zip(*(utterance.groups for utterance, _ in self.scored), strict=True))
+
+    @cached_property
+    def sample(self) -> list[int]:
+        """Row numbers, for checks that need only some utterances. Nobody without the references can tell which."""
+        keys = [zlib.crc32(f"{utterance.id} {texts[0]}".encode(errors="replace")) for utterance, texts in self.scored]
+        return sorted(range(len(keys)), key=keys.__getitem__)[:SAMPLE_SIZE]
 
     @cached_property
     def digest(self) -> str:

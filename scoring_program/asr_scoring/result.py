@@ -44,6 +44,12 @@ class Result:
     earlier: Mapping[str, SplitFigures] = field(default_factory=dict)  # Of a run that is being scored again.
 
     @property
+    def ranked(self) -> list[Evaluation]:
+        """Those that give its score."""
+        names = self.settings.ranked_splits([each.split.name for each in self.evaluations])
+        return [each for each in self.evaluations if each.split.name in names]
+
+    @property
     def is_estimate(self) -> bool:
         streams = (stream for each in self.evaluations for stream in each.split.streams.values())
         return self.facts.get("estimate", False) or any(stream.estimate for stream in streams)

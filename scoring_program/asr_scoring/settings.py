@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from .documents import Metrics
 from .errors import first_few
-from .kinds import DEFAULT_KIND, KINDS, Averaging, Kind
+from .kinds import DEFAULT_KIND, KINDS, LATENCIES, Averaging, Kind
 from .measures.rules import Rules
-from .metrics import METRICS
+from .metrics import METRICS, STREAM_METRICS
 from .reading import columns
 from .reading.manifests import DEFAULT_GROUPS
 from .reading.tables import column_name
@@ -90,7 +90,9 @@ class Settings(Strict):
     normalizer: NormalizerName = DEFAULT_KIND.normalizer
     averaging: Averaging = DEFAULT_KIND.averaging
     metrics: Annotated[tuple[MetricName, ...], AfterValidator(_different)] = ()  # Without any, the kind's.
-    primary: MetricName = DEFAULT_KIND.rates[0]
+    primary: Annotated[str, _one_of([name for name in METRICS if name not in STREAM_METRICS])] = DEFAULT_KIND.rates[0]
+    latency: Annotated[str, _one_of(LATENCIES)] = "sapc2"
+    latency_tie_ms: Annotated[float, Field(ge=0, le=1000, strict=True)] = DEFAULT_KIND.tie_ms
     groups: Annotated[tuple[str, ...], AfterValidator(_group_columns)] = DEFAULT_GROUPS
     rules: Rules = Rules()
     split_settings: dict[SplitName, SplitSettings] = {}  # noqa: RUF012  pydantic copies a default.
@@ -102,16 +104,24 @@ class Settings(Strict):
         if not isinstance(given, dict) or not (kind := KINDS.get(str(given.get("kind", DEFAULT_KIND.name)))):
             return given
         listed = given.get("metrics")
-        primary = listed[0] if listed and isinstance(listed, list | tuple) else kind.rates[0]
+        primary = kind.showing(listed if isinstance(listed, list | tuple) else ()).rates[0]
         normalizer = _suited_normalizer(kind.normalizer, given.get("language"))
         return {"normalizer": normalizer, "averaging": kind.averaging, "primary": primary, **given}
 
     @field_validator("primary")
     @classmethod
     def _is_among_the_metrics(cls, name: str, info: ValidationInfo) -> str:
-        if (listed := info.data.get("metrics")) and name not in listed:
+        if (
+            listed := [each for each in info.data.get("metrics", ()) if each not in STREAM_METRICS]
+        ) and name not in listed:
             raise ValueError(f"it must be one of `metrics`: {', '.join(listed)}")
         return name
+
+    @model_validator(mode="after")
+    def _suit_the_kind(self) -> Self:
+        if not self.traits.streams and (self.traits.stream_columns or self.latency != "sapc2"):
+            raise ValueError(f"{self.traits.title} streams nothing, so it has no {' or '.join(STREAM_METRICS)}")
+        return self
 
     @model_validator(mode="after")
     def _suit_each_split(self) -> Self:
@@ -129,7 +139,8 @@ class Settings(Strict):
     @property
     def traits(self) -> Kind:
         """What this kind of competition does."""
-        return KINDS[self.kind].showing(self.metrics).ranked_by(self.primary)
+        kind = KINDS[self.kind].showing(self.metrics).ranked_by(self.primary)
+        return kind.timed_by(LATENCIES[self.latency], self.latency_tie_ms)
 
     @property
     def metric_columns(self) -> tuple[str, ...]:

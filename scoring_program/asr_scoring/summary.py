@@ -7,9 +7,11 @@ from typing import Any
 from .documents import SplitFigures, Summary, figure
 from .evaluation import Evaluation
 from .measures.intervals import mean_estimate
+from .metrics import STREAM_METRICS
 from .settings import Settings
 
-_TIMES = ("latency_ms", "ttft_stable_ms", "ttlt_ms", "real_time_factor")
+_WITH_INTERVALS = ("latency_ms", *STREAM_METRICS)
+_TIMES = (*_WITH_INTERVALS, "ttft_stable_ms", "ttlt_ms", "real_time_factor")
 
 
 def summarize(splits: Mapping[str, SplitFigures], settings: Settings, evaluations: Sequence[Evaluation]) -> Summary:
@@ -19,11 +21,13 @@ def summarize(splits: Mapping[str, SplitFigures], settings: Settings, evaluation
     for key in (*settings.traits.computed, *_TIMES) if ranked else ():
         if None not in (values := [figure(splits[name], key) for name in ranked]):
             figures[key] = fmean(values)
-    for key in (key for key in (*settings.traits.computed, "latency_ms") if key in figures):
+    for key in (key for key in (*settings.traits.computed, *_WITH_INTERVALS) if key in figures):
         if len(ranked) == 1:
             figures[f"{key}_interval"] = figure(splits[ranked[0]], f"{key}_interval")
         else:
-            parts = [each.estimates.get(key, each.latency) for each in evaluations if each.split.name in ranked]
+            parts = [
+                {**each.estimates, **each.stream_estimates}[key] for each in evaluations if each.split.name in ranked
+            ]
             figures[f"{key}_interval"] = mean_estimate([each for each in parts if each]).interval
     return Summary(splits=ranked, figures=figures)
 

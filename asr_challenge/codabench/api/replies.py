@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.settings import KINDS, METRICS, Kind
+from asr_scoring.interface.settings import KINDS, Kind
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))]
 
@@ -177,7 +177,7 @@ class LiveCompetition(Listed):
         return self.leaderboards[0].submission_rule.startswith("Add")
 
     def kind(self, runs_code: bool) -> Kind:
-        for kind in (each.showing(key for key in self.columns if key in METRICS) for each in KINDS.values()):
+        for kind in (each.with_columns(self.columns) for each in KINDS.values()):
             if kind.runs_code == runs_code and kind.columns == self.columns:
                 return kind
         raise InputError(f"{self.title} was not made with asr-challenge: its leaderboard has other columns.")

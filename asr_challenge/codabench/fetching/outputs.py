@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from asr_ingestion.interface import LOG, RECORD
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.results import NotScored, Result, write_result
+from asr_scoring.interface.results import EVIDENCE, NotScored, Result, write_result
 from asr_scoring.interface.settings import Kind, Settings
 
 from ... import archives
@@ -22,7 +22,7 @@ from ..api.replies import FINISHED, Outputs
 from ..result_page import read_result_page
 
 MAX_BYTES = 1024 * 2**20  # Of one download, and of one file in it.
-_OF_SCORING = ("metrics.json", "scores.json", "detailed_results.html")
+_OF_SCORING = ("metrics.json", "scores.json", EVIDENCE, "detailed_results.html")
 
 Chooser = Callable[[str], str | None]  # From a member's name to that of the file that it becomes, if any.
 

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from asr_scoring.interface.settings import METRICS
 
-from ...ranking.winners import frontier
+from ...ranking.frontier import is_beaten
 from ...store.provenance import KIT_TEST
 from .notes import Admission, Again, Board, Health, Note, Plan, Receipt, Refusal, Rescoring, RunId, Start, Ticket
 
@@ -163,8 +163,9 @@ class Book:
             if user in waiting:
                 continue
             if "Multiple" in rule:  # A rejected entry that its owner chose goes on, since a rule may be waived.
-                points = [(self._losses(each)[0], self._scores(each).get("latency_ms", 0)) for each in accepted]
-                best = [accepted[points.index(point)] for point in frontier(points)]
+                latency = self.plan.phases[phase].scoring.settings.traits.latency
+                points = [(self._losses(each)[0], self._scores(each).get(latency, 0)) for each in accepted]
+                best = [accepted[points.index(point)] for point in points if not is_beaten(point, points, tie_ms=0)]
                 found += [each for each in scored if each.run in chosen or each in best]
             elif accepted:
                 by_choice = [each for each in accepted if each.run in chosen and rule.startswith("Add")]

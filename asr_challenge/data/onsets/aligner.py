@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from itertools import accumulate
+
+from asr_scoring.interface.reading import SpokenWord
 
 _FRAMES_A_SECOND = 100
 # Far wider than for recognition. With one sentence to follow, that is cheap, and loses fewer slow or noisy speakers.
@@ -23,17 +26,27 @@ class Aligner:
             lm=None, bestpath=False, beam=_BEAM, wbeam=_BEAM, pbeam=_BEAM, loglevel="FATAL"
         )
 
-    def onset(self, pcm: bytes, normalized_text: str) -> float | None:
-        """Where the first word starts. None if the text cannot be aligned with the audio."""
-        if not (words := self._known_words(normalized_text)):
-            return None
+    def align(self, pcm: bytes, normalized_text: str) -> list[SpokenWord]:
+        """The text's words, as far as they can be aligned with the audio."""
+        # A number is aligned digit by digit, so one word may be several pieces.
+        pieces = [(word, found) for word in normalized_text.split() if (found := self._known_words(word))]
+        if not (words := [piece for _, found in pieces for piece in found]):
+            return []
         self._decoder.set_align_text(" ".join(words))
         self._decoder.reinit_feat()  # Or its estimate of the noise would carry over from the last clip.
         self._decoder.start_utt()
         self._decoder.process_raw(pcm, full_utt=True)
         self._decoder.end_utt()
-        starts = [each.start_frame for each in self._decoder.seg() or () if each.word.partition("(")[0] in words]
-        return float(starts[0] / _FRAMES_A_SECOND) if starts else None
+        segments = [each for each in self._decoder.seg() or () if each.word.partition("(")[0] in words]
+        return [
+            SpokenWord(
+                word,
+                segments[end - len(found)].start_frame / _FRAMES_A_SECOND,
+                (segments[min(end, len(segments)) - 1].end_frame + 1) / _FRAMES_A_SECOND,
+            )
+            for (word, found), end in zip(pieces, accumulate(len(found) for _, found in pieces), strict=True)
+            if end - len(found) < len(segments)
+        ]
 
     def _known_words(self, text: str) -> list[str]:
         plain = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()

@@ -22,5 +22,13 @@ from ..reading.tables import (
 )
 from ..reading.text_files import read_text, split_lines
 from ..reading.values import parse_json, parse_number
+from ..reading.word_times import (
+    SpokenWord,
+    WordTimes,
+    read_word_times,
+    require_within_the_clip,
+    word_times_beside,
+    write_word_times,
+)
 from ..report.spreadsheets import read_own_table
 from ..text.normalizer import to_nfc

@@ -1,8 +1,8 @@
 """The settings that decide a score, and what they choose from."""
 
-from ..kinds import DEFAULT_KIND, KINDS, Kind
+from ..kinds import DEFAULT_KIND, KINDS, LATENCIES, Kind
 from ..measures.rules import RULES, Rules
-from ..metrics import ERROR_RATES, METRICS
+from ..metrics import ERROR_RATES, METRICS, STREAM_METRICS
 from ..settings import Settings, settings_of
 from ..strict import Strict
 from ..version import __version__

@@ -1,4 +1,13 @@
 """Groups of utterances, and paired tests over their speakers."""
 
 from ..measures.groups import group, large_groups
-from ..measures.intervals import Array, Difference, holm, mean_difference, number_units, paired, paired_latency
+from ..measures.intervals import (
+    BETWEEN_RUNS_MS,
+    Array,
+    Difference,
+    holm,
+    mean_difference,
+    number_units,
+    paired,
+    paired_latency,
+)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 RESAMPLES = 2000
 SEED = 0
 MAX_UNITS = 2000
-_BETWEEN_RUNS_MS = 2.5  # Two runs of one model differ by about this much, which resampling speakers cannot show.
+BETWEEN_RUNS_MS = 2.5  # Two runs of one model differ by about this much, which resampling speakers cannot show.
 _MAX_WEIGHTS = 2_000_000  # Resamples times streamed utterances.
 MIN_UNITS_TO_COMPARE = 4  # With fewer, their gains are too often alike by chance.
 MIN_UNITS_WITH_EQUAL_GAINS = 6  # With fewer, even a gain for every one has a chance of over 5%.
@@ -114,7 +114,7 @@ def estimate(metrics: Sequence[Terms], units: Units) -> list[Estimate | None]:
     ]
 
 
-def paired(a: Sequence[Terms], b: Sequence[Terms], units: Units) -> list[Difference | None]:
+def paired(a: Sequence[Terms], b: Sequence[Terms], units: Units, between_runs: float = 0) -> list[Difference | None]:
     """A difference for each metric, with the same speakers drawn for both systems."""
     resampled, count = _resample([*a, *b], units)
     found: list[Difference | None] = []
@@ -123,7 +123,7 @@ def paired(a: Sequence[Terms], b: Sequence[Terms], units: Units) -> list[Differe
         if value_a is None or value_b is None:
             found.append(None)
         else:
-            error = _standard_error(resampled[len(a) + number] - resampled[number], count)
+            error = math.hypot(_standard_error(resampled[len(a) + number] - resampled[number], count), between_runs)
             found.append(_difference(value_a, value_b, error, count))
     return found
 
@@ -161,7 +161,7 @@ def estimate_latency(times: Array, units: Units) -> Estimate:
 def paired_latency(a: Array, b: Array, units: Units) -> Difference:
     """The draws depend on the units alone, so they are the same for both systems."""
     (on_a, count), (on_b, _) = _resample_latency(a, units), _resample_latency(b, units)
-    error = math.hypot(_standard_error(on_b - on_a, count), _BETWEEN_RUNS_MS)
+    error = math.hypot(_standard_error(on_b - on_a, count), BETWEEN_RUNS_MS)
     return _difference(_latency(a), _latency(b), error, count)
 
 
@@ -181,16 +181,26 @@ def _resample_latency(times: Array, units: Units) -> tuple[Array, int]:
     """A resample weighs each utterance by how often its speaker was drawn."""
     numbers, unit_of_row = np.unique(units, return_inverse=True)
     count, resamples = len(numbers), min(RESAMPLES, max(200, _MAX_WEIGHTS // len(times)))
-    draws = np.random.default_rng(SEED).integers(count, size=(resamples, count))
+    return weighted_latencies(times, times_drawn(count, resamples, SEED)[:, unit_of_row]), count
+
+
+def times_drawn(count: int, resamples: int, seed: int) -> Units:
+    """For each resample, how often each of `count` units was drawn."""
+    draws = np.random.default_rng(seed).integers(count, size=(resamples, count))
     drawn = np.bincount((draws + count * np.arange(resamples)[:, None]).ravel(), minlength=resamples * count)
-    latencies = np.zeros(resamples)
+    return drawn.reshape(resamples, count)
+
+
+def weighted_latencies(times: Array, weights: Units) -> Array:
+    """One for each row of `weights`, which says how often each utterance counts."""
+    latencies = np.zeros(len(weights))
     for column in times.T:
         in_order = np.argsort(column)[: np.isfinite(column).sum()]
-        running = drawn.reshape(resamples, count)[:, unit_of_row[in_order]].cumsum(axis=1)
+        running = weights[:, in_order].cumsum(axis=1)
         half = running[:, -1:] / 2
         middle = column[in_order][(running >= half).argmax(axis=1)] + column[in_order][(running > half).argmax(axis=1)]
         latencies += np.where(half[:, 0] > 0, middle / 4, np.nan)
-    return latencies, count
+    return latencies
 
 
 def _difference(a: float, b: float, error: float, count: int) -> Difference:

@@ -1,4 +1,4 @@
-"""What a metric is: a percentage, from two counts for each utterance."""
+"""What a metric is: counts for each utterance, and a score from their sums. Most are a percentage of two counts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .intervals import Array, Score, Terms, percentage, rate_terms
+from .words import Words
 
 
 class Heard(NamedTuple):
@@ -19,12 +20,14 @@ class Heard(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    title: str  # In lower case and with underscores, it must give the metric's name. That is how exports are read.
+    title: str  # In lower case, with underscores and any unit but %, it must give the name. Exports are read so.
     in_words: str
     meaning: str
-    counts: tuple[str, str]  # What is counted, and out of what. Each is a column of <split>.utterances.csv.
-    counted: str  # As in "3 of 8 words wrong".
+    counts: tuple[str, ...]  # What is counted, and out of what. Each is a column of <split>.utterances.csv.
+    counted: str = ""  # As in "3 of 8 words wrong".
     count: Callable[[Heard], tuple[float, float]] | None = None  # None for the errors, which are always counted.
+    count_streamed: Callable[[Words], tuple[float, ...]] | None = None  # For a metric of the streamed utterances alone.
+    unit: str = "%"
     score: Score = percentage
     for_each_group: bool = False  # Its `score` then gets a pair of sums for each group.
     columns: tuple[str, ...] = ()
@@ -34,7 +37,7 @@ class Metric:
 
     @property
     def heading(self) -> str:
-        return f"{self.title} %"
+        return f"{self.title} {self.unit}"
 
     @property
     def better(self) -> str:

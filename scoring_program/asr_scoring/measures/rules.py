@@ -4,16 +4,19 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import fmean
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 
-from ..documents import RuleOutcome
+from ..documents import Guessing, RuleOutcome
 from ..reading.partials import Stream
 from ..strict import Strict
 from ..text.first_words import counted_words
 from ..text.normalizer import Normalizer, lower_ascii
+from .guessing import FirstWord, guessing
 from .latency import Latency
+from .words import Words
 
 
 def _share(value: object) -> str | bool:
@@ -67,13 +70,20 @@ class Streamed:
     speech_start: float | None
     reference: str
     pass1: str | None
-    pass2: str | None
-    stream: Stream | None
-    latency: Latency | None
+    pass2: str | None = None
+    stream: Stream | None = None
+    latency: Latency | None = None
+    words: Words | None = None
+    first_word: FirstWord | None = None
 
     @property
     def consistent(self) -> bool:
         return self.pass1 is not None and self.pass1 == self.pass2
+
+
+def guessing_in(streamed: Sequence[Streamed]) -> Guessing | None:
+    later = [delay is not None for row in streamed if row.words for delay in row.words.delays[1:]]
+    return guessing([row.first_word for row in streamed if row.first_word], fmean(later or [0]))
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,8 @@ class Rule:
     may_be_waived: bool = False
 
 
-def apply(rules: Rules, evidence: Evidence) -> list[RuleOutcome]:
-    """The outcome of each rule that is on and covers this split."""
+def apply(rules: Rules, evidence: Evidence, exempt: bool = False) -> list[RuleOutcome]:
+    """The outcome of each rule that is on and covers this split, or else of each from which it is `exempt`."""
     return [
         RuleOutcome(
             rule=rule.name,
@@ -123,7 +133,7 @@ def apply(rules: Rules, evidence: Evidence) -> list[RuleOutcome]:
             passed=found.value >= found.threshold if rule.bound == "at least" else found.value <= found.threshold,
             message=found.message,
         )
-        for rule, found in _findings(rules, evidence)
+        for rule, found in _findings(rules, evidence, exempt)
     ]
 
 
@@ -132,10 +142,10 @@ def offenders(rules: Rules, evidence: Evidence) -> dict[str, set[str]]:
     return {rule.name: set(found.offenders) for rule, found in _findings(rules, evidence)}
 
 
-def _findings(rules: Rules, evidence: Evidence) -> Iterator[tuple[Rule, Finding]]:
+def _findings(rules: Rules, evidence: Evidence, exempt: bool = False) -> Iterator[tuple[Rule, Finding]]:
     for rule, setting in rules.switched_on(streaming=bool(evidence.streamed)):
-        exempt = rule.has_exempt_splits and rules.exempts(evidence.split)
-        if not exempt and (found := rule.check(evidence, setting)):
+        is_exempt = rule.has_exempt_splits and rules.exempts(evidence.split)
+        if is_exempt == exempt and (found := rule.check(evidence, setting)):
             yield rule, found
 
 
@@ -149,10 +159,15 @@ def _unstable_first_word(evidence: Evidence, least: str) -> Finding | None:
         return None
     count, of = sum(matches.values()), len(matches)
     wrong = [id_ for id_, is_right in matches.items() if not is_right]
+    advice = "The model mishears them, so make it more accurate, above all at the start of an utterance."
+    if (found := guessing_in(evidence.streamed)) and found["is_suspect"]:
+        advice = "Do not hold on to a guessed first word."
     message = (
         f"The final's first word matches the reference's on {count} of {of} streaming utterances; "
-        f"at least {float(Fraction(least)):.1%} must. Do not hold on to a guessed first word."
+        f"at least {float(Fraction(least)):.1%} must."
     )
+    if count < Fraction(least) * of:
+        message += f" {advice}"
     return Finding(Fraction(100 * count, of), 100 * Fraction(least), count, of, message, wrong)
 
 

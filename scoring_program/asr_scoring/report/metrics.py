@@ -27,13 +27,14 @@ from ..summary import summarize
 from ..version import __version__
 from . import breakdowns
 from .notices import all_notices
+from .rank_evidence import listening_in
 from .streaming import streaming_figures
 
 
 def metrics(result: Result) -> Metrics:
     names = [each.split.name for each in result.evaluations]
     settings = result.settings.for_splits(names)
-    ranked = [each for each in result.evaluations if each.split.name in settings.ranked_splits(names)]
+    ranked = result.ranked
     # The rule on the CER that ranks is listed with the last of its splits.
     ranked_cer = {ranked[-1].split.name: fmean(each.rates()[0] for each in ranked)} if ranked else {}
     splits = {
@@ -60,6 +61,8 @@ def metrics(result: Result) -> Metrics:
         "splits": splits,
         "summary": summarize(splits, settings, result.evaluations),
         "streaming_audit": breakdowns.streaming_audit(result.evaluations),
+        "listening": listening_in(ranked),
+        "guessing": rules.guessing_in([row for each in result.evaluations for row in each.streamed]),
         "run": _run_facts(result),
     }
 
@@ -105,6 +108,8 @@ def split_figures(evaluation: Evaluation, result: Result, ranked_cer: float | No
         cast(Streaming, figures).update(streaming_figures(evaluation))
     if (outcomes := rules.apply(settings.rules, evaluation.evidence(ranked_cer))) or evaluation.streamed:
         figures["rules"] = outcomes
+    if outcomes := rules.apply(settings.rules, evaluation.evidence(), exempt=True):
+        figures["exempt_rules"] = outcomes
     return figures
 
 
@@ -146,6 +151,6 @@ def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     if streaming:
         parts.append(f"exempt_splits:{','.join(settings.rules.exempt_splits) or 'none'}")
     parts += [f"{name}:{figures['data']}" for name, figures in splits.items()]
-    for key in "onsets", "labels":
+    for key in "onsets", "word_times", "labels":
         parts += [f"{name}_{key}:{figure(figures, key)}" for name, figures in splits.items() if key in figures]
     return "|".join([*parts, f"asr-challenge:{__version__}", f"whisper-normalizer:{version('whisper-normalizer')}"])

@@ -32,7 +32,7 @@ def own_notices(result: Result) -> list[Notice]:
     skipped = [rule.name for rule, _ in rules.switched_on(streaming=True) if rule.has_exempt_splits]
     if streamed and skipped and all(map(rules.exempts, streamed)):
         message = (
-            f"This run was not checked for {' or '.join(skipped)}, from which {' and '.join(streamed)} is exempt. "
+            f"This run was not judged by {' or '.join(skipped)}, from which {' and '.join(streamed)} is exempt. "
             "A submission that breaks a rule on any other split is rejected, so run that split too."
         )
         notices.append(Notice(message))

@@ -2,6 +2,7 @@
 
 scores.json              the leaderboard's columns; absent unless the run was scored
 metrics.json             verdict, reasons, figures and signature
+evidence.json            for `rank`; absent unless the run was scored
 detailed_results.html    public: no test text, id or speaker
 <split>.mismatches.csv   where Pass 1 and Pass 2 differ, for the organizers to judge
 report.html              local only
@@ -12,7 +13,7 @@ import html
 import json
 from pathlib import Path
 
-from ..documents import Metrics
+from ..documents import EVIDENCE, Metrics
 from ..measures.rules import RULES
 from ..result import NotScored, Result
 from ..text.search import TextSearch
@@ -21,10 +22,13 @@ from .metrics import metrics, scores
 from .notices import all_notices
 from .pages import TEMPLATES, render, write_page
 from .public import public_failure, public_notices
+from .rank_evidence import evidence_of
+from .standing import checks_of
 
 OUTPUT_FILES = (
     "scores.json",
     "metrics.json",
+    EVIDENCE,
     "detailed_results.html",
     "report.html",
     "*.utterances.csv",
@@ -61,11 +65,12 @@ def write_result(
         if local:
             private.write_utterances(evaluation, out)
     if local and pages:
-        page |= {"failure": result.failure, "notices": all_notices(result)}
+        page |= {"failure": result.failure, "notices": all_notices(result), "checks": checks_of(document)}
         page |= private.report_values(result, result.is_estimate)
         write_page(out / "report.html", TEMPLATES / "report.html", **page)
     _write_json(out / "metrics.json", document)
     if result.evaluations:
+        (out / EVIDENCE).write_bytes(json.dumps(evidence_of(result), separators=(",", ":")).encode())
         _write_json(out / "scores.json", scores(document))
     return document
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..metrics import METRICS
+from ..metrics import METRICS, STREAM_METRICS
 from ..summary import in_words
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -54,7 +54,7 @@ def _environment(folder: Path) -> jinja2.Environment:
     def source_of(name: str) -> str:
         return loader.get_source(environment, name)[0]
 
-    environment.globals.update(source_of=source_of, digest_of=_digest, METRICS=METRICS)
+    environment.globals.update(source_of=source_of, digest_of=_digest, METRICS=METRICS, STREAM_METRICS=STREAM_METRICS)
     return environment
 
 

@@ -11,6 +11,7 @@ from ..measures import rules
 from ..measures.accuracy import Counts
 from ..measures.intervals import rates
 from ..measures.latency import Parts
+from ..metrics import METRICS, STREAM_METRICS
 from ..result import Result
 from . import breakdowns, explorer
 from .spreadsheets import write_table
@@ -21,6 +22,7 @@ LATENCY_COLUMNS = (
     *("ttft_ms", "ttft_stable_ms", "ttlt_ms"),
     *(f"{measure}_{part}_ms" for measure in ("ttft_stable", "ttlt") for part in Parts._fields),
     "estimate",
+    *(count for name in STREAM_METRICS for count in METRICS[name].counts),
 )
 
 
@@ -108,12 +110,13 @@ def write_utterances(evaluation: Evaluation, out: Path) -> None:
 
 def _latency_cells(evaluation: Evaluation) -> Mapping[str, list[object]]:
     cells: dict[str, list[object]] = {}
-    for row in evaluation.streamed:
+    for number, row in enumerate(evaluation.timed):
         if row.stream and (measured := row.latency):
             parts = [each or (None,) * len(Parts._fields) for each in (measured.ttft_stable_parts, measured.ttlt_parts)]
             seconds = (measured.ttft, measured.ttft_stable, measured.ttlt, *parts[0], *parts[1])
             cells[row.id] = [
                 *("" if each is None else round(1000 * each, 4) for each in seconds),
                 int(row.stream.estimate),
+                *(count for terms in evaluation.stream_terms.values() for count in terms.rows[number].tolist()),
             ]
     return cells

@@ -2,6 +2,7 @@
 
 import hashlib
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..errors import InputError
 from ..evaluation import Evaluation
 from ..measures import latency
 from ..measures.latency import Parts
+from ..metrics import STREAM_METRICS
 from .pages import roughly
 
 LATENCY_BINS_MS = (0, 50, 100, 200, 400, 800, 1600, 3200)
@@ -32,20 +34,30 @@ def streaming_figures(evaluation: Evaluation) -> Streaming:
         "ttft": [each.ttft for each in measured if each.ttft is not None],
         "ttft_stable": [each.ttft_stable for each in measured if each.ttft_stable is not None],
         "ttlt": [each.ttlt for each in on_time],
+        "word_latency": [delay for row in streamed if row.words for delay in row.words.delays if delay is not None],
         "ttlt_model": [each.ttlt_model for each in on_time if each.ttlt_model is not None],
     }
     spread = {name: _distribution(values) for name, values in seconds.items() if values}
     streams = [row.stream for row in streamed if row.stream]
     updates = [latency.changes(stream) for stream in streams]
     figures: Streaming = {}
-    if evaluation.latency:
+    if estimate := evaluation.stream_estimates.get("latency_ms"):
         onsets = sorted((row.id, row.speech_start) for row in streamed)
-        figures["onsets"] = hashlib.sha256(ascii(onsets).encode()).hexdigest()[:12]
+        figures["onsets"] = _digest(onsets)
         figures["latency_ms"] = (spread["ttft_stable"]["p50"] + spread["ttlt"]["p50"]) / 2
-        figures["latency_ms_interval"] = evaluation.latency.interval
+        figures["latency_ms_interval"] = estimate.interval
         figures["ttft_ms"], figures["ttft_stable_ms"] = spread["ttft"]["p50"], spread["ttft_stable"]["p50"]
     figures["ttlt_ms"], figures["distributions_ms"] = spread["ttlt"]["p50"], spread
     figures["streaming_utterances"] = len(streamed)
+    for name in STREAM_METRICS:
+        if estimate := evaluation.stream_estimates.get(name):
+            cast(dict[str, object], figures).update({name: estimate.value, f"{name}_interval": estimate.interval})
+    aligned = sorted((row.id, given) for row in streamed if (given := evaluation.split.word_times.get(row.id)))
+    figures["aligned_utterances"] = len(aligned)
+    if aligned:
+        figures["word_times"] = _digest(
+            [(id_, [(word.text, round(word.end, 3)) for word in words]) for id_, words in aligned]
+        )
     figures["partials"] = sum(bool(event.text.strip()) for stream in streams for event in stream.events[:-1])
     figures["updates"] = sum(map(len, updates))
     figures["revisions"] = sum(latency.revises(a.text, b.text) for events in updates for a, b in pairwise(events))
@@ -61,6 +73,10 @@ def streaming_figures(evaluation: Evaluation) -> Streaming:
         figures["parts_ms"] = {name: _parts_of_the_median(each) for name, each in parts.items() if each}
         figures["advice"] = _advice(figures["parts_ms"])
     return figures
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 def _distribution(seconds: list[float]) -> Distribution:

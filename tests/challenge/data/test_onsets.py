@@ -1,15 +1,20 @@
 """Onsets on speech where they are known, and the choice of the streaming subset."""
 
+import shutil
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import known_onsets
+from asr_challenge import assets
 from asr_challenge.data.onsets import subset
 from asr_challenge.data.onsets.finder import BY_ALIGNMENT, BY_PITCH, SUPPLIED, Finder, Onset
 from asr_challenge.data.onsets.subset import Candidate
-from conftest import needs
+from asr_scoring import normalize_reference
+from asr_scoring.reading.word_times import read_word_times
+from conftest import cli, needs, read_csv
 from onset_accuracy import measure
 
 
@@ -33,6 +38,20 @@ def test_english(finder, condition):
 @pytest.mark.parametrize("condition", known_onsets.CONDITIONS)
 def test_other_languages(finder, condition):
     assert_good_enough(measure(finder, BY_PITCH, list(known_onsets.other_languages())[::3], condition, seed=1))
+
+
+def test_prepare_times_the_words_and_keeps_the_organizers_own_times(tmp_path):
+    data = shutil.copytree(assets.DEMO_DATA, tmp_path / "demo", ignore=shutil.ignore_patterns("*.ctm"))
+    (own := data / "manifest/test2_streaming.ctm").write_text("synth06_00 1 0.4 0.2 mine\n")
+    cli("prepare", data, "--out", data, status=0)
+    assert own.read_text() == "synth06_00 1 0.4 0.2 mine\n"
+    rows = {row["id"]: row for row in read_csv(data / "manifest/test1_streaming.csv")}
+    times = read_word_times(data / "manifest/test1_streaming.csv", rows)
+    assert times.keys() == rows.keys()
+    for id_, words in times.items():
+        assert " ".join(word.text for word in words) == normalize_reference(rows[id_]["text"]).with_disfluency
+        assert words[0].start == pytest.approx(float(rows[id_]["mfa_speech_start"]), abs=0.15)
+        assert all(a.end <= b.start + 1e-6 for a, b in pairwise(words)) and words[-1].end < float(rows[id_]["duration"])
 
 
 @pytest.mark.parametrize("level", [0, 3000])

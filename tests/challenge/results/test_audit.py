@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import audit_simulation
-from asr_challenge.ranking.holds import Gap, is_suspect, usual_gap
+from asr_challenge.ranking.entry import Gap
+from asr_challenge.ranking.holds import is_suspect, usual_gap
 from conftest import cli, read_csv, read_json, write_csv
 from streams import record
 
@@ -64,7 +65,7 @@ def test_an_entry_is_held_until_the_organizer_decides(runs):
 def test_an_export_is_audited_through_folders_named_after_its_rows(runs):
     scores = [(run.name, *map(read_json(run / "scores.json").get, ("cer", "latency_ms"))) for run in runs]
     write_csv(Path("export.csv"), [("Username", "Final(1)-CER", "Final(1)-Latency (ms)"), *scores])
-    assert "without a streaming audit: 'cheat-7'" in cli("rank", "export.csv", status=0).stdout
+    assert "without what the holds are judged by: 'cheat-7'" in cli("rank", "export.csv", status=0).stdout
     assert (
         "Held: cheat-7 of cheat."
         in cli("rank", "export.csv", *runs, "--prize", "10000", "--out", "out", status=1).stdout

@@ -172,7 +172,7 @@ def test_a_whole_competition_with_all_that_can_be_done_to_codabench(challenge, w
     del site.submissions[bob["id"]], site.storage.files[bob["data"]["path"]]
     assert "Not finished yet" in challenge.fetch(status=1)
     assert "provisional" in winners(status=1)[1]
-    assert "with no final run yet for 'ann-" in workers.status(status=1)
+    assert "2, with no final run yet for " in workers.status(status=1)
 
     workers.start("a"), workers.start("b")
     migrated = site.enter("ann", challenge.live["phases"][1], ann["data"])
