@@ -142,7 +142,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(name: str, **flags: str | None) -> Competition:
+def load(name: str, **flags: str | bool | None) -> Competition:
     """Settings that are given as flags replace those of the file."""
     problems = Problems()
     competition = read_competition(name, problems)
@@ -205,9 +205,13 @@ def validated(model: type[M], values: object, where: str, problems: Problems) ->
             if error["type"] == "extra_forbidden":
                 close = get_close_matches(str(error["loc"][-1]), [*Options.model_fields, *Rules.model_fields], 1)
                 message = "there is no such setting here" + (f"; did you mean {close[0]}" if close else "")
-            elif error["type"] != "missing":
+            elif error["type"] != "missing" and error["loc"]:
                 message += f" (it is {quoted(error['input'])})"
-            problems.add(f"{where}{'.'.join(map(str, error['loc']))}: {message}.")
+            problems.add(
+                f"{where}{'.'.join(map(str, error['loc']))}: {message}."
+                if error["loc"]
+                else f"{where.rstrip('.-') or 'The settings'}: {message}."
+            )
         return None
 
 

@@ -66,7 +66,7 @@ def hypothesis(text):
 
 
 def _curly(match):
-    tag, _, words = match[1].rpartition(":")
+    tag, _, words = match[1].rpartition(":") if has_a_tag(match[1]) else ("", "", match[1])
     if tag == "w":
         return "{" + " ".join(["UNK"] * sum(map(int, re.findall(r"\d+", words)))) + "}"
     return "{UNK}" if tag == "u" or match[1] == " " else "{ " + words + "}"
@@ -75,6 +75,11 @@ def _curly(match):
 def references(text):
     text = re.sub(r".*\]", " ", re.sub(r"\[.*?\]", " ", before_markup(text)))
     text = re.sub(r"\{(.*?)\}", _curly, text)
-    kept = re.sub(r"\((.*?)\)", lambda m: "(" + re.sub(r".*:", " :", m[1]) + ")", text)
-    dropped = re.sub(r"\((.*?)\)", lambda m: re.sub(r".*:", " ", m[1]) if ":" in m[1] else "", text)
+    kept = re.sub(r"\((.*?)\)", lambda m: "(" + re.sub(r".*:", " :", m[1]) + ")" if has_a_tag(m[1]) else m[0], text)
+    dropped = re.sub(r"\((.*?)\)", lambda m: re.sub(r".*:", " ", m[1]) if has_a_tag(m[1]) else "", text)
     return " ".join(after_markup(kept)), " ".join(after_markup(dropped))
+
+
+def has_a_tag(content):
+    """Among words, the colon of a time is none."""
+    return ":" in (re.sub(r"(?<=\d):(?=\d)", "", content) if any(map(str.isalpha, content)) else content)

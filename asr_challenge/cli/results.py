@@ -19,7 +19,9 @@ from .options import (
 
 
 def score(
-    manifest: Annotated[Path, typer.Argument(help="References: a table, Kaldi text, .trn, NeMo JSON Lines or lines.")],
+    manifest: Annotated[
+        Path, typer.Argument(help="References: a table, JSON Lines, Kaldi text, .trn, subtitles or lines.")
+    ],
     predictions: Annotated[Path, typer.Argument(help="In any of those formats. It may be the same file.")],
     name: Annotated[
         str | None, typer.Option("--competition", metavar="C", help="Default: track2 with --partials, or else track1.")
@@ -28,8 +30,15 @@ def score(
     normalizer: Annotated[
         str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
     ] = None,
+    markup: Annotated[bool | None, typer.Option(help="Whether brackets in references are markup.")] = None,
+    cap_errors: Annotated[bool | None, typer.Option(help="Whether an utterance's errors stop at its length.")] = None,
+    fold_spellings: Annotated[bool | None, typer.Option(help="Whether optional spellings are one.")] = None,
+    ref_format: Annotated[
+        str | None, typer.Option(metavar="F", help="csv, kaldi, trn, nemo, lines, text, srt, vtt or whisper.")
+    ] = None,
+    hyp_format: Annotated[str | None, typer.Option(metavar="F", help="Likewise, for the predictions.")] = None,
     format: Annotated[
-        str | None, typer.Option(metavar="F", help="csv, kaldi, trn, nemo or lines, if a file does not show which.")
+        str | None, typer.Option(metavar="F", help="For each file that does not show its format.")
     ] = None,
     partials: Annotated[Path | None, typer.Option(metavar="JSON", help="Pass 2's partial_results.json.")] = None,
     streaming_manifest: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids and speech onsets.")] = None,
@@ -40,6 +49,7 @@ def score(
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+    from asr_scoring.interface.reading import Format
     from asr_scoring.interface.results import write_result
     from asr_scoring.interface.scoring import evaluate_files
 
@@ -48,13 +58,15 @@ def score(
     from ..store.output_folder import Destination
 
     name = name or ("track2" if partials or streaming_manifest else "track1")
-    settings = competition.load(name, language=language, normalizer=normalizer).options.scoring
+    switches = {"markup": markup, "cap_errors": cap_errors, "fold_spellings": fold_spellings}
+    settings = competition.load(name, language=language, normalizer=normalizer, **switches).options.scoring
+    formats = Format(ref_format, format), Format(hyp_format, format)
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
     if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
         raise typer.BadParameter("--partials and --streaming-manifest go together, and only with Track 2.")
     destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
     with display.Display() as shown:
-        result = evaluate_files(manifest, predictions, streaming, settings, shown.track, format)
+        result = evaluate_files(manifest, predictions, streaming, settings, shown.track, formats)
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
             document = write_result(result, staged, local=True)
     display.print_result(document, destination.folder)

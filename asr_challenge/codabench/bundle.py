@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import regex
 import yaml
 
 from asr_scoring.interface.results import write_table
@@ -38,6 +39,7 @@ from .worker_folder import DATA, worker_folder
 
 WHOLE_LIST = "test list.csv"  # No split can have this name.
 _MAX_WARNINGS = 20
+_PUNCTUATED = regex.compile(r"(?<!\w)\p{P}|\p{P}(?!\w)|[，。、？！]")
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,12 @@ def _reminders(competition: Competition, document: schema.Document, splits: list
             reminders.append(f"{split} decides the ranking, but an earlier phase already shows its scores.")
     if options.traits.primary.higher_is_better and not options.rules.max_cer:
         reminders.append(f"extra words cost nothing in {options.traits.primary.in_words}. Set rules.max_cer too.")
+    for data in (each for each in splits if options.of_split(each.name).normalizer == "plain"):
+        if count := sum(bool(_PUNCTUATED.search(each.text or "")) for each in data.manifest.utterances.values()):
+            reminders.append(
+                f"{count:,} of {data.name}'s references have punctuation, which the normalizer plain counts as part "
+                "of a word. To ignore it, set `normalizer: basic` and `cap_errors: false`."
+            )
     if options.latency == "words" and (spread := [split.name for split in splits if not split.word_times]):
         reminders.append(
             f"{' and '.join(spread)} has no word times, so word latency takes the words to be evenly spread. For "

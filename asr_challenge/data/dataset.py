@@ -2,8 +2,7 @@
 
 import csv
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -23,16 +22,18 @@ from asr_scoring.interface.reading import (
     to_nfc,
     word_times_beside,
     write_word_times,
+    written_in,
 )
 from asr_scoring.interface.scoring import Tracker, check_references, given_references, manifest_digest, references_of
 from asr_scoring.interface.settings import Settings
 
 from ..problems import Problems
 from . import audio
-from .audio import Segment
+from .decoded_clips import DecodedClips
+from .segments import Segment, channel_numbers, parse_segment
 from .selection import STREAMED_WITHOUT_ONSETS, Selection, in_fair_order
 
-_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
 _PREPARE = "`asr-challenge prepare` makes one from a corpus."
 
 
@@ -46,6 +47,8 @@ class Split:
     wordless: list[Utterance]
     without_onsets: list[str] = field(default_factory=list)  # A local run streams these too, for their TTLT.
     word_times: WordTimes = field(default_factory=dict)
+    channels: dict[str, int] = field(default_factory=dict)  # For each cell of that column.
+    decode: Callable[[Path, Segment | None], bytes] = audio.pcm
 
     @property
     def streamed(self) -> dict[str, float | None]:
@@ -53,6 +56,20 @@ class Split:
 
     def audio(self, utterance: Utterance) -> Path:
         return self.folder / utterance.audio.replace("\\", "/")
+
+    def segment(self, utterance: Utterance) -> Segment | None:
+        start, end, duration, channel = utterance.segment
+        return parse_segment(start, end, duration, self.channels.get(channel))
+
+    def ready_samples(self, utterance: Utterance) -> int:
+        """Its length if its file can be used as it is, and otherwise 0."""
+        segment = self.segment(utterance)
+        return 0 if segment and segment.is_timed else audio.samples_if_ready(self.audio(utterance))
+
+    def pcm(self, utterance: Utterance) -> bytes:
+        if self.ready_samples(utterance):
+            return audio.pcm(self.audio(utterance))
+        return self.decode(self.audio(utterance), self.segment(utterance))
 
 
 class Needs(NamedTuple):
@@ -63,6 +80,7 @@ class Needs(NamedTuple):
     onsets: bool
     may_lack_onsets: bool = False
     selection: Selection = Selection()
+    decoded: DecodedClips | None = None
 
 
 def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, track: Tracker) -> list[Split]:
@@ -72,7 +90,7 @@ def read(folder: Path, names: Sequence[str], needs: Needs, problems: Problems, t
             problems.add(f"{folder} is not a data folder: it has no folder named manifest. " + _PREPARE)
             return []
         for name in names:
-            with problems.noting():
+            with problems.noting(), written_in(needs.settings.of_split(name).language):
                 splits += filter(None, [_read_split(folder, name, needs, problems, track)])
     found = {id_ for split in splits for id_ in split.manifest.utterances}
     if (missing := [id_ for id_ in needs.selection.ids if id_ not in found]) and not problems.lines:
@@ -117,7 +135,7 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
     """None if the selection has none of its utterances."""
     settings, path = needs.settings.of_split(name), find_manifest(folder, name)
     manifest = read_manifest(
-        path, settings.groups, problems.of_kind(f"bad ids in {name}"), None, settings.metric_columns
+        path, settings.groups, problems.of_kind(f"bad ids in {name}"), metric_columns=settings.metric_columns
     )
     with problems.noting():
         problems.warnings += map(str, check_references(manifest, settings))
@@ -127,6 +145,7 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
         with problems.noting():
             onsets = read_onsets(streaming := find_manifest(folder, f"{name}_streaming"), manifest, report)
             word_times = read_word_times(streaming, onsets)
+    channels = channel_numbers(each.segment[3] for each in manifest.utterances.values())
     if needs.selection:
         chosen = needs.selection.choose(manifest, onsets)
         manifest = replace(
@@ -136,11 +155,12 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
         if not manifest.utterances:
             return None
     word_times = {id_: words for id_, words in word_times.items() if id_ in onsets}
-    split = Split(name, folder, manifest, onsets, {}, [], word_times=word_times)
+    split = Split(name, folder, manifest, onsets, {}, [], word_times=word_times, channels=channels)
+    split = replace(split, decode=needs.decoded.pcm) if needs.decoded else split
     if needs.onsets and needs.may_lack_onsets and (needs.selection.ids or not onsets):
         others = (each for each in manifest.utterances.values() if each.id not in onsets)
         split.without_onsets.extend(in_fair_order(others)[:STREAMED_WITHOUT_ONSETS])
-    for utterance in track(_recording_by_recording(split), f"Checking {name}"):
+    for utterance in track(split.manifest.utterances.values(), f"Checking {name}"):
         with problems.noting(f"rows of {name} with bad markup"):
             if not any(references_of(utterance, manifest, settings.text)):
                 split.wordless.append(utterance)
@@ -148,7 +168,9 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
             if needs.audio and not utterance.audio:
                 raise InputError("it has no audio_filepath.")
             if needs.audio:
-                split.seconds[utterance.id] = audio.seconds(split.audio(utterance), segment_of(utterance))
+                seconds = (split.ready_samples(utterance) or len(split.pcm(utterance)) // 2) / SAMPLE_RATE
+                audio.require_short_enough(split.audio(utterance), seconds)
+                split.seconds[utterance.id] = seconds
     if len(split.wordless) == len(manifest.utterances):
         problems.add(f"{manifest.path}: the references hold no words, so nothing can be scored.")
     for id_, onset in onsets.items():
@@ -159,22 +181,6 @@ def _read_split(folder: Path, name: str, needs: Needs, problems: Problems, track
             with problems.noting(f"bad word times of {name}"):
                 require_within_the_clip(id_, word_times[id_], split.seconds[id_])
     return split
-
-
-def segment_of(utterance: Utterance) -> Segment | None:
-    return audio.parse_segment(*utterance.segment)
-
-
-def pcm_of(split: Split, utterance: Utterance) -> bytes:
-    return audio.pcm(split.audio(utterance), segment_of(utterance))
-
-
-def _recording_by_recording(split: Split) -> list[Utterance]:
-    """In the manifest's order, but with each recording's segments together, so that it is decoded only once."""
-    by_recording = defaultdict(list)
-    for utterance in split.manifest.utterances.values():
-        by_recording[utterance.audio].append(utterance)
-    return [utterance for utterances in by_recording.values() for utterance in utterances]
 
 
 def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
@@ -190,10 +196,10 @@ def write_input(split: Split, folder: Path, track: Tracker, copy: bool) -> str:
     unnamed.mkdir(parents=True)
     numbers = {id_: number for number, id_ in enumerate(split.manifest.utterances, 1)}
     clips, contents = {}, hashlib.sha256()
-    for utterance in track(_recording_by_recording(split), f"Preparing {split.name}"):
+    for utterance in track(split.manifest.utterances.values(), f"Preparing {split.name}"):
         path, samples = split.audio(utterance).resolve(), round(split.seconds[utterance.id] * SAMPLE_RATE)
-        if copy or segment_of(utterance) or not audio.samples_if_ready(path):
-            path, pcm = Path(f"{numbers[utterance.id]:06d}.wav"), pcm_of(split, utterance)
+        if copy or not split.ready_samples(utterance):
+            path, pcm = Path(f"{numbers[utterance.id]:06d}.wav"), split.pcm(utterance)
             samples = audio.write(unnamed / path, [pcm])
             contents.update(pcm)
         clips[utterance.id] = path, samples

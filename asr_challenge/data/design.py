@@ -10,7 +10,7 @@ from asr_scoring.interface.messages import first_few, quoted
 from asr_scoring.interface.scoring import Tracker
 
 from ..problems import Problems
-from .dataset import Split, pcm_of
+from .dataset import Split
 from .onsets.finder import contradiction
 
 # Past these shares it is no stray row but the design that is wrong, and the data is refused.
@@ -50,7 +50,7 @@ def _digests_of_equally_long_clips(splits: Sequence[Split], track: Tracker) -> d
             if len(splits_by_length[round(seconds * SAMPLE_RATE)]) > 1
         ]
         digests[split.name] = {
-            each.id: hashlib.sha256(pcm_of(split, each)).digest()
+            each.id: hashlib.sha256(split.pcm(each)).digest()
             for each in track(suspects, f"Looking for repeated audio in {split.name}")
         }
     return digests
@@ -86,7 +86,7 @@ def _check_speakers(first: Split, second: Split, problems: Problems) -> None:
 def _check_onsets(split: Split, problems: Problems, track: Tracker) -> None:
     inside = [split.manifest.utterances[id_] for id_, at in split.onsets.items() if at < split.seconds.get(id_, 0)]
     found = {
-        each.id: contradiction(pcm_of(split, each), split.onsets[each.id])
+        each.id: contradiction(split.pcm(each), split.onsets[each.id])
         for each in track(inside, f"Checking the onsets of {split.name}")
     }
     if not (wrong := {id_: how for id_, how in found.items() if how}):

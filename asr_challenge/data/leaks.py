@@ -106,7 +106,7 @@ class PrivateData:
             with suppress(InputError):
                 pcm = audio.pcm(path, None)
                 for split, utterance in self._clips_by_length.get(len(pcm) // 2, ()):
-                    if dataset.pcm_of(split, utterance) == pcm:
+                    if split.pcm(utterance) == pcm:
                         return f"the audio of {quoted(utterance.id)} in {split.name}"
         return None
 

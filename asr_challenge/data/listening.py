@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from asr_scoring.interface.results import Recordings
 
-from .dataset import Split, segment_of
+from .dataset import Split
 
 
 def recordings_of(splits: Sequence[Split], out: Path) -> Recordings:
@@ -21,7 +21,7 @@ def recordings_of(splits: Sequence[Split], out: Path) -> Recordings:
     for split in splits:
         clips[split.name] = {}
         for utterance in (each for each in split.manifest.utterances.values() if each.id in split.seconds):
-            path, segment = Path(utterance.audio.replace("\\", "/")), segment_of(utterance)
+            path, segment = Path(utterance.audio.replace("\\", "/")), split.segment(utterance)
             start = segment.start_s if segment else 0
             url = _as_url(os.path.relpath(path, folder) if path.is_absolute() else path)
             clips[split.name][utterance.id] = (

@@ -1,11 +1,11 @@
 """The steps of `prepare`, in order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
-from asr_scoring.interface.reading import column_name
+from asr_scoring.interface.reading import column_name, written_in
 from asr_scoring.interface.results import write_table
 from asr_scoring.interface.settings import Settings
 
@@ -36,7 +36,7 @@ class Request:
 
 def prepare(request: Request, display: Display) -> Summary:
     display.stage("Reading the corpus")
-    with noting_assumptions() as assumptions:
+    with noting_assumptions() as assumptions, written_in(request.language):
         corpus = read_corpus(request.corpus)
     in_place, out = _is_in_place(request, corpus), request.out.resolve()
     summary = Summary(
@@ -58,6 +58,9 @@ def prepare(request: Request, display: Display) -> Summary:
         )
         summary.groups = splits.group_columns(entries, named)
         settings = texts.settings_for(request.corpus, entries, request.language)
+        if assumptions and not request.language:  # The corpus may have named a language that its encoding lacks.
+            with written_in(settings.language):
+                read_corpus(request.corpus)
         usable = _without_bad_markup(entries, settings, summary, display)
         summary.notes += _notes_on_splitting(corpus, plan, usable)
 
@@ -66,6 +69,7 @@ def prepare(request: Request, display: Display) -> Summary:
             paths = folder.add_onsets(usable, plan)
         else:
             paths = folder.write_splits(usable, plan, earlier.to_be_replaced(before, plan.names, entries))
+        summary.notes += _notes_on_silence(summary, paths, display) + summary.missing_groups()
         _check(out, settings, summary, display)
         display.stage("Drawing the onsets")
         page.write(staged, out, summary, paths)
@@ -109,6 +113,14 @@ def _notes_on_splitting(corpus: Corpus, plan: splits.Plan, entries: Sequence[Ent
             f"{unknown:,} utterances name no speaker, so one person may be in two splits. Add a column named speaker."
         )
     return notes
+
+
+def _notes_on_silence(summary: Summary, paths: Mapping[Path, Path], display: Display) -> list[str]:
+    clips = [replace(clip, path=paths[clip.path]) for split in summary.splits for clip in split.clips]
+    silent = [clip.entry.id for clip in display.track(clips, "Looking for silent clips") if clip.is_silent()]
+    return [f"These have a transcript, but no sound: {first_few(silent)}. Every system will fail on them."] * bool(
+        silent
+    )
 
 
 def _check(out: Path, settings: Settings, summary: Summary, display: Display) -> None:

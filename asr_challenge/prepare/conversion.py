@@ -1,7 +1,6 @@
 """Converts recordings to 16 kHz mono on every CPU."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +8,10 @@ from asr_ingestion.interface import SAMPLE_RATE
 from asr_scoring.interface.messages import InputError
 
 from ..data import audio
-from ..data.audio import Segment
+from ..data.segments import Segment
 from ..parallel import in_parallel
 
-_BATCH = 32
+_BATCH = 100
 _WORTH_PROCESSES = 200  # Utterances.
 
 
@@ -34,15 +33,9 @@ def convert_all(jobs: Sequence[Job]) -> Iterator[Outcome]:
 
 
 def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    """A recording's segments stay together, so that it is decoded only once."""
-    batch: list[Job] = []
-    for _, of_one_recording in groupby(sorted(jobs, key=lambda job: job.source), key=lambda job: job.source):
-        batch += of_one_recording
-        if len(batch) >= _BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+    """Those of one file are neighbours, since a Parquet file is read many rows at a time."""
+    in_order = sorted(jobs, key=lambda job: job.source)
+    return (in_order[first : first + _BATCH] for first in range(0, len(jobs), _BATCH))
 
 
 def _convert_batch(jobs: list[Job]) -> list[Outcome]:

@@ -10,7 +10,7 @@ from ..data.onsets.finder import Onset
 from .clips import Clip
 
 # A reader would take these for ours: for example, it would cut a segment out of a clip that is cut already.
-_RESERVED = {*columns.IDS, *columns.REFERENCES, *columns.STARTS, *columns.ENDS, columns.DURATION}
+_RESERVED = {*columns.IDS, *columns.REFERENCES, *columns.STARTS, *columns.ENDS, columns.DURATION, columns.CHANNEL}
 _RESERVED |= {"speaker", "audio_filepath", ONSET}
 
 

@@ -133,7 +133,7 @@ def unit_of(entry: Entry) -> str:
     """What must stay together. Where the speaker is unknown, that is at least a recording's segments."""
     if entry.speaker:
         return f"speaker {label_key(entry.speaker)}"
-    return f"recording {entry.audio.name}" if entry.segment else f"utterance {entry.id}"
+    return f"recording {entry.audio.name}" if entry.segment and entry.segment.row is None else f"utterance {entry.id}"
 
 
 def _with_unique_ids(clips: Sequence[Clip]) -> list[Clip]:

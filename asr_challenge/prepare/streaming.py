@@ -70,13 +70,18 @@ class Chooser:
         supplied = [each for each in candidates if each.supplied is not None]
         if len(supplied) >= min(subset.SIZE, len(candidates)):
             return subset.choose(supplied, [], lambda *_: None, self._seed)
+        failures: dict[str, str] = {}
         found, total = 0, min(subset.SIZE, len(candidates))
 
         def estimate(id_: str, method: str) -> Onset | None:
             nonlocal found
             self._display.stage(f"Finding onsets in {name}", found, total)
-            onset = self._finder.find(by_id[id_].pcm(), texts[id_], method)
-            found += bool(onset)
-            return onset
+            outcome = self._finder.examine(by_id[id_].pcm(), texts[id_], method)
+            if isinstance(outcome, str):
+                failures.setdefault(id_, outcome)
+                return None
+            found += 1
+            failures.pop(id_, None)
+            return outcome
 
-        return subset.choose(candidates, self._finder.methods, estimate, self._seed)
+        return subset.choose(candidates, self._finder.methods, estimate, self._seed)._replace(failures=failures)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from asr_scoring.interface.messages import InputError, first_few, number
+from asr_scoring.interface.reading import label_key
 from asr_scoring.interface.statistics import group
 
 from ..data.onsets.subset import SIZE, Subset
@@ -52,9 +53,13 @@ class PreparedSplit:
 
     def left_out(self, groups: Sequence[str]) -> list[str]:
         """A sentence for each kind of speaker or group that has no clip in the streaming subset."""
+        sentences = []
+        if failures := Counter(self.subset.failures.values()).most_common():
+            causes = "; ".join(f"{count:,} where {cause}" for cause, count in failures)
+            sentences.append(f"{self.name}: of the clips that were tried, these got no onset: {causes}.")
         if not self.subset.onsets:
-            return []
-        sentences, untrusted = [], [speaker for speaker in self.subset.without_onsets if speaker]
+            return sentences
+        untrusted = [speaker for speaker in self.subset.without_onsets if speaker]
         if untrusted:
             sentences.append(f"{self.name}: no onset could be trusted for the speakers {first_few(untrusted)}.")
         if others := [speaker for speaker in self.speakers_not_streamed if speaker not in untrusted]:
@@ -83,6 +88,20 @@ class Summary:
     @property
     def reasons(self) -> list[tuple[str, int]]:
         return Counter(row.reason for row in self.dropped).most_common()
+
+    def missing_groups(self) -> list[str]:
+        notes = []
+        for column in self.groups:
+            labels = {
+                split.name: {label_key(part.name): part.name for part in split.by(column)} for split in self.splits
+            }
+            known = {key: label for each in labels.values() for key, label in each.items() if label != _NO_LABEL}
+            for name, own in labels.items():
+                if lacking := [label for key, label in known.items() if key not in own]:
+                    notes.append(
+                        f"{name} has no utterance with {column} {first_few(lacking)}, which another split has."
+                    )
+        return notes
 
     def require_some(self, usable: Sequence[object]) -> None:
         if not usable:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
-from asr_scoring.interface.reading import label_key, read_manifest, read_onsets, read_word_times
+from asr_scoring.interface.reading import label_key, read_manifest, read_onsets, read_word_times, written_in
 from asr_scoring.interface.results import Metrics
 from asr_scoring.interface.scoring import prepare_references
 
@@ -109,7 +109,8 @@ def _prepare(runs: Sequence[Source], data: Path, display: Display) -> dict[str, 
         for run, split in ((each, split) for each in runs for split in each.splits):
             if (key := key_of(run, split)) not in ready:
                 path, settings = dataset.find_manifest(data, split), run.settings.of_split(split)
-                manifest = read_manifest(path, settings.groups, metric_columns=settings.metric_columns)
+                with written_in(settings.language):
+                    manifest = read_manifest(path, settings.groups, metric_columns=settings.metric_columns)
                 ready[key] = ReadySplit(prepare_references(manifest, settings, display.track), {}, {})
             if run.partials(split) and run.had_onsets(split) and not ready[key].onsets:
                 streaming = dataset.find_manifest(data, f"{split}_streaming")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few, noting_assumptions
-from asr_scoring.interface.reading import WordTimes, read_hypotheses, read_partials
+from asr_scoring.interface.reading import WordTimes, read_hypotheses, read_partials, written_in
 from asr_scoring.interface.results import Metrics, Result, write_own_predictions, write_result
 from asr_scoring.interface.scoring import ReferenceSet, Transcripts, evaluate
 from asr_scoring.interface.settings import settings_of
@@ -29,7 +29,8 @@ class ReadySplit:
 def key_of(run: Source, split: str) -> str:
     """Runs with the same key for a split can share its normalized references."""
     settings = run.settings.of_split(split)
-    return f"{split.lower()} {settings.language} {settings.normalizer} {settings.groups} {settings.metric_columns}"
+    how = (settings.language, settings.normalizer, settings.text.choices, settings.groups, settings.metric_columns)
+    return f"{split.lower()} {how}"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Rescorer:
     def _read(self, run: Source, split: str) -> Transcripts:
         ready = self._ready(run, split)
         manifest = ready.references.manifest
-        hypotheses = read_hypotheses(run.splits[split], manifest)
+        with written_in(run.settings.of_split(split).language):
+            hypotheses = read_hypotheses(run.splits[split], manifest)
         if not (partials := run.partials(split)):
             return Transcripts(split, manifest, hypotheses)
         if not run.had_onsets(split):

@@ -159,7 +159,7 @@ def _write_clips(source: dataset.Split, folder: Path) -> None:
         while len(pcm) < size:
             utterance = next(utterances)
             try:
-                pcm += dataset.pcm_of(source, utterance)
+                pcm += source.pcm(utterance)
             except InputError as error:
                 raise InputError(f"{source.manifest.where(utterance)}: {error}") from None
         audio.write(folder / f"{seconds}.wav", [bytes(pcm[:size])])

@@ -16,6 +16,7 @@ from asr_scoring.interface.settings import __version__
 
 from ..competition import Options
 from ..data import dataset
+from ..data.decoded_clips import DecodedClips
 from ..data.design import require_different_ids
 from ..data.listening import recordings_of
 from ..data.selection import Selection
@@ -129,7 +130,12 @@ class Rehearsal:
         output_folder.require_replaceable(self.out, names_for(RESULT_FILES + RAW_FILES, names))
         problems, settings = Problems(), self.options.scoring
         needs = dataset.Needs(
-            settings, runs_code, settings.traits.streams, may_lack_onsets=True, selection=self.selection
+            settings,
+            runs_code,
+            settings.traits.streams,
+            may_lack_onsets=True,
+            selection=self.selection,
+            decoded=DecodedClips(),
         )
         splits = dataset.read(folder, names, needs, problems, display.track)
         if not runs_code:

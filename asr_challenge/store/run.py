@@ -116,6 +116,8 @@ def _upgrade(document: Metrics) -> None:
     )
     if document["splits"] and was_only_scored and settings_of(document).traits.streams:
         document["settings"]["kind"] = "track1"
+    if document["settings"].get("normalizer") == "basic":
+        document["settings"] |= {"markup": True, "fold_spellings": False}
     document["summary"] = summarize(document["splits"], settings_of(document), evaluations=())
     document.setdefault("streaming_audit", None)
     document["listening"] = document["guessing"] = None
@@ -150,5 +152,8 @@ def _require_same_rates(a: Path, first: Settings, b: Path, second: Settings) -> 
                 f"{a} and {b} were scored with different settings: {key} is {in_a} in one and {in_b} in the other. "
                 "Score both with the same --competition."
             )
-    if first.text.follows_the_language and first.text is not second.text:
+    for key, in_a, in_b in zip(first.text.choices._fields, first.text.choices, second.text.choices, strict=True):
+        if in_a != in_b:
+            raise InputError(f"{a} and {b} differ in the setting {key}. `rescore` both with one --competition.")
+    if first.text.language != second.text.language:
         raise InputError(f"{a} and {b} were scored as different languages. Score both with the same --language.")

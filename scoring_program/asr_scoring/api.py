@@ -9,17 +9,20 @@ from warnings import catch_warnings
 from .documents import Metrics
 from .errors import InputError, InputWarning, Notice
 from .evaluation import Transcripts, evaluate
-from .measures.accuracy import Counts, compare, cut_runaway_output
-from .reading.formats import formats_of_a_pair
-from .reading.manifests import Manifest, Utterance, read_manifest, read_onsets
+from .measures.accuracy import Counts, cut_runaway_output
+from .reading.formats import UNSAID, Format
+from .reading.manifests import read_manifest, read_onsets
 from .reading.partials import read_partials
 from .reading.predictions import read_predictions
+from .reading.text_files import written_in
+from .reading.unpacking import without_gz
 from .reading.word_times import read_word_times
 from .reference_set import Tracker, untracked
 from .report.metrics import metrics
 from .result import Result
 from .settings import Settings
 from .text.normalizer import References, to_nfc
+from .text_pairs import counts_of, error_rate
 
 SAPC2 = Settings()
 TRANSCRIPTS = Settings(kind="transcripts")
@@ -39,20 +42,17 @@ def normalize_reference(text: str, settings: Settings = SAPC2) -> References:
 
 def count_errors(reference: str, hypothesis: str, settings: Settings = SAPC2) -> Counts:
     """The counts for one marked-up reference and one raw hypothesis. One text says too little to check its language."""
-    normalizer = settings.text
-    references = normalizer.reference(reference)
-    heard = cut_runaway_output(normalizer.hypothesis(hypothesis), references, normalizer)
-    return compare(references, heard, normalizer).counts
+    return counts_of(reference, hypothesis, settings.text)
 
 
 def cer(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings = SAPC2) -> float:
     """Character error rate, in percent."""
-    return _rates(references, hypotheses, settings)[0]
+    return error_rate(_listed(references), _listed(hypotheses), settings, "chars")
 
 
 def wer(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings = SAPC2) -> float:
     """Word error rate, in percent."""
-    return _rates(references, hypotheses, settings)[1]
+    return error_rate(_listed(references), _listed(hypotheses), settings, "words")
 
 
 def score_files(
@@ -62,12 +62,15 @@ def score_files(
     streaming_manifest: AnyPath | None = None,
     settings: Settings = SAPC2,
     format: str | None = None,
+    ref_format: str | None = None,
+    hyp_format: str | None = None,
 ) -> Metrics:
     """What `asr-challenge score` writes to metrics.json."""
     if (partials is None) != (streaming_manifest is None):
         raise InputError("Give both the partials and the streaming manifest, or neither.")
     streaming = (Path(partials), Path(streaming_manifest)) if partials and streaming_manifest else None
-    return metrics(evaluate_files(Path(manifest), Path(predictions), streaming, settings, format=format))
+    formats = Format(ref_format, format), Format(hyp_format, format)
+    return metrics(evaluate_files(Path(manifest), Path(predictions), streaming, settings, formats=formats))
 
 
 def evaluate_files(
@@ -76,17 +79,17 @@ def evaluate_files(
     streaming: tuple[Path, Path] | None,
     settings: Settings,
     track: Tracker = untracked,
-    format: str | None = None,
+    formats: tuple[Format, Format] = (UNSAID, UNSAID),
 ) -> Result:
     """One split, named after its manifest. `streaming` is the partials and the streaming manifest.
 
     The name is in NFC, since macOS may spell a file's name with its accents apart from their letters.
     """
-    name = to_nfc(manifest_path.stem)
-    of_manifest, of_predictions = formats_of_a_pair(manifest_path, predictions, format)
-    with noting_assumptions() as notices:
+    name = to_nfc(without_gz(manifest_path.resolve() if manifest_path.is_dir() else manifest_path).stem)
+    of_manifest, of_predictions = formats
+    with noting_assumptions() as notices, written_in(settings.of_split(name).language):
         manifest = read_manifest(
-            manifest_path, settings.groups, format=of_manifest, metric_columns=settings.metric_columns
+            manifest_path, settings.groups, given=of_manifest, metric_columns=settings.metric_columns
         )
         hypotheses = read_predictions(predictions, manifest, not settings.traits.runs_code, of_predictions)
         onsets = read_onsets(streaming[1], manifest) if streaming else {}
@@ -106,13 +109,5 @@ def noting_assumptions() -> Iterator[list[Notice]]:
     notices += [Notice(str(each.message)) for each in caught if each.category is InputWarning]
 
 
-def _rates(references: str | Sequence[str], hypotheses: str | Sequence[str], settings: Settings) -> tuple[float, float]:
-    said, heard = ([texts] if isinstance(texts, str) else list(texts) for texts in (references, hypotheses))
-    if len(said) != len(heard):
-        raise InputError(f"There are {len(said):,} references but {len(heard):,} hypotheses.")
-    utterances = {
-        str(index): Utterance(str(index), index + 1, "", ("",) * len(settings.groups), "", text, ())
-        for index, text in enumerate(said)
-    }
-    split = Transcripts("texts", Manifest(Path("references"), utterances), dict(zip(utterances, heard, strict=True)))
-    return evaluate(split, settings).rates()
+def _listed(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)

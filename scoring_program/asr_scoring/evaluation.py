@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import InputError, Notice
 from .measures import latency, rules, words
-from .measures.accuracy import Comparison, Counts, compare, cut_runaway_output
+from .measures.accuracy import Comparison, Counts, compare, cut_runaway_output, jiwers_word_errors
 from .measures.groups import large_groups
 from .measures.guessing import FirstWord
 from .measures.intervals import (
@@ -26,6 +26,7 @@ from .measures.intervals import (
 )
 from .measures.metric import Heard, Metric
 from .metrics import METRICS, STREAM_METRICS
+from .reading.columns import IGNORED
 from .reading.manifests import Manifest, Utterance
 from .reading.partials import Stream
 from .reading.word_times import WordTimes, require_within_the_clip
@@ -117,7 +118,7 @@ class Evaluation:
     def _estimates(self, terms: Mapping[str, Terms], units: Units) -> dict[str, Estimate | None]:
         found = dict(zip(terms, estimate(list(terms.values()), units), strict=True))
         for name, each in found.items():
-            if each and (self.settings.text.compares_as_sapc2 or METRICS[name].higher_is_better):
+            if each and (self.settings.text.choices.cap_errors or METRICS[name].higher_is_better):
                 found[name] = each._replace(ceiling=100)
         return found
 
@@ -181,7 +182,7 @@ def evaluate(
     manifest, normalizer = split.manifest, settings.text
     ready = ready or prepare_references(manifest, settings, track)
     rows, streamed = [], {}
-    for utterance, references in zip(track(manifest.utterances.values(), split.name), ready.texts, strict=True):
+    for utterance, references in track(ready.scored, split.name):
         raw = split.hypotheses.get(utterance.id)
         hypothesis = normalizer.hypothesis(raw or "")
         fitted = references_of(utterance, manifest, normalizer, heard=hypothesis) if manifest.is_trn else references
@@ -189,16 +190,29 @@ def evaluate(
         row = Scored(
             utterance, references, None if raw is None else hypothesis, compare(fitted, hypothesis, normalizer)
         )
-        if not ready.skips_empty or any(references):
-            rows.append(row)
+        rows.append(row)
         if utterance.id in split.onsets:
             streamed[utterance.id] = _streamed(split, row, fitted, normalizer)
+    if not settings.traits.runs_code and not normalizer.choices.markup and not normalizer.choices.cap_errors:
+        rows = _with_jiwers_counts(rows)
     notices = list(ready.notices)
     if skipped := len(manifest.utterances) - len(rows):
-        notices.append(
-            Notice(f"{split.name}: {skipped:,} utterances have no words once normalized, and were left out.")
-        )
-    return Evaluation(split, settings, ready, rows, [streamed[name] for name in split.onsets], notices)
+        why = f"have no words once normalized, or are marked {IGNORED}"
+        notices.append(Notice(f"{split.name}: {skipped:,} utterances {why}, and were left out."))
+    return Evaluation(split, settings, ready, rows, [streamed[id_] for id_ in split.onsets if id_ in streamed], notices)
+
+
+def _with_jiwers_counts(rows: list[Scored]) -> list[Scored]:
+    compared = [row.comparison for row in rows]
+    errors = (
+        jiwers_word_errors([each.reference for each in compared], [each.hypothesis for each in compared])
+        if rows
+        else []
+    )
+    return [
+        row._replace(comparison=each._replace(counts=each.counts._replace(word_errors=count)))
+        for row, each, count in zip(rows, compared, errors, strict=True)
+    ]
 
 
 def _streamed(split: Transcripts, row: Scored, references: References, normalizer: Normalizer) -> rules.Streamed:

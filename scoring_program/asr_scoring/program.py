@@ -27,6 +27,7 @@ from .reading.manifests import to_manifest
 from .reading.own_files import read_own_predictions, read_own_rows, write_own_predictions
 from .reading.partials import to_streams
 from .reading.predictions import read_predictions
+from .reading.text_files import written_in
 from .reading.word_times import read_word_times, word_times_beside
 from .reference_set import Tracker, untracked
 from .report.outputs import write_result
@@ -71,7 +72,8 @@ def score_submission(
             if record["status"] != "completed":
                 raise _recorded_failure(record)
         references = worker_data / job.data_folder / "reference" if job.data_folder else inputs / "ref"
-        with noting_assumptions() as notices:
+        languages = (job.settings.of_split(name).language for name in job.uploaded or job.splits)
+        with noting_assumptions() as notices, written_in(*languages):
             read = [_read_references(name, job, references) for name in job.uploaded or job.splits]
             # Where no code is run, the test list is public and the file is the participant's own, so its faults show.
             unreadable, is_own_file = "The submission's output cannot be scored.", not job.settings.traits.runs_code

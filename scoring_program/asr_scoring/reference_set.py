@@ -2,27 +2,34 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import Notice
 from .measures.intervals import Units, number_units
+from .reading.columns import is_ignored
 from .reading.manifests import Manifest, Utterance
 from .references import check_references, references_of
 from .settings import Settings
 from .text.normalizer import References
 
-Tracker = Callable[[Collection[Utterance], str], Iterable[Utterance]]
-
+T = TypeVar("T")
 SAMPLE_SIZE = 2000
 
 
-def untracked(utterances: Collection[Utterance], split: str) -> Iterable[Utterance]:
-    return utterances
+class Tracker(Protocol):
+    """Shows progress."""
+
+    def __call__(self, items: Collection[T], label: str, /) -> Iterable[T]: ...
+
+
+def untracked(items: Collection[T], label: str) -> Iterable[T]:
+    return items
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class ReferenceSet:
     def scored(self) -> list[tuple[Utterance, References]]:
         """The arrays below have a number for each of these."""
         pairs = zip(self.manifest.utterances.values(), self.texts, strict=True)
-        return [(utterance, texts) for utterance, texts in pairs if not self.skips_empty or any(texts)]
+        return [pair for pair in pairs if not is_ignored(pair[0].text) and (any(pair[1]) or not self.skips_empty)]
 
     @cached_property
     def units(self) -> Units:

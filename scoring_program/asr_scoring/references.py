@@ -1,5 +1,6 @@
 """An utterance's normalized references, and what must be said or refused about a manifest's before it is scored."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from .errors import InputError, Notice, first_few
@@ -50,19 +51,28 @@ def given_references(utterance: Utterance, normalizer: Normalizer) -> References
         return None
     if len(utterance.normalized) == 1:
         raise InputError(f"give both of the columns {first_few(columns.NORMALIZED)}, or neither")
-    return References(*utterance.normalized) if any(utterance.normalized) or not utterance.text else None
+    return (
+        References(*map(normalizer.replaced, utterance.normalized))
+        if any(utterance.normalized) or not utterance.text
+        else None
+    )
+
+
+def require_english(name: str, references: Sequence[str]) -> None:
+    if words := evidence_against_english(references):
+        raise InputError(
+            f"{name} does not look like English (it has {first_few(words)}), and English rules would hide "
+            "errors in it. Name its language, as in --language vi, or with the setting `language`. If it is English, "
+            "give --language en."
+        )
 
 
 def check_references(manifest: Manifest, settings: Settings) -> list[Notice]:
     """Raises InputError if English rules would be applied to another language."""
     utterances, normalizer = manifest.utterances.values(), settings.text
     texts = [each.text or " ".join(each.normalized[:1]) for each in utterances]
-    if normalizer.english_only and not settings.language and (words := evidence_against_english(texts)):
-        raise InputError(
-            f"{manifest.path} does not look like English (it has {first_few(words)}), and English rules would hide "
-            "errors in it. Name its language, as in --language vi, or with the setting `language`. If it is English, "
-            "give --language en."
-        )
+    if normalizer.english_only and not settings.language:
+        require_english(str(manifest.path), texts)
     name, notices = manifest.path.stem, []
     if normalizer.counts_spaces and lack_spaces(texts):
         message = (
@@ -90,4 +100,4 @@ def _differs_from_its_text(utterance: Utterance, normalizer: Normalizer) -> bool
         from_text = normalizer.reference(utterance.text)
     except InputError:
         return True
-    return [text.lower() for text in from_text] != [text.lower() for text in utterance.normalized]
+    return [text.lower() for text in from_text] != [normalizer.replaced(text).lower() for text in utterance.normalized]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -16,8 +17,8 @@ from .reading.manifests import DEFAULT_GROUPS
 from .reading.tables import column_name
 from .strict import Strict
 from .text.language import ENGLISH, language_of, standard_tag
-from .text.normalizer import Normalizer
-from .text.normalizers import NORMALIZER_NAMES, get_normalizer
+from .text.normalizer import Choices, Normalizer
+from .text.normalizers import NORMALIZER_NAMES, get_normalizer, usual_choices
 
 # A group's label is published, so it must not be a text or a name. The others are taken in utterances.csv.
 _NOT_GROUPS = {*columns.IDS, *columns.AUDIO, *columns.TEXTS, *columns.SPEAKERS, "length"}
@@ -71,7 +72,22 @@ def _different(names: tuple[str, ...]) -> tuple[str, ...]:
 Tag = Annotated[str, BeforeValidator(_norwegian), AfterValidator(standard_tag)]
 NormalizerName = Annotated[str, _one_of(NORMALIZER_NAMES), AfterValidator(_require_suited)]
 MetricName = Annotated[str, _one_of(METRICS)]
+Spelling = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 SplitName = Annotated[str, BeforeValidator(_norwegian)]
+
+
+@cache
+def _normalizer(
+    name: str,
+    tag: str | None,
+    markup: bool | None,
+    caps: bool | None,
+    folds: bool | None,
+    *replacements: tuple[str, str],
+) -> Normalizer:
+    switches = zip((markup, caps, folds), usual_choices(name), strict=False)
+    markup, caps, folds = (bool(usual if given is None else given) for given, usual in switches)
+    return get_normalizer(name, language_of(tag), Choices(markup, caps, folds, replacements))
 
 
 class SplitSettings(Strict):
@@ -80,6 +96,10 @@ class SplitSettings(Strict):
     language: Tag | None = None
     normalizer: NormalizerName | None = None
     averaging: Averaging | None = None
+    markup: bool | None = None
+    cap_errors: bool | None = None
+    fold_spellings: bool | None = None
+    replacements: dict[Spelling, Spelling] | None = None
 
 
 class Settings(Strict):
@@ -89,13 +109,18 @@ class Settings(Strict):
     language: Tag | None = None  # None is English, if the references agree.
     normalizer: NormalizerName = DEFAULT_KIND.normalizer
     averaging: Averaging = DEFAULT_KIND.averaging
+    # For these three, None is the normalizer's usual choice.
+    markup: bool | None = None
+    cap_errors: bool | None = None
+    fold_spellings: bool | None = None
+    replacements: dict[Spelling, Spelling] = {}  # noqa: RUF012  pydantic copies a default.
     metrics: Annotated[tuple[MetricName, ...], AfterValidator(_different)] = ()  # Without any, the kind's.
     primary: Annotated[str, _one_of([name for name in METRICS if name not in STREAM_METRICS])] = DEFAULT_KIND.rates[0]
     latency: Annotated[str, _one_of(LATENCIES)] = "sapc2"
     latency_tie_ms: Annotated[float, Field(ge=0, le=1000, strict=True)] = DEFAULT_KIND.tie_ms
     groups: Annotated[tuple[str, ...], AfterValidator(_group_columns)] = DEFAULT_GROUPS
     rules: Rules = Rules()
-    split_settings: dict[SplitName, SplitSettings] = {}  # noqa: RUF012  pydantic copies a default.
+    split_settings: dict[SplitName, SplitSettings] = {}  # noqa: RUF012
     ranked_on: tuple[str, ...] = ()  # The splits whose mean is the score. Without any, a run's last split.
 
     @model_validator(mode="before")
@@ -129,12 +154,24 @@ class Settings(Strict):
             own = self.of_split(split)
             if language_of(own.language) != ENGLISH and own.text.english_only:
                 raise ValueError(f"the normalizer of {split} is for English only, and its language is {own.language}")
+        for own in map(self.of_split, ("", *self.split_settings)):
+            if own.fold_spellings and own.normalizer != "basic":
+                raise ValueError(f"fold_spellings is for the normalizer basic, and this is {own.normalizer}")
+            if own.replacements:
+                own.text.hypothesis("")  # Making it checks them.
         return self
 
     @property
     def text(self) -> Normalizer:
         """The normalizer itself, for this language."""
-        return get_normalizer(self.normalizer, language_of(self.language))
+        return _normalizer(
+            self.normalizer,
+            self.language,
+            self.markup,
+            self.cap_errors,
+            self.fold_spellings,
+            *self.replacements.items(),
+        )
 
     @property
     def traits(self) -> Kind:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from asr_ingestion.interface import SAMPLE_RATE
 from asr_scoring.interface.messages import InputError
@@ -15,7 +16,8 @@ _SHA_256 = "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
 
 # Silence is put before the clip. Otherwise the model takes the clip's start for a pause in the midst of speech.
 _LEAD_S = 1
-_LOOKED_AT_S = 9  # It was trained on 10 s. Speech that begins later than this is not found.
+_LOOKED_AT_S = 9  # At a time. It was trained on 10 s.
+_OVERLAP_S = 2  # So that speech never begins at the very start or end of the stretch that judges it.
 _FRAME_STEP, _FRAME_WIDTH = 270, 991  # In samples.
 _NOBODY_SPEAKS = 0  # The first of its classes; the others are sets of speakers.
 _LEAST_FRAMES = 6  # A tenth of a second.
@@ -31,7 +33,17 @@ class Detector:
         self._model = onnxruntime.InferenceSession(_weights(), options, providers=["CPUExecutionProvider"])
 
     def onset(self, pcm: bytes) -> float | None:
-        samples = np.frombuffer(pcm, "<i2")[: _LOOKED_AT_S * SAMPLE_RATE].astype(np.float32) / 32768
+        samples, step_s = np.frombuffer(pcm, "<i2"), _LOOKED_AT_S - _OVERLAP_S
+        for first in range(0, len(samples), step_s * SAMPLE_RATE):
+            end = first + _LOOKED_AT_S * SAMPLE_RATE
+            found = self._within((samples[first:end] / 32768).astype(np.float32))
+            if found is not None and (found < step_s + _OVERLAP_S / 2 or end >= len(samples)):
+                return first / SAMPLE_RATE + found
+            if end >= len(samples):
+                break
+        return None
+
+    def _within(self, samples: NDArray[np.float32]) -> float | None:
         samples = np.pad(samples, (_LEAD_S * SAMPLE_RATE, 0))
         log_chances = self._model.run(None, {"input_values": samples[None, None]})[0][0]
         is_speech = np.exp(log_chances[:, _NOBODY_SPEAKS]) < 0.5

@@ -15,6 +15,7 @@ BY_ALIGNMENT, BY_PITCH, SUPPLIED = "alignment and voice detector", "pitch and vo
 # How far the signal must be from an onset to contradict it.
 _TOO_LATE_S = 0.25
 _TOO_EARLY_S = 0.3
+_FALSE_START_S = 0.15  # The shortest.
 
 
 class Onset(NamedTuple):
@@ -39,22 +40,36 @@ class Finder:
         return [BY_ALIGNMENT, BY_PITCH] if self._aligner else [BY_PITCH]
 
     def find(self, pcm: bytes, normalized_text: str, method: str) -> Onset | None:
+        return outcome if isinstance(outcome := self.examine(pcm, normalized_text, method), Onset) else None
+
+    def examine(self, pcm: bytes, normalized_text: str, method: str) -> Onset | str:
+        """The onset, or why there is none."""
         if (detected := self._detector.onset(pcm)) is None:
-            return None
+            return "no speech was detected"
         if method == BY_ALIGNMENT:
-            second = next((word.start for word in self._aligned(pcm, normalized_text)), None)
-        else:
-            second = start.speech if (start := voicing.find_start(pcm)) else None
-        if second is None or abs(second - detected) > AGREEMENT_S:
-            return None
+            if not (words := self._aligned(pcm, normalized_text)):
+                return "the transcript could not be aligned with the audio"
+            second = words[0].start
+            if (
+                second > detected + _FALSE_START_S
+            ):  # The transcript lacks what comes first, such as a repeated syllable.
+                method = BY_PITCH
+        if method == BY_PITCH:
+            if not (start := voicing.find_start(pcm)):
+                return "no sound has a pitch"
+            second = start.speech
+        if abs(second - detected) > AGREEMENT_S:
+            return f"two estimates differ by more than {AGREEMENT_S} s"
         seconds = round((detected + second) / 2, 3)
-        return None if contradiction(pcm, seconds) else Onset(seconds, method)
+        if voicing.is_loud_before(pcm, seconds):
+            return "a loud sound comes before the first word, and may be a false start"
+        return "the sound contradicts the estimates" if contradiction(pcm, seconds) else Onset(seconds, method)
 
     def word_times(self, pcm: bytes, normalized_text: str, onset: float) -> list[SpokenWord]:
-        """Empty unless the alignment reaches the last word, and starts at the onset."""
+        """Empty unless the alignment reaches the last word, and does not start before the onset."""
         words = self._aligned(pcm, normalized_text)
         is_whole = bool(words) and words[-1].text == normalized_text.split()[-1]
-        return words if is_whole and abs(words[0].start - onset) <= _TOO_EARLY_S else []
+        return words if is_whole and words[0].start >= onset - _TOO_EARLY_S else []
 
     def _aligned(self, pcm: bytes, normalized_text: str) -> list[SpokenWord]:
         if (key := (zlib.crc32(pcm), normalized_text)) not in self._alignments:

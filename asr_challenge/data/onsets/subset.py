@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class Candidate(NamedTuple):
 class Subset(NamedTuple):
     onsets: dict[str, Onset]
     without_onsets: list[str]  # The speakers for whom none could be trusted.
+    failures: Mapping[str, str] = {}  # Why a clip that was tried got none, by its id.
 
 
 Estimator = Callable[[str, str], Onset | None]  # From a clip's id and a method.

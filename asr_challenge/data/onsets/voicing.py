@@ -27,6 +27,7 @@ _SOUND_ABOVE_BACKGROUND_DB = 8
 _SOUND_BELOW_LOUDEST_DB = 40
 _LONGEST_LEAD_FRAMES = 25  # Of consonants before the first voiced sound.
 _LONGEST_GAP_FRAMES = 5  # Within those, as in the closure of "st".
+_LEAST_LOUD_FRAMES = 10
 
 Frames = NDArray[np.bool_]
 
@@ -60,6 +61,18 @@ def is_silent(pcm: bytes, start_s: float, end_s: float) -> bool:
     """Whether that part has hardly any sound above the clip's background."""
     sounding = _sounding(np.frombuffer(pcm, "<i2").astype(np.float32))
     return bool(sounding[round(start_s * _FRAMES_A_SECOND) : round(end_s * _FRAMES_A_SECOND)].mean() < 0.2)
+
+
+def is_loud_before(pcm: bytes, onset_s: float) -> bool:
+    """Whether a sound as loud as the speech goes on for a while, well before it. A repeated "s" has no pitch."""
+    samples, at = np.frombuffer(pcm, "<i2").astype(np.float32), round(onset_s * SAMPLE_RATE)
+    frames = at // _STEP - _LONGEST_LEAD_FRAMES
+    if frames < _LEAST_LOUD_FRAMES or at >= len(samples):
+        return False
+    is_loud = (
+        np.square(samples[: frames * _STEP]).reshape(frames, _STEP).mean(axis=1) > np.square(samples[at:]).mean() / 4
+    )
+    return bool(sliding_window_view(is_loud, _LEAST_LOUD_FRAMES).all(axis=1).any())
 
 
 def _voiced(samples: NDArray[np.float32]) -> Frames:

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-from asr_scoring.interface.messages import InputError
+from asr_scoring.interface.messages import InputError, first_few
 
 from . import layouts
 from .entries import Corpus, Layout, gather
@@ -25,11 +25,21 @@ def read_corpus(path: Path) -> Corpus:
     tree = Tree(path)
     for layout in known_layouts():
         if lists := layout.find(tree):
-            return gather(layout, layout.read(tree, lists))
+            corpus = gather(layout, layout.read(tree, lists))
+            if path.is_dir() and not layout.has_spare_recordings:
+                corpus.notes.extend(_on_unused_recordings(tree, corpus))
+            return corpus
     lines = [f"{path} is in no layout that is known. These are:"]
     lines += (f"- {layout.name}: {layout.looks_like}" for layout in known_layouts())
     if tree.with_suffix(*_ARCHIVES):
         lines.append("It holds archives. Unpack them first.")
-    if tree.with_suffix(".parquet", ".arrow", ".xlsx"):
-        lines.append("Parquet, Arrow and Excel files are not read. Save the table as CSV, and the audio as files.")
+    if tree.with_suffix(".arrow"):
+        lines.append("Arrow files are not read. Save the data set with its method to_parquet().")
     raise InputError("\n".join(lines))
+
+
+def _on_unused_recordings(tree: Tree, corpus: Corpus) -> list[str]:
+    used, explained = {entry.audio for entry in corpus.entries}, {row.id for row in corpus.dropped}
+    others = (path for path in tree.recordings if path not in used and path.stem not in explained)
+    unused = [tree.name_of(path) for path in others if path.resolve() not in used]
+    return [f"No row that can be used lists the recordings {first_few(unused)}."] if unused else []

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ...data.audio import Segment
+from asr_scoring.interface.reading import is_ignored
+
+from ...data.segments import Segment
 from .tree import Tree
 
 NO_AUDIO = "no audio"
@@ -14,6 +16,7 @@ BAD_AUDIO = "audio that cannot be used"
 BAD_ROW = "a row that cannot be read"
 BAD_MARKUP = "bad markup"
 REPEATED_ID = "a repeated id"
+REPORTED = "a listener's report against it"
 COMMAND = "a command in place of a file"
 
 
@@ -53,6 +56,7 @@ class Layout(NamedTuple):
     precedence: int  # The lowest is tried first, so a layout that is a special case of another has the lower number.
     find: Callable[[Tree], list[Path]]  # The files that list utterances. None, if the corpus is in another layout.
     read: Callable[[Tree, list[Path]], Iterator[Found]]
+    has_spare_recordings: bool = False  # Otherwise one that no row lists is worth a note.
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def gather(layout: Layout, found: Iterable[Found]) -> Corpus:
             corpus.dropped.append(item)
         elif not item.id:
             corpus.dropped.append(Dropped(item.where, "", BAD_ROW, "The id is empty."))
-        elif not item.text.strip():
+        elif not item.text.strip() or is_ignored(item.text):
             corpus.dropped.append(Dropped(item.where, item.id, NO_TRANSCRIPT))
         elif earlier := first_seen.get((item.split, item.id)):
             corpus.dropped.append(Dropped(item.where, item.id, REPEATED_ID, f"It is also in {earlier}."))

@@ -1,6 +1,7 @@
 """Entries from the rows of a table or of JSON Lines, with every column kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError, first_few
@@ -17,9 +18,10 @@ from asr_scoring.interface.reading import (
     parse_number,
     read_text,
     table_rows,
+    unpacked,
 )
 
-from ...data.audio import parse_segment
+from ...data.segments import Segment, channel_numbers, parse_segment
 from .entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Note
 from .tree import Tree
 
@@ -34,7 +36,8 @@ _START_BYTES = 2**16
 def start_of(path: Path) -> str:
     """Enough of a file to tell its kind by, in lower case, whatever its encoding."""
     with path.open("rb") as file:
-        return file.read(_START_BYTES).decode("ascii", "ignore").replace("\0", "").strip().lower()
+        start = unpacked(path, _START_BYTES) or file.read(_START_BYTES)
+    return start[:_START_BYTES].decode("ascii", "ignore").replace("\0", "").strip().lower()
 
 
 def is_json_lines(path: Path) -> bool:
@@ -52,8 +55,8 @@ def has_texts(path: Path) -> bool:
     return header is not None and not {*_TEXTS, *columns.NORMALIZED}.isdisjoint(header.names)
 
 
-def read_entries(tree: Tree, path: Path, split: str, audio_folders: Sequence[Path]) -> Iterator[Found]:
-    """A column named `split` overrides the file's own."""
+def read_entries(tree: Tree, path: Path, split: str, audio_folders: Sequence[Path] | None) -> Iterator[Found]:
+    """A column named `split` overrides the file's own. Without `audio_folders`, each row holds its recording."""
     rows = []
     for row in _json_rows(tree, path) if is_json_lines(path) else _table_rows(tree, path):
         if isinstance(row, Dropped):
@@ -67,14 +70,37 @@ def read_entries(tree: Tree, path: Path, split: str, audio_folders: Sequence[Pat
         raise InputError(f"{path} has no column of transcripts, such as 'text'. It has {first_few(rows[0].cells)}.")
     if len(texts := [name for name in _TEXTS if name in present]) > 1:
         yield Note(f"{tree.name_of(path)} has the columns {first_few(texts)}. The transcripts are those of the first.")
+    if _ids_are_of_sentences(rows):
+        yield Note(f"In {tree.name_of(path)}, several recordings share an id. Each goes by its file's name instead.")
+        rows = [
+            Row(row.line, {"corpus_id" if name == "id" else name: cell for name, cell in row.cells.items()})
+            for row in rows
+        ]
+    if audio_folders is None and not all(_name_of(row) for row in rows):
+        rows = [Row(row.line, {**row.cells, "id": f"{path.stem}-{row.line}"}) for row in rows]
+    channels = channel_numbers(row.cells.get(columns.CHANNEL, "") for row in rows)
     for id_, row in zip(ids_of(path, rows) if rows else (), rows, strict=True):
         where = tree.name_of(path, row.line)
         try:
-            audio = tree.recording(first_cell(row, columns.AUDIO) or id_, audio_folders)
+            audio = (
+                path if audio_folders is None else tree.recording(first_cell(row, columns.AUDIO) or id_, audio_folders)
+            )
         except InputError as error:
             yield Dropped(where, id_, NO_AUDIO, str(error))
+            continue
+        entry = _entry(where, id_, audio, row, split, text_columns=texts[:1] or columns.NORMALIZED)
+        if audio_folders is None:  # Any times are those in the recording that the clip was cut from.
+            yield replace(entry, segment=Segment(row=row.line - 1))
         else:
-            yield _entry(where, id_, audio, row, split, text_columns=texts[:1] or columns.NORMALIZED)
+            channel = channels.get(row.cells.get(columns.CHANNEL, ""))
+            yield replace(entry, segment=parse_segment(*_segment_cells(row), channel))
+
+
+def _ids_are_of_sentences(rows: Sequence[Row]) -> bool:
+    """As in FLEURS, where an id is shared by the rows that have one text and different recordings."""
+    texts = {(row.cells.get("id"), first_cell(row, _TEXTS)) for row in rows}
+    ids, recordings = {id_ for id_, _ in texts}, {first_cell(row, columns.AUDIO) for row in rows}
+    return None not in ids and len(texts) == len(ids) < len(recordings) == len(rows)
 
 
 def _entry(where: str, id_: str, audio: Path, row: Row, split: str, text_columns: Sequence[str]) -> Entry:
@@ -89,7 +115,6 @@ def _entry(where: str, id_: str, audio: Path, row: Row, split: str, text_columns
         text=first_cell(row, text_columns),
         speaker=first_cell(row, columns.SPEAKERS).strip(),
         split=row.cells.get(_SPLIT, "").strip() or split,
-        segment=parse_segment(*_segment_cells(row)),
         columns={name: cell for name, cell in row.cells.items() if name not in taken},
         onset=parse_number(where, "the onset", onset) if onset else None,
     )
@@ -113,7 +138,7 @@ def _name_of(row: Row) -> str:
 
 
 def _with_usual_names(row: Row) -> Row:
-    cells = dict(row.cells)
+    cells = {name: cell for name, cell in row.cells.items() if cell or name not in columns.AUDIO}
     for usual, others in (("id",), columns.IDS), (columns.AUDIO, _OTHER_NAMES_OF_AUDIO):
         if cells.keys().isdisjoint(usual) and (other := next((name for name in others if name in cells), None)):
             cells[usual[0]] = cells.pop(other)

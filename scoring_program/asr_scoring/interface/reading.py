@@ -2,7 +2,8 @@
 
 from ..measures.groups import label_key
 from ..reading import columns
-from ..reading.columns import NORMALIZED, ONSET
+from ..reading.columns import NORMALIZED, ONSET, is_ignored
+from ..reading.formats import Format
 from ..reading.ids import ids_of
 from ..reading.lines import as_cell, json_object, keyed_lines
 from ..reading.manifests import Manifest, Utterance, read_manifest, read_onsets
@@ -20,7 +21,8 @@ from ..reading.tables import (
     read_table,
     table_rows,
 )
-from ..reading.text_files import read_text, split_lines
+from ..reading.text_files import read_text, split_lines, written_in
+from ..reading.unpacking import unpacked, without_gz
 from ..reading.values import parse_json, parse_number
 from ..reading.word_times import (
     SpokenWord,

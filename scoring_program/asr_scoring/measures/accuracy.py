@@ -41,7 +41,11 @@ class Comparison(NamedTuple):
 
 def cut_runaway_output(hypothesis: str, references: References, normalizer: Normalizer) -> str:
     """SAPC2 keeps 512 words of 64 characters each. A cut applies only where the references are within it themselves."""
-    if not normalizer.compares_as_sapc2 or _WITHIN_BOTH_LIMITS.fullmatch(hypothesis):
+    if (
+        not normalizer.choices.cap_errors
+        or len(hypothesis) <= MAX_WORD_LENGTH
+        or _WITHIN_BOTH_LIMITS.fullmatch(hypothesis)
+    ):
         return hypothesis
     words = hypothesis.split()
     if len(words) > MAX_WORDS and all(len(text.split()) <= MAX_WORDS for text in references):
@@ -56,51 +60,48 @@ def _longest(words: list[str]) -> int:
 
 
 def compare(references: References, hypothesis: str, normalizer: Normalizer) -> Comparison:
-    if normalizer.compares_as_sapc2:
-        return _compare_as_sapc2(references, hypothesis, normalizer.counts_spaces)
-    return _compare_with_jiwer(references.with_disfluency, hypothesis)
-
-
-def _compare_as_sapc2(references: References, hypothesis: str, counts_spaces: bool) -> Comparison:
-    """Capped errors against the better reference, chosen separately for characters and for words."""
-    first = _compare_capped(references.with_disfluency, hypothesis, counts_spaces)
+    """Against the better reference, which is chosen separately for characters and for words."""
+    first = _compare(references.with_disfluency, hypothesis, normalizer)
     if references.with_disfluency == references.without_disfluency:
         return first
-    second = _compare_capped(references.without_disfluency, hypothesis, counts_spaces)._replace(with_disfluency=False)
+    second = _compare(references.without_disfluency, hypothesis, normalizer)._replace(with_disfluency=False)
     chars = _better(first.counts[:2], second.counts[:2])
     words = _better(first.counts[2:], second.counts[2:])
     shown = second if _rate(*second.counts[2:]) < _rate(*first.counts[2:]) else first
     return shown._replace(counts=Counts(*chars, *words), tied=_rate(*first.counts[2:]) == _rate(*second.counts[2:]))
 
 
-def _compare_with_jiwer(reference: str, hypothesis: str) -> Comparison:
-    """One reference, no `unk`, no cap. The words are counted by jiwer itself, since competitions promise its WER."""
-    import jiwer  # Slow to load, and SAPC2's comparison does without it.
-
-    words = jiwer.process_words(reference, hypothesis)
-    word_errors = words.substitutions + words.deletions + words.insertions
-    char_errors = Levenshtein.distance(reference, hypothesis)
-    counts = Counts(char_errors, len(reference), word_errors, len(words.references[0]))
-    return Comparison(counts, reference, hypothesis, word_edits(reference.split(), hypothesis.split()))
-
-
-def _compare_capped(reference: str, hypothesis: str, counts_spaces: bool) -> Comparison:
-    reference, hypothesis = lower_ascii(reference), lower_ascii(hypothesis)
-    said, heard = reference.split(), hypothesis.split()
-    if (UNK in reference and UNK in said) or (UNK in hypothesis and UNK in heard):
-        said, heard = resolve_unk(said, heard)
-        reference, hypothesis = " ".join(said), " ".join(heard)
-    letters_said, letters_heard = (reference, hypothesis) if counts_spaces else ("".join(said), "".join(heard))
-    chars, words = len(letters_said), len(said)
-    if said == heard:
+def _compare(reference: str, hypothesis: str, normalizer: Normalizer) -> Comparison:
+    has_markup, caps_errors, *_ = normalizer.choices
+    if has_markup:
+        reference, hypothesis = lower_ascii(reference), lower_ascii(hypothesis)
+        if (UNK in reference and UNK in reference.split()) or (UNK in hypothesis and UNK in hypothesis.split()):
+            reference, hypothesis = map(" ".join, resolve_unk(reference.split(), hypothesis.split()))
+    letters_said, letters_heard = reference, hypothesis
+    if not normalizer.counts_spaces:
+        letters_said, letters_heard = reference.replace(" ", ""), hypothesis.replace(" ", "")
+    chars, words = len(letters_said), reference.count(" ") + 1 if reference else 0
+    if reference == hypothesis:
         return Comparison(Counts(0, chars, 0, words), reference, hypothesis, ())
-    edits = word_edits(said, heard)
-    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard), len(edits)
-    if reference and char_errors > chars:
-        char_errors = chars
-    if reference and word_errors > words:
-        word_errors = words
+    edits = word_edits(reference.split(), hypothesis.split())
+    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard, score_hint=chars // 8), len(edits)
+    if caps_errors and reference:
+        char_errors, word_errors = min(char_errors, chars), min(word_errors, words)
     return Comparison(Counts(char_errors, chars, word_errors, words), reference, hypothesis, edits)
+
+
+def jiwers_word_errors(references: list[str], hypotheses: list[str]) -> list[int]:
+    """For a competition whose rules promise jiwer's WER."""
+    import jiwer  # Slow to load.
+
+    return [
+        sum(
+            max(each.ref_end_idx - each.ref_start_idx, each.hyp_end_idx - each.hyp_start_idx)
+            for each in alignment
+            if each.type != "equal"
+        )
+        for alignment in jiwer.process_words(references, hypotheses).alignments
+    ]
 
 
 def word_edits(said: list[str], heard: list[str]) -> list[Edit]:

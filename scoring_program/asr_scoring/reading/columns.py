@@ -12,5 +12,12 @@ ONSET = "mfa_speech_start"
 STARTS = ("offset", "start", "start_time")
 ENDS = ("end", "end_time")
 DURATION = "duration"
+CHANNEL = "channel"
 
 TEXTS = (*REFERENCES, *HYPOTHESES, *NORMALIZED)
+
+IGNORED = "ignore_time_segment_in_scoring"  # NIST's reference for a stretch that is not to be scored.
+
+
+def is_ignored(reference: str | None) -> bool:
+    return reference is not None and len(reference) < 2 * len(IGNORED) and reference.strip().lower() == IGNORED

@@ -7,13 +7,15 @@ from pathlib import Path
 from ..errors import InputError, quoted
 from . import columns
 from .source import Source, Wanted
-from .tables import Header, find_line_of_names
+from .tables import Header, find_header, find_line_of_names
+from .unpacking import without_gz
+from .whole_texts import has_cues, of_whisper
 
 TRN_ID = re.compile(r"\(([^()]+)\)\s*$")
 TRN_COMMENT = (";;", "**")
 
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".json": "nemo", ".jsonl": "nemo", ".trn": "trn"}
-_JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_TABLES = (".csv", ".tsv", ".xlsx")
+_JSON_OBJECT = re.compile(r'\s*(\[\s*)?\{\s*"')
 _TWO_TIMES = r"\d+(\.\d+)?\s+\d+(\.\d+)?"
 _TIME_MARKED = {
     "STM": re.compile(rf"(\S+\s+){{3}}{_TWO_TIMES}(\s|$)"),
@@ -22,23 +24,33 @@ _TIME_MARKED = {
 # An id has a digit or an underscore. But a sentence may start with 12, 3.50, 1984, 21st, 9am or 10-year-old.
 _ID = re.compile(r"(?=.*[\d_])[\w.:/@+=-]+", re.ASCII)
 _NUMBER_IN_A_SENTENCE = re.compile(r"\W*([1-9]\d{0,3}|0)([.:]\d+)*(st|nd|rd|th|s|am|pm|-[a-z-]+)?\W*", re.IGNORECASE)
+_AFTER_A_CELL = re.compile(r"[,;|\t]")
 _AFTER_A_MISPLACED_ID = re.compile(r"[,;|:]|\.[a-z]\w{2,3}$")
 
 
-def format_of_extension(path: Path) -> str | None:
-    return _SUFFIXES.get(path.suffix.lower())
-
-
-def evident_format(source: Source, wanted: Wanted) -> str | None:
-    """Raises InputError for a file that shows a form which cannot be scored."""
+def certain_format(source: Source, wanted: Wanted) -> str | None:
+    """One that no flag can overrule, since reading the file otherwise would score its ids or times as words."""
     if _JSON_OBJECT.match(source.text):
-        return "nemo"
-    if named := format_of_extension(source.path):
-        return named
-    lines_expected = wanted.lines_expected and source.path.suffix.lower() == ".txt"
+        return "nemo" if of_whisper(source) is None else "whisper"
+    if has_cues(source.text) or source.text.startswith("WEBVTT"):
+        return "vtt" if source.text.startswith("WEBVTT") else "srt"
     header = text_header(source, wanted)
-    if header and (header.line == min(source.filled_lines) or not (lines_expected or wanted.header_comes_first)):
+    return "csv" if header and header.line == min(source.filled_lines) else None
+
+
+def evident_format(source: Source, wanted: Wanted, has_a_fallback: bool) -> str | None:
+    """For a file with no certain format. Raises InputError for one that shows a form which cannot be scored."""
+    if source.suffix in (".trn", ".srt"):
+        return source.suffix[1:]
+    if source.suffix in (".json", ".jsonl", ".parquet"):
+        return "nemo"
+    lines_expected, is_a_table = wanted.lines_expected and source.suffix == ".txt", source.suffix in _TABLES
+    if (is_a_table or not (lines_expected or has_a_fallback)) and text_header(source, wanted):
         return "csv"
+    if is_a_table and (
+        find_header(source.text, (*columns.IDS, *columns.AUDIO, *wanted.columns)) or "\t" not in source.text
+    ):
+        return None if has_a_fallback and not find_header(source.text, columns.IDS) else "csv"
     lines = [line.strip() for line in source.filled_lines.values() if not line.startswith(TRN_COMMENT)]
     _refuse_time_marks(source.path, lines)
     starts = [line.split(maxsplit=1)[0] for line in lines]
@@ -54,11 +66,22 @@ def evident_format(source: Source, wanted: Wanted) -> str | None:
         )
     if lines_expected:
         return "lines"
-    if source.path.name == "text":  # Kaldi's own name for it.
+    if without_gz(source.path).name == "text":  # Kaldi's own name for it.
         return "kaldi"
     if _look_like_ids(starts) != _look_like_ids(ends):
         return "kaldi" if _look_like_ids(starts) else "trn"
     return None
+
+
+def have_ids(lines: list[str], known_ids: Collection[str]) -> bool:
+    """Whether lines that are to be only transcripts have ids too."""
+    starts = [_AFTER_A_CELL.split(line.strip(), 1) for line in lines]
+    names = [start[0] for start in starts if len(start) > 1]
+    if len(names) == len(lines) == len(set(names)) and _look_like_ids(names):
+        return True
+    first_words = [line.split(maxsplit=1)[0] for line in lines]
+    ends = [found[1] if (found := TRN_ID.search(line)) else "" for line in lines]
+    return any(_look_like_ids(each) and _are_mostly_among(each, known_ids) for each in (first_words, ends))
 
 
 def _refuse_time_marks(path: Path, lines: list[str]) -> None:

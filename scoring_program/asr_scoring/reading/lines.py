@@ -23,7 +23,17 @@ def json_object(path: Path, number: int, line: str) -> dict[str, object]:
         raise InputError(
             f"{path}, row {number}: this is not a JSON object. JSON Lines has one whole object on each line."
         )
-    return {column_name(as_cell(key)): value for key, value in parse_json(path, line, number).items()}
+    return by_column(parse_json(path, line, number))
+
+
+def by_column(record: dict[str, object]) -> dict[str, object]:
+    """A cut of lhotse's has its words and its speaker within its supervisions."""
+    values = {column_name(as_cell(key)): value for key, value in record.items()}
+    if isinstance(listed := values.get("supervisions"), list) and all(isinstance(each, dict) for each in listed):
+        values.setdefault("text", " ".join(as_cell(each.get("text")) for each in listed))
+        if len(speakers := {as_cell(each.get("speaker")) for each in listed}) == 1:
+            values.setdefault("speaker", speakers.pop())
+    return values
 
 
 def as_cell(value: object) -> str:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ..errors import InputError, InputWarning, Report, first_few, quoted, refuse
 from . import columns
 from .columns import ONSET
-from .formats import read_rows
+from .formats import UNSAID, Format, read_rows
 from .source import Wanted
 from .tables import Row
 from .values import parse_number
 
 DEFAULT_GROUPS = ("etiology",)
-_SEGMENT = (*columns.STARTS, *columns.ENDS, columns.DURATION)
+_SEGMENT = (*columns.STARTS, *columns.ENDS, columns.DURATION, columns.CHANNEL)
 
 
 class Utterance(NamedTuple):
@@ -27,7 +27,7 @@ class Utterance(NamedTuple):
     audio: str
     text: str | None  # None if the manifest has no such column.
     normalized: tuple[str, ...]  # Those of the norm_text columns that the manifest has.
-    segment: tuple[str, str, str] = ("", "", "")  # Its start, end and duration, as written.
+    segment: tuple[str, str, str, str] = ("", "", "", "")  # Its start, end, duration and channel, as written.
     cells: tuple[str, ...] = ()  # Of the columns that metrics read.
 
 
@@ -45,11 +45,11 @@ def read_manifest(
     path: Path,
     groups: Sequence[str] = DEFAULT_GROUPS,
     report: Report = refuse,
-    format: str | None = None,
+    given: Format = UNSAID,
     metric_columns: Sequence[str] = (),
 ) -> Manifest:
     wanted = (*columns.REFERENCES, *columns.NORMALIZED, *columns.SPEAKERS, *_SEGMENT, *groups, *metric_columns)
-    rows, format = read_rows(path, Wanted(wanted, "text"), report, format)
+    rows, format = read_rows(path, Wanted(wanted, "text"), report, given)
     if len(present := [name for name in columns.REFERENCES if name in next(iter(rows.values())).cells]) > 1:
         message = f"{path.name} has the columns {first_few(present)}. The references were read from the first."
         warnings.warn(message, InputWarning, stacklevel=2)
@@ -104,7 +104,7 @@ def _utterance(path: Path, name: str, row: Row, groups: Sequence[str], metric_co
         cell(layout.audio, "").strip(),
         cell(layout.text),
         tuple([" ".join(row.cells[column].split()) for column in layout.normalized]),
-        (cell(layout.start, ""), cell(layout.end, ""), cell(columns.DURATION, "")),
+        (cell(layout.start, ""), cell(layout.end, ""), cell(columns.DURATION, ""), cell(columns.CHANNEL, "")),
         tuple([cell(column, "") for column in metric_columns]) if metric_columns else (),
     )
 

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from ..errors import InputError, InputWarning, first_few, quoted, refuse
 from . import columns
 from .alternations import has_alternations
-from .formats import read_rows
+from .formats import UNSAID, Format, read_rows
 from .ids import by_id
 from .manifests import Manifest
 from .own_files import read_own_predictions
@@ -22,12 +22,10 @@ _HYPOTHESIS_COLUMNS = (*columns.HYPOTHESES, "text")
 _OF_A_MANIFEST = ("audio_filepath", *columns.NORMALIZED)
 
 
-def read_predictions(
-    path: Path, manifest: Manifest, by_line: bool = False, format: str | None = None
-) -> dict[str, str]:
+def read_predictions(path: Path, manifest: Manifest, by_line: bool = False, given: Format = UNSAID) -> dict[str, str]:
     """Hypotheses by id. With `by_line`, a .txt file without ids has one line for each row of the manifest."""
     wanted = Wanted((*_HYPOTHESIS_COLUMNS, *_OF_A_MANIFEST), "raw_hypos", manifest.utterances, by_line)
-    rows, format = read_rows(path, wanted, format=format)
+    rows, format = read_rows(path, wanted, given=given)
     rows = _under_the_manifests_ids(path, rows, manifest, any_case=manifest.is_trn or format == "trn")
     if format == "trn" and (
         row := next((row for row in rows.values() if has_alternations(row.cells["raw_hypos"])), None)
@@ -99,7 +97,7 @@ def _check_ids(path: Path, rows: Mapping[str, Row], hypotheses: Mapping[str, str
     if len(extra) == len(rows):
         raise InputError(
             f"{path} has no id in common with {manifest.path}: it has {first_few(extra)}, and the manifest "
-            f"{first_few(missing)}. Is it for another split, or a file without ids (--format lines)?"
+            f"{first_few(missing)}. Is it for another split?"
         )
     for name, hypothesis in hypotheses.items():
         _check_swallowed(path, rows[name].line, hypothesis, missing)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .text_files import check_length, read_text, split_lines
+from .unpacking import without_gz
 
 
 class Wanted(NamedTuple):
@@ -15,7 +16,6 @@ class Wanted(NamedTuple):
     text_column: str  # A format without column names puts its one text under this name.
     known_ids: Collection[str] = ()  # The manifest's, in its order, when these are its predictions.
     lines_expected: bool = False  # Whether a .txt file is plain lines unless it shows otherwise.
-    header_comes_first: bool = False  # Otherwise there may be a title above it.
 
 
 class Source:
@@ -23,6 +23,7 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path, self.text = path, read_text(path)
+        self.suffix = without_gz(path).suffix.lower()
 
     @cached_property
     def lines(self) -> list[str]:

@@ -3,38 +3,63 @@
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import charset_normalizer
 
 from ..errors import InputError, InputWarning
+from .unpacking import MAX_FILE_BYTES, too_large, unpacked
 
-MAX_FILE_BYTES = 256 * 2**20
 MAX_TEXT_LENGTH = 100_000
 MAX_ROWS = 1_000_000
 
 LINE_END = re.compile(r"\r\n|\r|\n")
-_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf")
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"PAR1", b"ARROW1", b"{\\rtf")
+# In any other language, a file that is not Unicode is in a code page of its own, which would be read as other letters.
+_WRITTEN_IN_WINDOWS_1252 = (
+    "af br ca da de en es eu fi fil fo fr ga gd gl id is it la lb ms nb nl nn no oc pt rm sq sv sw"
+)
+_is_western = ContextVar("is_western", default=True)
+
+
+@contextmanager
+def written_in(*languages: str | None) -> Iterator[None]:
+    """For the files that are read meanwhile. None is English."""
+    western = _WRITTEN_IN_WINDOWS_1252.split()
+    token = _is_western.set(all(re.split("[-_]", tag or "en")[0].lower() in western for tag in languages))
+    try:
+        yield
+    finally:
+        _is_western.reset(token)
 
 
 def read_text(path: Path) -> str:
     if os.path.isdir(path):  # Windows would only say that permission is denied.
         raise InputError(f"{path} cannot be read: it is a folder.")
     try:
-        with path.open("rb") as file:
-            data = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
-        if max(len(data), path.stat().st_size) > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
+        if (data := unpacked(path, MAX_FILE_BYTES + 1)) is None:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise too_large(path)
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large(path)
     if data.startswith(_NOT_TEXT):
-        raise InputError(f"{path} is a workbook, document or archive, not text. Save it as CSV or plain text.")
+        raise InputError(
+            f"{path} is a workbook, document or archive, not text. If it is .xlsx, .parquet or .gz, give it that "
+            "ending. Otherwise save it as CSV or plain text."
+        )
     # The library weighs what looks likely, and would take some valid UTF-8 for Windows-1252 if it had the choice.
     is_utf_8 = data.isascii() or data.decode("utf-8", "ignore").encode() == data
-    encodings = ["utf_8"] if is_utf_8 else ["utf_16", "cp1252"]
+    encodings = ["utf_8"] if is_utf_8 else ["utf_16", *["cp1252"] * _is_western.get()]
     decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
     if decoded is None or "\0" in (text := str(decoded))[:4]:
-        raise InputError(f"{path} is not in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. Save it as UTF-8.")
+        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8; Excel calls that CSV UTF-8.")
     if decoded.encoding == "cp1252":
         # A stray byte in a UTF-8 file would otherwise garble every other accent in it, and the score with them.
         if not data.decode("utf-8", "ignore").isascii():

@@ -135,12 +135,22 @@ def _public_breakdowns(evaluation: Evaluation) -> dict[str, dict[str, Accuracy]]
     }
 
 
+def _shortened(setting: object) -> str:
+    if isinstance(setting, dict):
+        return hashlib.sha256(ascii(sorted(setting.items())).encode()).hexdigest()[:12]
+    return str(setting).lower() if isinstance(setting, bool) else str(setting)
+
+
 def _signature(settings: Settings, splits: Mapping[str, SplitFigures]) -> str:
     parts = [f"normalizer:{settings.normalizer}", f"averaging:{settings.averaging}"]
+    choices = settings.text.choices
+    parts += (f"{key}:{_shortened(getattr(choices, key))}" for key in ("markup", "cap_errors", "fold_spellings"))
+    if settings.replacements:
+        parts.append(f"replacements:{_shortened(settings.replacements)}")
     if settings.language:
         parts.insert(0, f"language:{settings.language}")
     for name, own in settings.split_settings.items():
-        parts += (f"{name}_{key}:{value}" for key, value in own.model_dump(exclude_none=True).items())
+        parts += (f"{name}_{key}:{_shortened(value)}" for key, value in own.model_dump(exclude_none=True).items())
     if settings.ranked_on:
         parts.append(f"ranked_on:{','.join(settings.ranked_on)}")
     streaming = any("ttlt_ms" in figures for figures in splits.values())

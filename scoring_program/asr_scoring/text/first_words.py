@@ -20,7 +20,7 @@ _ORDINARY_WORD = "word"
 def counted_words(normalized: str, normalizer: Normalizer) -> list[str]:
     """The words of a normalized hypothesis, without those that the comparison lets through for free."""
     words = lower_ascii(normalized).split()
-    return [word for word in words if word != UNK] if normalizer.compares_as_sapc2 else words
+    return [word for word in words if word != UNK] if normalizer.choices.markup else words
 
 
 def first_word(text: str, normalizer: Normalizer) -> str:
@@ -44,12 +44,13 @@ def first_word(text: str, normalizer: Normalizer) -> str:
 def _start_of_counted_text(opening: str, normalizer: Normalizer) -> tuple[int, bool]:
     """How many characters can be cut off with no effect on the score, and whether more text could not change that."""
     worthless, certain = [], False
+    may_vanish = normalizer.choices.replacements or any(each in opening for each in normalizer.opens_a_dropped_passage)
     for length in range(1, len(opening) + 1):
         # A word is put after the piece, since the normalizer treats the end of a text differently.
         *words, _ = _counted(f"{opening[:length]} {_ORDINARY_WORD}", normalizer) or [""]
         if not words:
             worthless.append(length)
-        elif len(" ".join(words)) >= _SURELY_COUNTED and not normalizer.may_drop_long_passages:
+        elif len(" ".join(words)) >= _SURELY_COUNTED and not may_vanish:
             certain = True
             break
     whole = _counted(opening, normalizer)

@@ -19,6 +19,7 @@ UNSPACED_WORD = regex.compile(rf"{_LATIN_RUN}(?:(?:['’]|(?<=\d)[.,:/．，：�
 class Language:
     code: str  # Without a region or a script: "vi" for vi-VN.
     has_spaces: bool = True
+    decimal_sign: str = "."
 
     def lower(self, text: str) -> str:
         """`text` must be in NFC."""
@@ -42,10 +43,20 @@ def standard_tag(written: str) -> str:
 
 @cache
 def language_of(tag: str | None) -> Language:
-    if tag is None:
+    if tag is None or tag == "en":
         return ENGLISH
     import langcodes
 
     parsed = langcodes.get(tag).prefer_macrolanguage()
-    code = parsed.language or ""
-    return Language(code, has_spaces=code not in _WRITTEN_WITHOUT_SPACES or parsed.script == "Latn")
+    if (code := parsed.language or "") == "en":
+        return ENGLISH
+    has_spaces = code not in _WRITTEN_WITHOUT_SPACES or parsed.script == "Latn"
+    return Language(code, has_spaces, _decimal_sign(code, parsed.territory))
+
+
+def _decimal_sign(code: str, region: str | None) -> str:
+    """By Unicode's CLDR."""
+    from babel import localedata
+
+    names = [name for name in (f"{code}_{region}", code) if localedata.exists(name)]
+    return str(localedata.load(names[0])["number_symbols"]["latn"]["decimal"]) if names else "."

@@ -17,11 +17,10 @@ _DIGIT_BY_LETTER = re.compile(r"[0-9](?:(?<=[a-z].)|[a-z]|\s+(?:st|nd|rd|th|s)\b
 _DIGITS = re.compile(r"[-+$¢€£]?(\d+(?:\.\d+)?)")
 _UNITS_AND_CENTS = re.compile(r"([€£$][0-9]+) (?:and )?¢([0-9]{1,2})\b")
 _CENTS_ALONE = re.compile(r"[€£$]0.([0-9]{1,2})\b")  # The dot matches anything, as it does in Whisper's.
-_ONE = re.compile(r"1(?<![\d.]1)(s?)\b(?!\.)")
 
 
-def to_digits(text: str) -> list[str]:
-    """The words of `text`, with its numbers in digits."""
+def to_digits(text: str, one: re.Pattern[str]) -> list[str]:
+    """The words of `text`, with its numbers in digits. `one` matches a 1 that is to be a word, and any s after it."""
     has_digit = _DIGIT.search(text)
     if "half" in text or (has_digit and _DIGIT_BY_LETTER.search(text)):
         text = _PARSER.preprocess(text)
@@ -37,7 +36,7 @@ def to_digits(text: str) -> list[str]:
         text = _UNITS_AND_CENTS.sub(lambda match: f"{match[1]}.{int(match[2]):02d}", text)
     if "0" in text:
         text = _CENTS_ALONE.sub(lambda match: f"¢{int(match[1])}", text)
-    return (_ONE.sub(r"one\1", text) if "1" in text else text).split()
+    return (one.sub(r"one\1", text) if "1" in text else text).split()
 
 
 @lru_cache(maxsize=1 << 15)

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from asr_challenge.data import audio
-from asr_challenge.data.audio import Segment
+from asr_challenge.data import audio, decoded_clips
+from asr_challenge.data.segments import Segment
 from asr_scoring import InputError
 from conftest import WORDS, cli, read_csv, submission, write_csv, write_wav
 
@@ -136,3 +136,46 @@ def test_a_segment_outside_its_recording_is_refused(segment):
     write_wav(Path("a.wav"), bytes(32_000))
     with pytest.raises(InputError, match="is not within"):
         audio.seconds(Path("a.wav"), segment)
+
+
+@pytest.mark.parametrize(("container", "codec"), ENCODINGS)
+def test_a_segment_that_is_sought_is_that_part_of_the_whole(container, codec):
+    path = encode(Path("recording"), container, codec)
+    whole = np.frombuffer(audio.pcm(path), "<i2").astype(float)
+    for start, end in (0.3, 1.2), (2.01, 3.5), (4.5, None):
+        part = np.frombuffer(audio.pcm(path, Segment(start, end)), "<i2")
+        expected = whole[round(start * 16_000) : end and round(end * 16_000)]
+        if container in ("webm", "ipod"):  # WebM's times are in whole milliseconds, and AAC makes up its noise.
+            shifts = np.correlate(expected[100:-100], part[150 : len(expected) - 150], "valid")
+            assert abs(shifts.argmax() - 50) <= 16 * (container == "webm")
+        else:
+            assert len(part) == len(expected) and np.abs(part - expected).mean() < 0.02 * np.abs(expected).mean()
+
+
+def test_an_m4a_has_the_length_that_it_declares():
+    assert audio.seconds(encode(Path("a.m4a"), "ipod", "aac")) == 6
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm():
+    with soundfile.SoundFile("a.wav", "w", 44_100, 1) as file:
+        file.title = "cafX"
+        file.write(tone_then_noise(1, 44_100))
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert audio.seconds(Path("a.wav")) == 1
+
+
+def test_decoded_clips_are_kept_within_their_size_until_the_source_changes(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(decoded_clips, "MAX_BYTES", 70_000)
+    path, decoded, decode = encode(Path("a.flac"), "flac", "flac"), [], audio.pcm
+    monkeypatch.setattr(audio, "pcm", lambda *given: decoded.append(given[1].start_s) or decode(*given))
+
+    def command(*starts):
+        kept = decoded_clips.DecodedClips()
+        assert all(kept.pcm(path, Segment(n, n + 1)) == decode(path, Segment(n, n + 1)) for n in starts)
+        assert sum(each.stat().st_size for each in tmp_path.glob("asr-challenge/audio/*")) <= 70_000
+
+    command(0, 1, 2, 0), command(1, 3, 1)
+    soundfile.write(path, tone_then_noise(5, 16_000), 16_000)
+    command(1)
+    assert decoded == [0, 1, 2, 3, 1]

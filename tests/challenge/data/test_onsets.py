@@ -9,12 +9,13 @@ import pytest
 
 import known_onsets
 from asr_challenge import assets
+from asr_challenge.data import audio
 from asr_challenge.data.onsets import subset
 from asr_challenge.data.onsets.finder import BY_ALIGNMENT, BY_PITCH, SUPPLIED, Finder, Onset
 from asr_challenge.data.onsets.subset import Candidate
 from asr_scoring import normalize_reference
 from asr_scoring.reading.word_times import read_word_times
-from conftest import cli, needs, read_csv
+from conftest import cli, needs, read_csv, write_wav
 from onset_accuracy import measure
 
 
@@ -52,6 +53,29 @@ def test_prepare_times_the_words_and_keeps_the_organizers_own_times(tmp_path):
         assert " ".join(word.text for word in words) == normalize_reference(rows[id_]["text"]).with_disfluency
         assert words[0].start == pytest.approx(float(rows[id_]["mfa_speech_start"]), abs=0.15)
         assert all(a.end <= b.start + 1e-6 for a, b in pairwise(words)) and words[-1].end < float(rows[id_]["duration"])
+
+
+@pytest.mark.parametrize("lead", ["ten seconds of silence", "a repeated syllable"])
+def test_an_onset_is_found_after_long_silence_and_at_a_false_start(finder, lead):
+    errors = []
+    for row in (
+        row for split in ("test1", "test2") for row in read_csv(assets.DEMO_DATA / f"manifest/{split}_streaming.csv")
+    ):
+        pcm, onset = audio.pcm(assets.DEMO_DATA / row["audio_filepath"]), float(row["mfa_speech_start"])
+        if lead == "a repeated syllable":
+            at = 2 * round(16_000 * onset)
+            pcm = pcm[:at] + (pcm[at : at + 6400] + bytes(6400)) * 2 + pcm[at:]
+        else:
+            pcm, onset = bytes(320_000) + pcm, onset + 10
+        if found := finder.find(pcm, normalize_reference(row["text"]).with_disfluency, BY_ALIGNMENT):
+            errors.append(abs(found.seconds - onset))
+    assert len(errors) >= 7 and max(errors) < 0.15
+
+
+def test_clips_that_get_no_onset_are_counted_by_cause(tmp_path):
+    data = shutil.copytree(assets.DEMO_DATA, tmp_path / "demo", ignore=shutil.ignore_patterns("*_streaming.*"))
+    write_wav(data / "audio/test1/synth00_00.wav", bytes(32_000 * 4))
+    assert "1 where no speech was detected" in cli("prepare", data, "--out", data, status=0).text
 
 
 @pytest.mark.parametrize("level", [0, 3000])

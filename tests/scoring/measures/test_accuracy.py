@@ -10,6 +10,7 @@ import jiwer
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from whisper_normalizer.english import EnglishTextNormalizer
 
 import make_transcripts
 import plain_normalizer
@@ -27,7 +28,8 @@ from asr_scoring import (
 from asr_scoring.api import evaluate_files
 from asr_scoring.measures import alignment
 from asr_scoring.measures.alignment import resolve_unk
-from conftest import TESTS, needs
+from asr_scoring.reading.formats import Format
+from conftest import TESTS, needs, read_csv
 
 PIECES = [
     *make_transcripts.TRICKY,
@@ -80,6 +82,33 @@ def test_the_known_totals_at_full_scale(tmp_path):
     make_transcripts.write(tmp_path, 18825, seed=1)
     figures = score_files(tmp_path / "bench.csv", tmp_path / "bench.predict.csv")["splits"]["bench"]
     assert (round(figures["cer"], 5), round(figures["wer"], 5)) == (17.46522, 22.68442)
+
+
+LIBRARYS, WHISPER = EnglishTextNormalizer(), Settings(normalizer="whisper")
+PUNCTUATION = st.sampled_from(["", " ", " ", " ", "\n", ". ", "..", "'", " '", "<", ">", '"', "um", "s", "1", "‘", "…"])
+
+
+@settings(max_examples=3000)
+@given(texts | st.lists(st.tuples(st.sampled_from(PIECES), PUNCTUATION).map("".join), max_size=8).map("".join))
+def test_whisper_equals_the_librarys_normalizer(text):
+    assert normalize(text, WHISPER) == " ".join(LIBRARYS(text).split())
+
+
+@pytest.mark.parametrize("averaging", ["pooled", "mean"])
+@pytest.mark.parametrize("normalizer", ["sapc2", "whisper", "basic", "plain"])
+def test_one_rate_alone_is_that_of_a_whole_result(tmp_path, normalizer, averaging):
+    make_transcripts.write(tmp_path, 300, seed=2)
+    paths, chosen = (
+        (tmp_path / "bench.csv", tmp_path / "bench.predict.csv"),
+        Settings(normalizer=normalizer, averaging=averaging),
+    )
+    said, heard = (
+        [row[column] for row in read_csv(path)] for path, column in zip(paths, ("text", "raw_hypos"), strict=True)
+    )
+    figures = score_files(*paths, settings=chosen)["splits"]["bench"]
+    assert (cer(said, heard, chosen), wer(said, heard, chosen)) == pytest.approx(
+        (figures["cer"], figures["wer"]), abs=1e-9
+    )
 
 
 @settings(max_examples=2000)
@@ -166,7 +195,9 @@ def test_alternations_are_chosen_as_well_as_sclite_chooses_them(tmp_path):
     ]
     pairs = [(text, f"{words(1)} {words(0)} {words(0)}") for text in said]
     expected = sclite_costs(tmp_path, pairs)
-    (evaluation,) = evaluate_files(tmp_path / "ref", tmp_path / "hyp", None, TRANSCRIPTS, format="trn").evaluations
+    (evaluation,) = evaluate_files(
+        tmp_path / "ref", tmp_path / "hyp", None, TRANSCRIPTS, formats=(Format("trn"),) * 2
+    ).evaluations
     chosen = [(row.comparison.reference, row.hypothesis) for row in evaluation.rows]
     assert len(expected) == len(pairs) and sclite_costs(tmp_path, chosen) == expected
 

@@ -195,7 +195,11 @@ def test_damage_to_a_file_is_refused_or_changes_only_the_rows_that_it_touched(
             assert read[id_] == text
 
 
-CASES = [json.loads(line) for line in (TESTS / "cases/scores.jsonl").read_bytes().splitlines()]
+CASES = [
+    json.loads(line)
+    for name in ("scores", "languages_and_files")
+    for line in (TESTS / f"cases/{name}.jsonl").read_bytes().splitlines()
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

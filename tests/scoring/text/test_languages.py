@@ -4,7 +4,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from whisper_normalizer.english import EnglishTextNormalizer
 
@@ -19,13 +19,13 @@ from streams import files, record
     ("language", "text", "normalized"),
     [
         ("fr", "« L’ÉTÉ », dit-il : 'oui' !", "l'été dit il oui"),
-        ("de", "1.000,50 € um 10:30, Straße.", "1.000,50 € um 10:30 straße"),
+        ("de", "1.000,50 € um 10:30, Straße.", "1000,50 € um 10:30 straße"),
         ("tr-TR", "İSTANBUL'DA IŞIK", "istanbul'da ışık"),
         ("el", "ΟΔΟΣ.", "οδος"),
         ("vie", "Hòa, THỦY, khỏe; hoàn", "hoà thuỷ khoẻ hoàn"),
         ("fa", "می\u200cروم؟", "میروم"),
-        ("zh-TW", "打開 Wi‑Fi，3.5 元。‘好’", "打 開 wi fi 3.5 元 好"),
-        ("ja", "３．５キロ～", "３．５ キ ロ"),
+        ("zh-TW", "打開 Wi‑Fi，3.5 元。‘好’", "打 开 wi fi 三 点 五 元 好"),
+        ("ja", "３．５キロ～", "3.5 キ ロ"),
         ("cmn", "你好", "你 好"),
         ("zh-Latn", "Nǐ hǎo", "nǐ hǎo"),
         ("th", "ข้าว", "ข้ า ว"),
@@ -36,13 +36,113 @@ def test_basic(language, text, normalized):
     assert normalize(text, Settings(language=language)) == normalized
 
 
-letters = st.characters(categories=["Ll", "Lo", "Lm", "Mn", "Mc"]).filter(lambda letter: letter.lower() == letter)
-words = st.text(letters, min_size=1, max_size=5)
+# The sentences of this file are model-written, and no native speaker has checked them.
+@pytest.mark.parametrize(
+    ("language", "a", "b"),
+    [
+        ("de", "ｅｉｎ ﬁlm über Ｔｅａ", "ein film über tea"),
+        ("nl", "ĳs", "ijs"),
+        ("ja", "ｶﾞｲﾄﾞ ㌔", "ガイドキロ"),
+        ("ar", "ﻻ ﺳﻼﻡ جمـــيل ٢٠٢٤", "لا سلام جميل 2024"),
+        ("ar-EG", "کتابی", "كتابي"),
+        ("fa", "۱۲۳ علي", "123 علی"),
+        ("ur", "كيا", "کیا"),
+        ("hi", "१,००,००० क़लम", "100000 क\u093cलम"),
+        ("bn", "হঠাত্\u200d", "হঠাৎ"),
+        ("th", "น\u0e4d\u0e49\u0e32 เเละ ๑๐", "น้ำ และ 10"),
+        ("he", 'צה"ל ג׳ירפה', "צה״ל ג'ירפה"),
+        ("uk", "мʼяч вiкно", "м’яч вікно"),
+        ("ru", "cпасибо 5\u00a0000", "спасибо 5000"),
+        ("uz", "o‘zbek bog'", "oʻzbek bogʻ"),
+        ("el", "ΔΡΟΜΟΣ δρομοσ", "δρομος δρομος"),
+        ("fr", "cœur 12 500,5", "coeur 12500,5"),
+        ("de", "1.234.567", "1234567"),
+        ("de-CH", "1’500", "1500"),
+        ("es-MX", "1,500", "1500"),
+        ("de", "▁gu ten ▁tag <unk> </s>", "gu@@ ten <|de|> tag"),
+        ("de", "(leise) [so] {ja}", "leise so ja"),
+    ],
+)
+def test_one_text_in_two_encodings(language, a, b):
+    settings = Settings(language=language, fold_spellings=False)
+    assert settings.text.reference(a)[0] == normalize(b, settings)
 
 
-@given(st.sampled_from(["de", "hi", "tr", "th", "zh", "ar"]), words, letters, st.integers(0, 5), st.booleans())
-def test_basic_never_merges_words_that_differ_in_a_letter_or_a_mark(language, word, letter, at, replaces):
-    other = word[:at] + letter + word[at + replaces :]
+@pytest.mark.parametrize(
+    ("language", "a", "b"),
+    [
+        ("ar", "إِلَى آخِرِ سُؤَالٍ", "الى اخر سوال"),
+        ("arz", "أنا", "انا"),
+        ("fa", "مَن می روم", "من می\u200cروم"),
+        ("he", "בֹּקֶר טוֹב", "בקר טוב"),
+        ("ru", "всё хорошо\u0301", "все хорошо"),
+        ("sr", "Љубав и ђак", "ljubav i đak"),
+        ("zh", "他看著這本書", "他看着这本书"),
+        ("yue", "我哋 學 廣東話", "我哋学广东话"),
+        ("zh", "2024年3月涨了15%到120.5元", "二〇二四年三月涨了百分之十五到一百二十点五元"),
+        (
+            "de",
+            "21 Tage, 2 Millionen Euro, 3,5 und 1",
+            "einundzwanzig tage zwei millionen euro drei komma fünf und eins",
+        ),
+        ("fr", "98 ans, 1 an, 2000", "quatre-vingt-dix-huit ans, un an, deux mille"),
+        ("es", "32 años", "treinta y dos años"),
+        ("pt-BR", "105 dias", "cento e cinco dias"),
+        ("it", "23 anni", "ventitré anni"),
+        ("nl", "45 jaar", "vijfenveertig jaar"),
+    ],
+)
+def test_optional_spellings_are_one_unless_that_is_turned_off(language, a, b):
+    assert wer(a, b, Settings(language=language)) == wer(b, a, Settings(language=language)) == 0
+    assert wer(a, b, Settings(language=language, fold_spellings=False)) > 0
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("ar", "ماء ما على علي كرة كره"),
+        ("fa", "آب اب"),
+        ("ru", "мой мои"),
+        ("be", "ён ен"),
+        ("hi", "राज राज़ हंस हँस कल काल"),
+        ("th", "ขาว ข่าว ข้าว"),
+        ("de", "ein eine einen zwei zweite zweiten Maße Masse schon schön 1,500 1500 10² 102"),
+        ("fr", "un une premier première ou où"),
+        ("es", "un una uno 1.500 1,500 año ano"),
+        ("haw", "ʻai ai"),
+    ],
+)
+def test_words_that_a_language_keeps_apart(language, words):
+    assert len({normalize(word, Settings(language=language)) for word in words.split()}) == len(words.split())
+
+
+def between(first, last):
+    return "".join(map(chr, range(ord(first), ord(last) + 1)))
+
+
+# Each language's letters and marks, without those that its source makes optional or the same as another.
+ALPHABETS = {
+    "ar": "ءابةتثجحخدذرزسشصضطظعغفقكلمنهوىي",
+    "fa": "آابپتثجچحخدذرزژسشصضطظعغفقکگلمنوهی",
+    "he": between("א", "ת"),
+    "ru": between("а", "я"),
+    "uk": "абвгґдеєжзиіїйклмнопрстуфхцчшщьюя",
+    "hi": between("अ", "ह") + between("ा", "्") + "़ंँः",
+    "th": between("ก", "ฮ") + "ะัาำิีึืุูแโใไ็่้๊๋์",
+    "vi": "bcdđghmntaăâeêiôơưáàảãạắằẳẵặấầẩẫậ",
+    "tr": "abcçdefgğhıijklmnoöprsştuüvyz",
+    "ko": between("가", "갛"),
+    "ja": between("ぁ", "ゖ") + between("ァ", "ヺ") + "ー",
+    "zh": "的是不了人我在有他这中大来上国个到说们为子和你地出道也时年得就那要下以生会自着去之过家学对可她里后",
+}
+
+
+@given(st.sampled_from(sorted(ALPHABETS)), st.data())
+@settings(max_examples=1000)
+def test_folding_never_merges_words_that_differ_in_a_letter_or_a_mark(language, data):
+    word, letter = (data.draw(st.text(ALPHABETS[language], min_size=1, max_size=most)) for most in (5, 1))
+    at = data.draw(st.integers(0, 5))
+    other = word[:at] + letter + word[at + data.draw(st.booleans()) :]
     same = unicodedata.normalize("NFC", word) == unicodedata.normalize("NFC", other)
     assert (count_errors(word, other, Settings(language=language)).char_errors == 0) == same
 
@@ -55,14 +155,49 @@ def test_only_the_place_of_a_vietnamese_tone_is_free():
         assert len(groups) == len(dict(groups)) == (6 if first + second in ("oa", "oe", "uy") else 11)
 
 
-@given(st.sampled_from(["vi", "zh", "tr"]), st.text(max_size=30))
-def test_any_text_is_right_against_itself(language, text):
-    text = text.translate(dict.fromkeys(map(ord, "[]{}()")))  # In a reference, these are markup.
-    assert count_errors(text, text, Settings(language=language))[::2] == (0, 0)
+EVERY_WAY = [Settings(language=tag) for tag in (*ALPHABETS, "de", "fr", "es", "sr", "ur", "el", "uz", "ro", "ml")]
+EVERY_WAY += [Settings(normalizer=name, markup=False) for name in ("sapc2", "whisper", "basic", "plain")]
+TRICKY = st.lists(
+    st.sampled_from([*"()[]{}<>|:▁.,'%0159 ", "unk", "w:", "zwei ", "mille ", "年"]) | st.text(max_size=3)
+)
 
 
-def test_basic_keeps_sapc2s_markup():
-    settings = Settings(language="zh")
+@given(st.sampled_from(EVERY_WAY), TRICKY.map("".join))
+@settings(max_examples=2000)
+def test_without_markup_any_text_is_right_against_itself(chosen, text):
+    assert count_errors(text, text, chosen)[::2] == (0, 0)
+
+
+def test_markup_and_the_cap_are_settings_of_any_normalizer():
+    assert wer("Ja (ja), bitte.", "ja bitte", Settings(language="de")) == pytest.approx(100 / 3)
+    assert wer("Ja (ja), {u:} (um 10:30).", "ja was um 10:30", Settings(language="de", markup=True)) == 20
+    assert wer("yes (yes) {w:1}", "yes please", Settings(normalizer="plain", markup=True)) == 0
+    assert wer("Ja.", "nein nein nein", Settings(language="de")) == 100
+    assert wer("Ja.", "nein nein nein", Settings(language="de", cap_errors=False)) == 300
+    assert wer("yes", "no no no", Settings(normalizer="whisper", cap_errors=True)) == 100
+
+
+def test_the_organizers_replacements():
+    own = {"OK": "okay", "e mail": "E-Mail", "äh": "", 24: "rund um die Uhr"}
+    assert wer("Okay, E-Mail, 24", "ok äh e mail rund um die uhr", Settings(language="de", replacements=own)) == 0
+    assert wer("okay token", "ok tokayen", Settings(replacements={"ok": "okay"})) == 50
+    assert wer("我喜欢咖啡", "我钟意咖啡", Settings(language="zh", replacements={"钟意": "喜欢"})) == 0
+    for bad, cause in ({"...": "x"}, "nothing is left"), ({"a": "b", "b": "c"}, "on both sides"):
+        with pytest.raises(ValueError, match=cause):
+            Settings(replacements=bad)
+
+
+def test_runs_with_other_choices_do_not_compare_and_plain_warns_of_punctuation(tmp_path):
+    both = write_csv(Path("both.csv"), [("text", "hypothesis"), ("Ja, bitte.", "nein danke sehr")])
+    for flag in "--cap-errors", "--no-cap-errors":
+        cli("score", both, both, "--language", "de", flag, "--out", flag[2:], status=0)
+    assert "cap_errors:false|fold_spellings:true" in Path("no-cap-errors/metrics.json").read_text()
+    assert "differ in the setting cap_errors" in cli("compare", "cap-errors", "no-cap-errors", status=2).text
+    assert "have punctuation" in cli("bundle", "--competition", "transcripts", status=0).text
+
+
+def test_basic_can_read_sapc2s_markup():
+    settings = Settings(language="zh", markup=True)
     assert count_errors("[咳嗽]今天(今天){w:2}很好", "今天天气很好", settings) == (0, 6, 0, 6)
     assert count_errors("你好", "<unk>你好", settings).char_errors == 0
 
@@ -89,9 +224,9 @@ def test_basic_keeps_sapc2s_markup():
     ],
 )
 def test_other_languages_are_not_scored_as_english(text):
-    for settings in Settings(), Settings(normalizer="whisper"):
+    for chosen in Settings(), Settings(normalizer="whisper"):
         with pytest.raises(InputError, match="--language"):
-            wer(text, text, settings)
+            wer(text, text, chosen)
     assert wer(text, text, Settings(language="en-GB")) == wer(text, text, TRANSCRIPTS) == 0
 
 
@@ -168,6 +303,14 @@ if (REAL := TESTS.parent.parent / "shared/cases").is_dir():
             REAL / "earnings21.csv", REAL / "earnings21.csv", settings=Settings(normalizer="whisper")
         )
         assert round(document["splits"]["earnings21"]["wer"], 1) == 12.4
+
+    @pytest.mark.parametrize(
+        ("name", "rate", "least", "most"),
+        [("zh-gemini", "cer", 6, 9), ("ru-mai_transcribe", "wer", 2, 2.6), ("ko-whisper1", "wer", 16.32, 17.52)],
+    )
+    def test_published_results_on_fleurs(name, rate, least, most):
+        document = score_files(*[REAL / f"fleurs/{name}.csv"] * 2, settings=Settings(language=name[:2]))
+        assert least < document["splits"][name][rate] < most
 
     def test_no_real_english_sentence_is_refused_and_real_vietnamese_is():
         assert not [row["text"] for row in read_csv(REAL / "earnings21.csv") if evidence_against_english([row["text"]])]

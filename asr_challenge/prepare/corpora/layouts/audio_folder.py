@@ -11,7 +11,11 @@ from .recordings import split_by_folder
 
 
 def _find(tree: Tree) -> list[Path]:
-    return [path for path in tree.named("metadata.csv", "metadata.jsonl") if "file_name" in start_of(path)]
+    return [
+        path
+        for path in tree.named("metadata.csv", "metadata.jsonl", "metadata.parquet")
+        if "file_name" in start_of(path)
+    ]
 
 
 def _read(tree: Tree, tables: list[Path]) -> Iterator[Found]:

@@ -34,4 +34,4 @@ def _has_rows(path: Path) -> bool:
         return len(file.read(2**16).strip(b"\0\r\n").splitlines()) > 1
 
 
-LAYOUT = Layout("Common Voice", "clips/, with test.tsv or validated.tsv", 50, _find, _read)
+LAYOUT = Layout("Common Voice", "clips/, with test.tsv or validated.tsv", 50, _find, _read, has_spare_recordings=True)

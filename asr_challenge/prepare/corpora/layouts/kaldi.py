@@ -8,17 +8,18 @@ from pathlib import Path
 from asr_scoring.interface.messages import InputError, quoted
 from asr_scoring.interface.reading import Source, column_name, keyed_lines
 
-from ....data.audio import Segment, parse_segment
+from ....data.segments import Segment, parse_segment
 from ..entries import BAD_ROW, COMMAND, NO_AUDIO, NO_TRANSCRIPT, REPEATED_ID, Dropped, Entry, Found, Layout
 from ..tree import AUDIO_SUFFIXES, Tree
 
 # Commands that only decode, resample or mix down the file F. Any other, such as a change of speed, makes other audio.
 _ONLY_CONVERTS = re.compile(
     r"flac( -[cds]+| --(decode|stdout|silent))* F( -[cds]+)*"
-    r"|sox( -[trbeq] ?[\w-]*| -c ?1)* F( -[trbe] ?[\w-]+| -c ?1)* -( rate( -v)? \d+k?| channels 1| remix -)*"
+    r"|sox( -[trbeq] ?[\w-]*| -c ?1)* F( -[trbe] ?[\w-]+| -c ?1)* -( rate( -v)? \d+k?| channels 1| remix (-|[1-9]))*"
     r"|ffmpeg( -(v|loglevel) \w+| -nostdin| -y)* -i F( -(f|ar|ab|acodec|v|loglevel) \w+| -ac 1)* (-|pipe:1?)"
-    r"|sph2pipe( -f \w+| -p)* F"
+    r"|sph2pipe( -f \w+| -p| -c ?[12])* F"
 )
+_ONE_CHANNEL = re.compile(r"(?:sph2pipe.* -c ?|sox.* remix )([1-9])")  # Both count from 1.
 _NOT_COLUMNS = ("utt2spk", "spk2utt", "utt2dur", "utt2num_frames", "utt2uniq")
 _RECIPE_DEPTH = 3  # Paths are relative to the recipe's folder, which has data/<split> in it.
 
@@ -68,7 +69,10 @@ def _entry(tree: Tree, folder: Path, files: dict[str, Lines], id_: str) -> Entry
             return Dropped(tree.name_of(folder / "segments", files["segments"][id_][0]), id_, BAD_ROW, f"In {error}")
     if not (source := value("wav.scp", recording)):
         return Dropped(where, id_, NO_AUDIO, f"{quoted(recording)} is not in wav.scp.")
-    if not (written := _file_in(source)):
+    written, channel = file_in(source)
+    if channel is not None:
+        segment = (segment or Segment())._replace(channel=channel)
+    if not written:
         return Dropped(
             where, id_, COMMAND, f"Commands are never run: {quoted(source, 200)}. Save its output as a file."
         )
@@ -92,17 +96,19 @@ def _segment(line: str) -> tuple[str, Segment | None]:
     return recording, parse_segment(start, "" if end == "-1" else end, "")
 
 
-def _file_in(source: str) -> str:
-    """Empty for a command whose output is not simply the audio of one file."""
+def file_in(source: str) -> tuple[str, int | None]:
+    """With the channel, if it picks one. Empty for a command whose output is not simply the audio of one file."""
     if not source.endswith("|"):
-        return source
+        return source, None
     try:
         program, *words = shlex.split(source[:-1])
     except ValueError:
-        return ""
+        return "", None
     files = [word for word in words if Path(word).suffix.lower() in AUDIO_SUFFIXES]
     shape = " ".join([Path(program).name, *("F" if word in files else word for word in words)])
-    return files[0] if len(files) == 1 and len(shape) < 200 and _ONLY_CONVERTS.fullmatch(shape) else ""
+    if len(files) != 1 or len(shape) >= 200 or not _ONLY_CONVERTS.fullmatch(shape):
+        return "", None
+    return files[0], int(picked[1]) - 1 if (picked := _ONE_CHANNEL.match(shape)) else None
 
 
 LAYOUT = Layout("Kaldi", "wav.scp and text, and perhaps utt2spk and segments", 20, _find, _read)

@@ -6,21 +6,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from asr_scoring.interface.messages import InputError
-from asr_scoring.interface.reading import read_text, split_lines
+from asr_scoring.interface.reading import Source, read_text, without_gz
 
+from ..bare_tables import bare_rows, cells_of
 from ..entries import BAD_ROW, NO_AUDIO, Dropped, Entry, Found, Layout, Note, unlisted
 from ..tables import has_texts, is_json_lines, read_entries, start_of
 from ..tree import Tree
 
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid(ation)?|test(ing)?|eval)(?![a-z])", re.IGNORECASE)
 _ALSO_A_PERSONS_NAME = ("dev", "val")
-_TABLES, _TEXT_FILES = (".csv", ".tsv", ".txt", ".jsonl"), (".txt", ".lab")
+_TABLES, _TEXT_FILES = (
+    (".csv", ".tsv", ".txt", ".jsonl", ".xlsx", ".parquet", ".csv.gz", ".tsv.gz", ".jsonl.gz"),
+    (".txt", ".lab"),
+)
 _TIMIT_SAMPLES = re.compile(r"\A0 \d{4,} ")  # The first and the last, before the text.
-# A row of a table with no header: a recording's name, and its text. LJSpeech has a third cell, which is left out.
-_BARE_ROW = re.compile(r"([^|\t]+)\|([^|]*).*|([^\t]+)\t(.*)|([^,;\s]+)\s*[,;\s]\s*(.*)")
 
 
 def split_by_folder(tree: Tree, recording: Path) -> str:
@@ -52,11 +55,16 @@ def _split_folders(tree: Tree) -> set[Path]:
 def _find(tree: Tree) -> list[Path]:
     stems = {path.stem for path in tree.recordings}
     own_texts = [path for path in tree.with_suffix(*_TEXT_FILES) if path.stem in stems]
-    others = [path for path in tree.with_suffix(*_TABLES) if path.stem not in stems]
+    others = [path for path in tree.with_suffix(*_TABLES) if not _is_about_one(path, stems)]
     if not stems:  # They may be elsewhere.
         return [path for path in others if has_texts(path)]
     tables = [path for path in others if _has_names(path) or _starts_with_a_recording(tree, path)]
     return tables or own_texts
+
+
+def _is_about_one(path: Path, stems: set[str]) -> bool:
+    """A recording's own text, or what LibriTTS keeps beside its tables."""
+    return path.stem in stems or path.name.endswith((".book.tsv", ".original.txt", ".normalized.txt"))
 
 
 def _has_names(table: Path) -> bool:
@@ -65,21 +73,12 @@ def _has_names(table: Path) -> bool:
 
 def _starts_with_a_recording(tree: Tree, table: Path) -> bool:
     """One of its first rows does, and goes on with words. A table of speakers or durations has none."""
-    for line in start_of(table).splitlines()[:5]:
-        name, text = _cells(line)
+    for name, *others in map(cells_of, start_of(table).splitlines()):
         with suppress(InputError):
             # Letters outside ASCII have been left out of it, so a text in another script has none.
-            if re.search(r"[a-z] [a-z]|^[^a-z0-9]*$", text) and tree.recording(name, []):
-                return bool(_BARE_ROW.fullmatch(line))
+            if any(re.search(r"[a-z] [a-z]|^[^a-z0-9]*$", text) for text in others) and tree.recording(name, []):
+                return True
     return False
-
-
-def _cells(line: str) -> tuple[str, str]:
-    found = _BARE_ROW.fullmatch(line.strip())
-    name, text = (cell.strip() for cell in found.groups() if cell is not None) if found else (line.strip(), "")
-    if found and found[5] and re.fullmatch(r'"([^"]|"")*"', text):  # As a spreadsheet saves a text with a comma.
-        text = text[1:-1].replace('""', '"')
-    return name, text
 
 
 def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
@@ -97,7 +96,10 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
     if tree.files != lists:  # One table that the user names may well cover only some of the recordings.
         others = (path for path in tree.recordings if path.stem not in explained)
         yield from unlisted(tree, others, {each.audio for each in entries})
-    speakers = {each.audio: _speaker_by_folder(tree, each.audio) for each in entries}
+    folders = {each.audio: _folders_that_could_be_speakers(tree, each.audio) for each in entries}
+    # Folders that hold all of the recordings, such as one with the corpus's name, tell no speakers apart.
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders.values(), strict=False))))
+    speakers = {audio: "".join(names[shared : shared + 1]) for audio, names in folders.items()}
     folders_are_speakers = len(set(speakers.values()) - {""}) > 1 and not any(each.speaker for each in entries)
     if folders_are_speakers:
         yield Note("No column names the speakers, so each folder of recordings counts as one speaker's.")
@@ -106,31 +108,31 @@ def _read(tree: Tree, lists: list[Path]) -> Iterator[Found]:
         yield replace(entry, speaker=speaker, split=entry.split or split_by_folder(tree, entry.audio))
 
 
-def _speaker_by_folder(tree: Tree, recording: Path) -> str:
-    """The outermost folder that is named neither for a split nor for what it holds. Inner ones may be sessions."""
+def _folders_that_could_be_speakers(tree: Tree, recording: Path) -> list[str]:
+    """Those named neither for a split nor for what they hold. The outermost counts, as the others may be sessions."""
     names = (folder.name for folder in _folders_of(tree, recording) if folder not in _split_folders(tree))
     generic = re.compile(r"(audio|wave?|flac|mp3|clip|recording|data)s?(\d\d\w*)?", re.IGNORECASE)
-    return next((name for name in names if not generic.fullmatch(name)), "")
+    return [name for name in names if not generic.fullmatch(name)]
 
 
 def _from_tables(tree: Tree, tables: list[Path]) -> Iterator[Found]:
     for path in tables:
         split, folders = (
-            path.stem if _SPLIT_NAME.search(path.stem) else "",
+            without_gz(path).stem if _SPLIT_NAME.search(path.stem) else "",
             [path.parent, tree.root, path.parent.parent],
         )
         if _has_names(path):
             yield from read_entries(tree, path, split, folders)
             continue
-        for row, line in enumerate(split_lines(path, read_text(path)), 1):
-            if line.strip():
-                (name, text), where = _cells(line), tree.name_of(path, row)
-                try:
-                    audio = tree.recording(name, folders)
-                except InputError as error:
-                    yield Dropped(where, name, NO_AUDIO, str(error))
-                else:
-                    yield Entry(where, name.removesuffix(audio.suffix), audio, text, split=split)
+        lines = Source(path).filled_lines
+        for number, (name, text, speaker) in zip(lines, bare_rows(path, list(lines.values())), strict=True):
+            where = tree.name_of(path, number)
+            try:
+                audio = tree.recording(name, folders)
+            except InputError as error:
+                yield Dropped(where, name, NO_AUDIO, str(error))
+            else:
+                yield Entry(where, name.removesuffix(audio.suffix), audio, text, speaker, split)
 
 
 def _from_text_files(tree: Tree, files: list[Path]) -> Iterator[Found]:

@@ -1,67 +1,79 @@
-"""The `basic` normalizer, for any language. It drops only what is not spoken, and keeps every letter and mark."""
+"""The `basic` normalizer, for any language. It drops what is not spoken, and makes one of what is written two ways."""
 
 import re
-import unicodedata
 
 import regex
 
-from .. import markup
+from .. import number_words
+from ..conventions import conventions_of
+from ..encodings import in_one_encoding
 from ..language import UNSPACED_SCRIPTS, UNSPACED_WORD, Language
-from ..normalizer import Normalizer, References, to_nfc
+from ..normalizer import UNK, Choices, Normalizer, to_nfc
+from ..word_cache import WordCache
 
-_INVISIBLE = regex.compile(r"[\p{Cf}\u055b\u055c\u055e]")  # And Armenian's ! and ?, which are written within a word.
-_SPACED_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]"
-_PUNCTUATION = regex.compile(r"[\p{P}<>|~^`´＜＞｜～＾｀\x00-\x08\x0e-\x1b\x7f]")
+USUAL = Choices(markup=False, cap_errors=True, fold_spellings=True)
+
+_TAG = re.compile(r"<\|[^<>|\s]{0,40}\|>|</?[a-z_][a-z0-9_:/-]{0,40}>")  # Such as <|zh|>, <unk> and </s>.
+_APOSTROPHE = "['’‘´`ʼʻʹ′]"
+_SPACED_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED_SCRIPTS}ʼʻʹ]]"
+_APOSTROPHE_IN_A_WORD = regex.compile(rf"(?<={_SPACED_LETTER}|\d){_APOSTROPHE}(?={_SPACED_LETTER})", regex.V1)
 # What stays: an apostrophe within a word (or what Hebrew and Catalan use like one), and a separator within a number.
-_WITHIN_A_WORD = regex.compile(rf"(?<={_SPACED_LETTER}|\d)['’‘´׳״·](?={_SPACED_LETTER})", regex.V1)
-_WITHIN_A_NUMBER = regex.compile(r"(?<=\d)[.,:/'’٫٬．，：／](?=\d)")
-_APOSTROPHES = "’‘´"
-
-# Vietnamese may write the tone of a final oa, oe or uy on either vowel: hòa or hoà.
-_TONES = "\u0300\u0301\u0303\u0309\u0323"
-_TONE_ON_SECOND_VOWEL = {
-    unicodedata.normalize("NFC", first + tone + second): unicodedata.normalize("NFC", first + second + tone)
-    for first, second in ("oa", "oe", "uy")
-    for tone in _TONES
-}
-_TONE_ON_FIRST_VOWEL = re.compile(rf"(?:{'|'.join(_TONE_ON_SECOND_VOWEL)})(?!\S)")
+_PUNCTUATION = regex.compile(
+    rf"(?!(?<={_SPACED_LETTER}|\d)['׳״·]{_SPACED_LETTER}|(?<=\d)[.,:/']\d)[\p{{P}}<>|~^`´\x00-\x08\x0e-\x1b\x7f]",
+    regex.V1,
+)
+_MAY_HAVE_GROUPS = re.compile(r"\d[ ,.'’٫٬]\d")
+_GROUPS = re.compile(r"(?<![\d.,:/])[1-9]\d{0,2}([ ,.'’٬])(?:\d{2,3}\1)*\d{3}(?!\d)")  # India's have two digits.
 
 
-def make(language: Language) -> Normalizer:
-    def lower(text: str) -> str:
-        return language.lower(to_nfc(text if text.isascii() else _INVISIBLE.sub("", text)))
+def make(language: Language, choices: Choices) -> Normalizer:
+    own = conventions_of(language.code)
+    folds_numbers = choices.fold_spellings and language.code in number_words.ONE
+    in_digits = number_words.to_digits(language) if folds_numbers else None
+    unpunctuated = WordCache(_without_punctuation).__getitem__
 
-    def finish(text: str) -> str:
-        text = to_nfc(_PUNCTUATION.sub(_kept_or_space, text))
-        if language.code == "vi":
-            text = _TONE_ON_FIRST_VOWEL.sub(lambda match: _TONE_ON_SECOND_VOWEL[match[0]], text)
-        return " ".join(text.split() if language.has_spaces else UNSPACED_WORD.findall(text))
+    def without_groups(found: re.Match[str]) -> str:
+        is_a_fraction = found[1] == language.decimal_sign and found[0].count(found[1]) == 1
+        return found[0] if is_a_fraction else found[0].replace(found[1], "")
 
-    def reference(text: str) -> References:
-        kept, dropped = markup.expand(lower(text))
-        normalized = finish(kept)
-        return References(normalized, normalized if dropped == kept else finish(dropped))
+    def normalize(text: str) -> str:
+        text = own.encodings(language.lower(in_one_encoding(_as_words(text))))
+        if "<" in text:
+            text = _TAG.sub(lambda tag: f" {UNK} " if choices.markup and tag[0] == f"<{UNK}>" else " ", text)
+        if _MAY_HAVE_GROUPS.search(text):
+            text = _GROUPS.sub(without_groups, text).replace("٫", language.decimal_sign)
+        if choices.fold_spellings:
+            text = own.spellings(text)
+        text = " ".join(map(unpunctuated, text.split()))
+        words = text.split() if language.has_spaces else UNSPACED_WORD.findall(text)
+        return " ".join(in_digits(words) if in_digits else words)
 
-    description = (
-        "Before they are compared, your text and the reference transcript are both put in lower case and in Unicode "
-        "NFC, and lose their punctuation. Every letter, accent and tone mark counts, and so does the way a number is "
-        "written."
-    )
-    if not language.has_spaces:
-        description += " Spaces do not count. Each character is a word, and so is each run of Latin letters or digits."
+    sentences = [
+        "Before they are compared, your text and the reference transcript are both put in lower case and in one "
+        "Unicode form, and lose their punctuation and any tags such as `<|zh|>`.",
+        own.description * choices.fold_spellings,
+        "A number may be written in words or in digits." * folds_numbers,
+        "Every other letter, accent and tone mark counts.",
+        "Spaces do not count. Each character is a word, and so is each run of Latin letters or digits."
+        * (not language.has_spaces),
+    ]
     return Normalizer(
-        hypothesis=lambda text: finish(lower(text)),
-        reference=reference,
-        compares_as_sapc2=True,
-        follows_the_language=True,
+        hypothesis=normalize,
+        choices=choices,
+        language=language,
         counts_spaces=language.has_spaces,
-        description=description,
+        opens_a_dropped_passage="<",
+        description=" ".join(filter(None, sentences)),
     )
 
 
-def _kept_or_space(match: regex.Match[str]) -> str:
-    """A space rather than nothing, so that two words never become one."""
-    text, at = match.string, match.start()
-    if text[at + 1 : at + 2].strip() and (_WITHIN_A_WORD.match(text, at) or _WITHIN_A_NUMBER.match(text, at)):
-        return "'" if match[0] in _APOSTROPHES else match[0]
-    return " "
+def _as_words(text: str) -> str:
+    """Joins a recognizer's word pieces, as SentencePiece and subword-nmt mark them."""
+    if "▁" in text:
+        text = (text.replace(" ", "") if text.lstrip().startswith("▁") else text).replace("▁", " ")
+    return text.replace("@@ ", "")
+
+
+def _without_punctuation(token: str) -> str:
+    """A space in its place, so that two words never become one."""
+    return to_nfc(_PUNCTUATION.sub(" ", _APOSTROPHE_IN_A_WORD.sub("'", token)))

@@ -1,19 +1,21 @@
 """The `plain` normalizer, which changes as little as it can."""
 
 from ..language import Language
-from ..normalizer import Normalizer, one_reference, to_nfc
+from ..normalizer import Choices, Normalizer, to_nfc
+
+USUAL = Choices()
 
 
-def normalize_plain(text: str) -> str:
-    """Lower case, NFC and single spaces; accents and punctuation count."""
-    return " ".join(to_nfc(text.lower()).split())
+def _words(text: str) -> list[str]:
+    """In lower case and NFC. Accents and punctuation count."""
+    return (text.lower() if text.isascii() else to_nfc(text.lower())).split()
 
 
-def make(language: Language) -> Normalizer:
+def make(language: Language, choices: Choices) -> Normalizer:
     return Normalizer(
-        hypothesis=normalize_plain,
-        reference=one_reference(normalize_plain),
-        compares_as_sapc2=False,
+        hypothesis=lambda text: " ".join(_words(text)),
+        words=_words,
+        choices=choices,
         description=(
             "Before they are compared, your text and the reference transcript are both put in lower case and in "
             "Unicode NFC, with single spaces between words. Differences in accents and punctuation count as errors. "
