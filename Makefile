@@ -40,7 +40,8 @@ lint: .venv/.installed-lint
 file-list: .venv/.installed-test
 	$(BIN)/python hatch_build.py
 
-bench: .venv/.installed-test
+bench: .venv/.installed-bench
+	$(BIN)/python benchmarks/api_speed.py
 	$(BIN)/python benchmarks/scoring_speed.py
 	$(BIN)/python benchmarks/rescoring_speed.py
 	$(BIN)/python benchmarks/harness_cost.py

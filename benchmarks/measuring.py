@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from asr_ingestion.machine import procfs, usage
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed tool has its modules compiled, as its peers have.
 COMMAND = str(Path(sys.executable).with_name("asr-challenge"))
 
 

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that --help and `score` start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -46,6 +48,9 @@ def _options(
 
 
 def main() -> None:
+    # The commands make many objects and few cycles. Looking for those, as Python also does on exit, is mostly waste.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,6 +1,5 @@
 """The commands that work on text and results."""
 
-import gc
 import os
 import sys
 from dataclasses import replace
@@ -45,9 +44,7 @@ def score(
     out: Out = None,
 ) -> None:
     """Score predictions that you already have."""
-    # Scoring makes no reference cycles and no matrix products, so the collector and BLAS's threads only cost time.
-    gc.disable()
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its products are small, so more threads only cost time.
 
     from asr_scoring.interface.reading import Format
     from asr_scoring.interface.results import write_result
@@ -120,6 +117,8 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write compare.json and compare.html.")] = None,
 ) -> None:
     """Say which differences in accuracy and latency are more than chance."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
     from ..compare import comparison, comparison_report
 
     document = comparison.compare(runs)

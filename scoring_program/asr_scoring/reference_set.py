@@ -19,7 +19,7 @@ from .settings import Settings
 from .text.normalizer import References
 
 T = TypeVar("T")
-SAMPLE_SIZE = 2000
+SAMPLE_SIZE = 1000
 
 
 class Tracker(Protocol):

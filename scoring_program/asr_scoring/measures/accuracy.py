@@ -72,8 +72,8 @@ def compare(references: References, hypothesis: str, normalizer: Normalizer) -> 
 
 
 def _compare(reference: str, hypothesis: str, normalizer: Normalizer) -> Comparison:
-    has_markup, caps_errors, *_ = normalizer.choices
-    if has_markup:
+    choices = normalizer.choices
+    if choices.markup:
         reference, hypothesis = lower_ascii(reference), lower_ascii(hypothesis)
         if (UNK in reference and UNK in reference.split()) or (UNK in hypothesis and UNK in hypothesis.split()):
             reference, hypothesis = map(" ".join, resolve_unk(reference.split(), hypothesis.split()))
@@ -84,8 +84,8 @@ def _compare(reference: str, hypothesis: str, normalizer: Normalizer) -> Compari
     if reference == hypothesis:
         return Comparison(Counts(0, chars, 0, words), reference, hypothesis, ())
     edits = word_edits(reference.split(), hypothesis.split())
-    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard, score_hint=chars // 8), len(edits)
-    if caps_errors and reference:
+    char_errors, word_errors = Levenshtein.distance(letters_said, letters_heard), len(edits)
+    if choices.cap_errors and reference and (char_errors > chars or word_errors > words):
         char_errors, word_errors = min(char_errors, chars), min(word_errors, words)
     return Comparison(Counts(char_errors, chars, word_errors, words), reference, hypothesis, edits)
 

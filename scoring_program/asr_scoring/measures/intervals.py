@@ -37,6 +37,13 @@ def percentage(sums: Array) -> Array:
     return percentages(sums)[..., 0]
 
 
+def _sums(rows: Array) -> Array:
+    """Exact, and so the same in any order. Halves and whole numbers need no care for that."""
+    if (np.round(2 * rows) == 2 * rows).all():
+        return np.asarray(rows.sum(axis=0))
+    return np.array([math.fsum(column) for column in rows.T.tolist()])
+
+
 class Terms(NamedTuple):
     """One metric's counts, with a row for each utterance."""
 
@@ -48,7 +55,7 @@ class Terms(NamedTuple):
 
     @property
     def value(self) -> float | None:
-        value = float(self.score(np.array([math.fsum(column) for column in self.rows.T.tolist()])))
+        value = float(self.score(_sums(self.rows)))
         return None if math.isnan(value) else value
 
 
@@ -101,7 +108,7 @@ def rate_terms(counts: Array, averaging: str) -> Array:
 
 def rates(terms: Array) -> list[float | None]:
     """A percentage for each pair of columns; None where there is nothing to divide by."""
-    sums = [math.fsum(column) for column in terms.T.tolist()]
+    sums = _sums(terms).tolist()
     return [100 * errors / length if length else None for errors, length in zip(sums[0::2], sums[1::2], strict=True)]
 
 
@@ -184,14 +191,18 @@ def _resample_latency(times: Array, units: Units) -> tuple[Array, int]:
     return weighted_latencies(times, times_drawn(count, resamples, SEED)[:, unit_of_row]), count
 
 
-def times_drawn(count: int, resamples: int, seed: int) -> Units:
+def times_drawn(count: int, resamples: int, seed: int) -> Array:
     """For each resample, how often each of `count` units was drawn."""
-    draws = np.random.default_rng(seed).integers(count, size=(resamples, count))
+    return _how_often(np.random.default_rng(seed).integers(count, size=(resamples, count)))
+
+
+def _how_often(draws: Units) -> Array:
+    resamples, count = draws.shape
     drawn = np.bincount((draws + count * np.arange(resamples)[:, None]).ravel(), minlength=resamples * count)
-    return drawn.reshape(resamples, count)
+    return drawn.reshape(resamples, count).astype(np.float64)
 
 
-def weighted_latencies(times: Array, weights: Units) -> Array:
+def weighted_latencies(times: Array, weights: Array) -> Array:
     """One for each row of `weights`, which says how often each utterance counts."""
     latencies = np.zeros(len(weights))
     for column in times.T:
@@ -224,11 +235,19 @@ def _resample(metrics: Sequence[Terms], units: Units) -> tuple[list[Array], int]
     count = min(len(numbers), MAX_UNITS)
     if count < len(numbers):  # Random batches of independent units have the same standard error, and cost less.
         unit_of_row = random.permutation(len(numbers))[unit_of_row] % count
-    draws, scores = random.integers(count, size=(RESAMPLES, count)), []
-    for terms in metrics:
-        totals = [np.bincount(unit_of_row, column) for column in terms.rows.T]
-        scores.append(terms.score(np.column_stack([total[draws].sum(axis=1) for total in totals])))
-    return scores, count
+    drawn = _how_often(random.integers(count, size=(RESAMPLES, count))) if count < len(numbers) else _usual_draws(count)
+    return [scores_of_resamples(terms, unit_of_row, drawn) for terms in metrics], count
+
+
+def scores_of_resamples(terms: Terms, unit_of_row: Units, drawn: Array) -> Array:
+    totals = np.column_stack([np.bincount(unit_of_row, column, drawn.shape[1]) for column in terms.rows.T])
+    # Counts are whole or halves, and so add up exactly. Other terms need rounding, as each system's BLAS differs.
+    return terms.score(np.round(drawn @ totals, 9))
+
+
+@lru_cache(maxsize=4)
+def _usual_draws(count: int) -> Array:
+    return times_drawn(count, RESAMPLES, SEED)
 
 
 def _standard_error(resampled: Array, count: int) -> float:

@@ -8,6 +8,7 @@ from ..errors import InputError, quoted
 from . import columns
 from .source import Source, Wanted
 from .tables import Header, find_header, find_line_of_names
+from .text_files import LINE_END
 from .unpacking import without_gz
 from .whole_texts import has_cues, of_whisper
 
@@ -35,7 +36,8 @@ def certain_format(source: Source, wanted: Wanted) -> str | None:
     if has_cues(source.text) or source.text.startswith("WEBVTT"):
         return "vtt" if source.text.startswith("WEBVTT") else "srt"
     header = text_header(source, wanted)
-    return "csv" if header and header.line == min(source.filled_lines) else None
+    is_first = header and not "".join(LINE_END.split(source.text, header.line)[: header.line - 1]).strip()
+    return "csv" if is_first else None
 
 
 def evident_format(source: Source, wanted: Wanted, has_a_fallback: bool) -> str | None:

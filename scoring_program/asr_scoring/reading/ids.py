@@ -10,8 +10,11 @@ from .values import parse_number
 
 
 def by_id(path: Path, rows: Sequence[Row], known_ids: Collection[str], report: Report) -> dict[str, Row]:
-    found: dict[str, Row] = {}
-    for name, row in zip(ids_of(path, rows, known_ids), rows, strict=True):
+    names = ids_of(path, rows, known_ids)
+    if rows and len(found := dict(zip(names, rows, strict=True))) == len(rows) and "" not in found:
+        return found
+    found = {}
+    for name, row in zip(names, rows, strict=True):
         if not name:
             report(f"{path}, row {row.line}: the id is empty.")
         elif name in found:

@@ -1,9 +1,8 @@
 """From rows to utterances and their speech onsets."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,54 +58,39 @@ def read_manifest(
 def to_manifest(
     path: Path, rows: Mapping[str, Row], groups: Sequence[str], metric_columns: Sequence[str] = (), is_trn: bool = False
 ) -> Manifest:
-    utterances = {name: _utterance(path, name, row, groups, metric_columns) for name, row in rows.items()}
-    return Manifest(path, utterances, is_trn)
+    cells = [row.cells for row in rows.values()]
+    present = set().union(*cells)
 
+    def column(*names: str) -> list[str]:
+        """The first of these that the manifest has."""
+        name = next((name for name in names if name in present), None)
+        return [each.get(name, "") for each in cells] if name else [""] * len(cells)
 
-class _Layout(NamedTuple):
-    """Which column holds what. A name is empty where there is no such column."""
+    def stripped(*names: str) -> Iterable[str]:
+        return map(str.strip, column(*names))
 
-    text: str
-    normalized: list[str]
-    speaker: str
-    audio: str
-    start: str
-    end: str
+    def together(parts: Sequence[Iterable[str]]) -> Iterable[tuple[str, ...]]:
+        return zip(*parts, strict=True) if parts else [()] * len(cells)
 
-
-@lru_cache(maxsize=16)
-def _layout(present: tuple[str, ...]) -> _Layout:
-    def first(names: Sequence[str]) -> str:
-        return next((name for name in names if name in present), "")
-
-    return _Layout(
-        text=first(columns.REFERENCES),
-        normalized=[name for name in columns.NORMALIZED if name in present],
-        speaker=first(columns.SPEAKERS),
-        audio=first(columns.AUDIO),
-        start=first(columns.STARTS),
-        end=first(columns.ENDS),
-    )
-
-
-def _utterance(path: Path, name: str, row: Row, groups: Sequence[str], metric_columns: Sequence[str]) -> Utterance:
-    cell, layout = row.cells.get, _layout(tuple(row.cells))
-    if not layout.text and not layout.normalized:
+    text = next((name for name in columns.REFERENCES if name in present), "")
+    normalized = [name for name in columns.NORMALIZED if name in present]
+    for row in (each for each in rows.values() if text not in each.cells and each.cells.keys().isdisjoint(normalized)):
         raise InputError(
             f"{path}, row {row.line}: there is no column 'text' with the reference. "
             "Is this the predictions file, or a test list without transcripts?"
         )
-    return Utterance(
-        name,
-        row.line,
-        cell(layout.speaker, "").strip(),
-        tuple([cell(column, "").strip() for column in groups]),
-        cell(layout.audio, "").strip(),
-        cell(layout.text),
-        tuple([" ".join(row.cells[column].split()) for column in layout.normalized]),
-        (cell(layout.start, ""), cell(layout.end, ""), cell(columns.DURATION, ""), cell(columns.CHANNEL, "")),
-        tuple([cell(column, "") for column in metric_columns]) if metric_columns else (),
+    fields = (
+        rows,
+        [row.line for row in rows.values()],
+        stripped(*columns.SPEAKERS),
+        together([stripped(name) for name in groups]),
+        stripped(*columns.AUDIO),
+        [each.get(text) for each in cells],
+        together([[" ".join(cell.split()) for cell in column(name)] for name in normalized]),
+        together([column(*columns.STARTS), column(*columns.ENDS), column(columns.DURATION), column(columns.CHANNEL)]),
+        together([column(name) for name in metric_columns]),
     )
+    return Manifest(path, dict(zip(rows, map(Utterance._make, zip(*fields, strict=True)), strict=True)), is_trn)
 
 
 def read_onsets(path: Path, manifest: Manifest, report: Report = refuse) -> dict[str, float]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, first_few, quoted
-from .text_files import LINE_END, MAX_TEXT_LENGTH, check_length, check_row_count, read_text
+from .text_files import LINE_END, MAX_ROWS, MAX_TEXT_LENGTH, check_length, check_row_count, read_text
 
 HEADER_WITHIN_LINES = 30
 _QUOTED_CELL = re.compile(r' *"([^"]|"")*" *')
@@ -74,10 +74,9 @@ def table_rows(
     try:
         heading = next(reader)
         line = header.line + reader.line_num
-        for count, cells in enumerate(reader, 1):
-            check_row_count(path, count)
-            if cells != heading and any(map(str.strip, cells)):  # Joined shards repeat the header.
-                if len(cells) < needed or any(map(str.strip, cells[width:])):
+        for cells in islice(reader, MAX_ROWS):
+            if cells != heading and (joined := "".join(cells)).strip():  # Joined shards repeat the header.
+                if len(cells) != width and (len(cells) < needed or any(map(str.strip, cells[width:]))):
                     cause = (
                         f"{len(cells)} cells where the header has {width}. The file may be cut short, or a text that "
                         f"holds {header.delimiter!r} or a line break is not in double quotes."
@@ -86,10 +85,12 @@ def table_rows(
                         raise InputError(f"{path}, row {line}: {cause}")
                     on_bad_row(line, cause)
                 else:
-                    if max(map(len, cells)) > MAX_TEXT_LENGTH:
+                    if len(joined) > MAX_TEXT_LENGTH:
                         check_length(f"{path}, row {line}", max(cells, key=len))
                     yield Row(line, {key: cells[index] for key, index in positions})
             line = header.line + reader.line_num
+        if next(reader, None) is not None:
+            check_row_count(path, MAX_ROWS + 1)
     except csv.Error as error:
         cause = "a double quote is not closed, or one inside a quoted text is not doubled"
         if "field limit" in str(error):

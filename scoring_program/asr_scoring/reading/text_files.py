@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-import charset_normalizer
-
 from ..errors import InputError, InputWarning
 from .unpacking import MAX_FILE_BYTES, too_large, unpacked
 
@@ -54,19 +52,32 @@ def read_text(path: Path) -> str:
             f"{path} is a workbook, document or archive, not text. If it is .xlsx, .parquet or .gz, give it that "
             "ending. Otherwise save it as CSV or plain text."
         )
-    # The library weighs what looks likely, and would take some valid UTF-8 for Windows-1252 if it had the choice.
-    is_utf_8 = data.isascii() or data.decode("utf-8", "ignore").encode() == data
-    encodings = ["utf_8"] if is_utf_8 else ["utf_16", *["cp1252"] * _is_western.get()]
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if decoded is None or "\0" in (text := str(decoded))[:4]:
-        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8; Excel calls that CSV UTF-8.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = _not_utf_8(path, data)
+    if "\0" in text[:4]:
+        raise _save_as_utf_8(path)
+    return text.replace("\n\ufeff", "\n")  # Files that were joined each bring their byte-order mark.
+
+
+def _not_utf_8(path: Path, data: bytes) -> str:
+    import charset_normalizer
+
+    encodings = ["utf_16", *["cp1252"] * _is_western.get()]
+    if not (decoded := charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()):
+        raise _save_as_utf_8(path)
     if decoded.encoding == "cp1252":
         # A stray byte in a UTF-8 file would otherwise garble every other accent in it, and the score with them.
         if not data.decode("utf-8", "ignore").isascii():
             line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
             raise InputError(f"{path}, row {line}: this is not UTF-8, though other parts are. Save it as UTF-8.")
         warnings.warn(f"{path.name} is not UTF-8 and was read as Windows-1252.", InputWarning, stacklevel=2)
-    return text.replace("\n\ufeff", "\n")  # Files that were joined each bring their byte-order mark.
+    return str(decoded)
+
+
+def _save_as_utf_8(path: Path) -> InputError:
+    return InputError(f"{path} is not in UTF-8. Save it as UTF-8; Excel calls that CSV UTF-8.")
 
 
 def split_lines(path: Path, text: str) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..documents import Listening, RankEvidence
 from ..evaluation import Evaluation
-from ..measures.intervals import MAX_UNITS, Array, Terms, Units, times_drawn, weighted_latencies
+from ..measures.intervals import MAX_UNITS, Array, scores_of_resamples, times_drawn, weighted_latencies
 from ..measures.listening import listening
 from ..result import Result
 
@@ -38,16 +38,12 @@ def _resampled(evaluation: Evaluation) -> dict[str, Array]:
     units = evaluation.references.units % MAX_UNITS  # Batches of independent units vary as much, and cost less.
     drawn = times_drawn(int(units.max()) + 1, RESAMPLES, seed=int(evaluation.references.digest, 16))
 
-    def scores(terms: Terms, unit_of_row: Units) -> Array:
-        sums = [np.bincount(unit_of_row, column, drawn.shape[1]) for column in terms.rows.T]
-        return terms.score(np.column_stack([(drawn * each).sum(axis=1) for each in sums]))
-
-    found = {name: scores(terms, units) for name, terms in evaluation.metric_terms.items()}
+    found = {name: scores_of_resamples(terms, units, drawn) for name, terms in evaluation.metric_terms.items()}
     if "latency_ms" in evaluation.stream_estimates:
         unit_of = {row.utterance.id: unit for row, unit in zip(evaluation.rows, units.tolist(), strict=True)}
         timed = np.array([unit_of.get(row.id, 0) for row in evaluation.timed], np.intp)
         found["latency_ms"] = weighted_latencies(evaluation.times, drawn[:, timed])
-        found["word_latency_ms"] = scores(evaluation.stream_terms["word_latency_ms"], timed)
+        found["word_latency_ms"] = scores_of_resamples(evaluation.stream_terms["word_latency_ms"], timed, drawn)
     return found
 
 

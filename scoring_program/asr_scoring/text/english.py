@@ -37,6 +37,8 @@ def apply(rewrites: Iterable[Rewrite], text: str) -> str:
 
 WHISPER = EnglishTextNormalizer()
 FILLERS = [rewrite(rf"\b{word}\b", "") for word in ("hmm", "mm", "mhm", "mmm", "uh", "um")]
+# These change nothing on their own, so they join a stretch only if they stand next to one.
+_ONLY_BESIDE_OTHERS = frozenset(["a", "and", "been", "done", "gone", "got"])
 _COMMA_IN_NUMBER = re.compile(r"(\d),(\d)")
 _STRAY_PREFIX = re.compile(r"[.$¢€£]([^0-9])")
 _STRAY_PERCENT = re.compile(r"([^0-9])%")
@@ -67,6 +69,7 @@ def skipping_ordinary_words(
 ) -> Callable[[str], str]:
     """The same as `steps`. `ordinary` matches a word, as its group, with punctuation that the steps only remove."""
     active = {*respelled, *ACTIVE_WORDS, *(word for each in (*FILLERS, *rewrites) for word in each.literal.split())}
+    active -= _ONLY_BESIDE_OTHERS
     pattern = re.compile(ordinary)
     word_of = WordCache(
         lambda token: found[1] if (found := pattern.fullmatch(token)) and found[1] not in active else ""
@@ -82,15 +85,19 @@ def skipping_ordinary_words(
     def normalize(text: str) -> str:
         tokens = text.split(" ")
         words = list(map(ordinary_word, tokens))
-        last, end, others = len(tokens) - 1, -1, words.count("")
-        if not others:
+        if "" not in words:
             return " ".join(words)
-        while others:
-            start = end = words.index("", end + 1)
-            while end < last and not words[end + 1]:
+        parts, done, last = [], 0, len(tokens) - 1
+        words.append("")  # So that the search always ends.
+        while (start := words.index("", done)) <= last:
+            end = start
+            while start > done and words[start - 1] in _ONLY_BESIDE_OTHERS:
+                start -= 1
+            while end < last and (not words[end + 1] or words[end + 1] in _ONLY_BESIDE_OTHERS):
                 end += 1
-            words[end] = stretch(" ".join(tokens[start : end + 1]), start > 0, end < last)
-            others -= end + 1 - start
-        return " ".join(filter(None, words))
+            parts += words[done:start]
+            parts.append(stretch(" ".join(tokens[start : end + 1]), start > 0, end < last))
+            done = end + 1
+        return " ".join(filter(None, parts + words[done:]))
 
     return normalize

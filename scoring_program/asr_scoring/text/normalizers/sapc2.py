@@ -44,7 +44,7 @@ _SPELLINGS: dict[str, str] = {
 }
 _STRIPPER = Stripper(keep=".'%$¢€£")
 
-_TWO_LONE_LETTERS = re.compile(r"[\s.-](?<=\b[A-Za-z][\s.-])\s*[A-Za-z]\b")
+_SHAPE = bytes(ord("a" if chr(code).isalpha() else " ") for code in range(256))
 # Each form of spelled letters, after a part of it that is quicker to look for.
 _SPELLED = [
     (re.compile(r"[A-Z]\s+[A-Z]\b"), re.compile(r"(?<!')\b[A-Z](?:\s+[A-Z]\b)+")),
@@ -78,7 +78,7 @@ def normalize_marked_up(text: str) -> References:
 def _before_markup(text: str) -> str:
     """Steps 1 to 5."""
     text = text.replace("’", "'").replace("‘", "'")
-    if _TWO_LONE_LETTERS.search(text):
+    if _may_spell(text):
         for part, form in _SPELLED:
             if part.search(text):
                 text = form.sub(_letters, text)
@@ -88,6 +88,12 @@ def _before_markup(text: str) -> str:
         text = _SAINT_OR_STREET.sub(lambda match: ("saint " if match[2] else "street ") + match[1], text)
     text = text.lower()
     return _IS.sub(" is", text) if "'s" in text else text
+
+
+def _may_spell(text: str) -> bool:
+    """Whether two lone letters may follow each other. This is several times as fast as a pattern."""
+    shape = f" {text} ".encode("ascii", "replace").translate(_SHAPE)
+    return b" a a " in shape or b" a  " in shape
 
 
 def _letters(match: re.Match[str]) -> str:
