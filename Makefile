@@ -44,6 +44,7 @@ bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/api_speed.py
 	$(BIN)/python benchmarks/scoring_speed.py
 	$(BIN)/python benchmarks/rescoring_speed.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/harness_cost.py
 	$(BIN)/python benchmarks/quick_runs.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/report_speed.py

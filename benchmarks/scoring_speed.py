@@ -39,6 +39,7 @@ def main(folder: Path) -> None:
         "baseline": [sys.executable, Path(__file__).with_name("baseline.py"), *files[1]],
         "score": [COMMAND, "score", *files[1], "--out", folder / "out"],
         "score, basic": [COMMAND, "score", *files[1], "--normalizer", "basic", "--out", folder / "basic"],
+        "score, whisper": [COMMAND, "score", *files[1], "--normalizer", "whisper", "--out", folder / "whisper"],
         "one long call": [COMMAND, "score", *[long_call(folder)] * 2, "--out", folder / "call"],
         "score, 10 times": [COMMAND, "score", *files[10], "--out", folder / "out10"],
     }

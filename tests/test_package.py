@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import tomllib
 import typing
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -82,8 +83,10 @@ def test_the_image_has_the_normalizer_that_defines_the_scores():
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = (ROOT / "docker/requirements.txt").read_text().replace("_", "-").split()
     modules = {name.partition(".")[0] for name in outside_the_standard_library(imported_by(SCORING_PACKAGE))} - {""}
-    assert {name.replace("_", "-") for name in modules} <= {each.partition("==")[0].lower() for each in pinned}
-    assert [each for each in wanted if "==" in each and each in pinned] == ["whisper-normalizer==0.1.15"]
+    modules -= {"pyarrow", "python_calamine", "webvtt"}  # They read users' files, which never reach a worker.
+    packages = {packages_distributions()[name][0].replace("_", "-").lower() for name in modules}
+    assert packages <= {each.partition("==")[0].lower() for each in pinned}
+    assert {each for each in wanted if "==" in each} <= set(pinned)
 
 
 def imported_by(folder):

@@ -13,6 +13,7 @@ from .options import (
     Language,
     Limit,
     Named,
+    Normalizer,
     Out,
     Python,
     Read,
@@ -22,7 +23,9 @@ from .options import (
 
 
 def run(
-    submission: Annotated[Path | None, typer.Argument(help="A folder or zip. Default: the starting kit.")] = None,
+    submission: Annotated[
+        Path | None, typer.Argument(help="A folder, a zip, or hf:NAME. Default: the starting kit.")
+    ] = None,
     name: Named = "track2",
     data: Data = None,
     splits: Annotated[str | None, typer.Option(metavar="A,B", help="Default: the last phase's.")] = None,
@@ -33,6 +36,7 @@ def run(
         float | None, typer.Option(min=0.001, max=1e8, metavar="SECONDS", help="The time allowed for each split.")
     ] = None,
     language: Language = None,
+    normalizer: Normalizer = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="One pass with no waiting. Latency is then an estimate.")
     ] = False,
@@ -56,7 +60,7 @@ def run(
         raise typer.BadParameter("Like a worker, --docker has none of this computer's files. Leave out --read.")
     if limit and ids is not None:
         raise typer.BadParameter("Give --limit or --ids, not both.")
-    chosen = runnable_here("run", name, language)
+    chosen = runnable_here("run", name, language=language, normalizer=normalizer)
     if (limit or ids or variables or read) and not chosen.options.traits.runs_code:
         raise typer.BadParameter("--limit, --ids, --set and --read are for a competition that runs a model.")
 
@@ -68,9 +72,10 @@ def run(
     from ..running.replay import print_replays
     from ..running.variables import parse_variables
     from ..running.work_folder import default_folder
+    from ..submission.named_model import submission_for
 
     changes = {key: value for key, value in {"workers": workers, "time_limit": time_limit}.items() if value}
-    submission = submission or assets.STARTING_KITS / chosen.options.kind
+    submission = submission_for(submission or assets.STARTING_KITS / chosen.options.kind, chosen.options.traits)
     default = Path("runs", "-".join(path.resolve().name.removesuffix(".zip") for path in (submission, data) if path))
     data = data or assets.DEMO_DATA
     names = default_splits(data, chosen.phase_splits[-1]) if splits is None else competition.parse_splits(splits)
@@ -126,7 +131,7 @@ def sweep(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/<submission>-sweep.")] = None,
 ) -> None:
     """Run a submission with every combination of settings. Exit status 1 if one of them fails."""
-    chosen = runnable_here("sweep", name, language)
+    chosen = runnable_here("sweep", name, language=language)
     if not chosen.options.traits.runs_code:
         raise typer.BadParameter("sweep is for a competition that runs a model.")
 
@@ -157,7 +162,7 @@ def sweep(
 
 
 def check(
-    submission: Annotated[Path, typer.Argument(help="A folder or zip.")],
+    submission: Annotated[Path, typer.Argument(help="A folder, a zip, or hf:NAME.")],
     name: Named = "track2",
     data: Data = None,
     language: Language = None,
@@ -166,17 +171,19 @@ def check(
     allow_secret: AllowSecret = None,
 ) -> None:
     """Try a submission as a worker would get it, in about a minute, and project its time and memory."""
-    chosen = runnable_here("check", name, language)
+    chosen = runnable_here("check", name, language=language)
 
     from .. import assets
     from ..running.check import Request, check_submission
+    from ..submission.named_model import submission_for
 
+    submission = submission_for(submission, chosen.options.traits)
     request = Request(submission, chosen, data or assets.DEMO_DATA, python, allow_secret or [], show_output)
     raise typer.Exit(0 if check_submission(request) else 1)
 
 
 def pack(
-    submission: Annotated[Path, typer.Argument(help="A folder.")],
+    submission: Annotated[Path, typer.Argument(help="A folder, or hf:NAME.")],
     out: Annotated[Path | None, typer.Option(metavar="ZIP", help="Default: dist/<submission>.zip.")] = None,
     name: Named = "track2",
     data: Data = None,
@@ -186,11 +193,13 @@ def pack(
     allow_secret: AllowSecret = None,
 ) -> None:
     """Make the zip to upload, if it passes `check`."""
-    chosen = runnable_here("pack", name, language)
+    chosen = runnable_here("pack", name, language=language)
 
     from .. import assets
     from ..running.check import Request, check_submission
+    from ..submission.named_model import submission_for
 
+    submission = submission_for(submission, chosen.options.traits)
     request = Request(submission, chosen, data or assets.DEMO_DATA, python, allow_secret or [], show_output)
     target = out or Path("dist", f"{submission.resolve().name.removesuffix('.zip')}.zip")
     raise typer.Exit(0 if check_submission(request, keep_as=target) else 1)

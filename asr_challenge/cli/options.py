@@ -22,6 +22,9 @@ Python = Annotated[Path | None, typer.Option(metavar="PATH", help="Run the model
 Language = Annotated[
     str | None, typer.Option(metavar="L", help="The references' language, as a tag such as vi. Default: English.")
 ]
+Normalizer = Annotated[
+    str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new folder under runs/.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="A repeatable sample of N from each split.")]
 ShowOutput = Annotated[bool, typer.Option("--show-output", help="Show what setup and the model print.")]
@@ -36,13 +39,13 @@ AllowSecret = Annotated[
 ]
 
 
-def runnable_here(command: str, name: str, language: str | None = None) -> "Competition":
+def runnable_here(command: str, name: str, **flags: str | None) -> "Competition":
     """Call it before importing what runs a model, some of which cannot be imported on Windows."""
     from asr_scoring.interface.messages import InputError
 
     from .. import competition
 
-    chosen = competition.load(name, language=language)
+    chosen = competition.load(name, **flags)
     if sys.platform == "win32" and chosen.options.traits.runs_code:
         raise InputError(
             f"`{command}` runs a model, which asr-challenge cannot do on Windows itself. Install WSL 2 with "

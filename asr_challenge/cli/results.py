@@ -12,6 +12,7 @@ from .options import (
     EXIT_STATUS,
     Key,
     Language,
+    Normalizer,
     Out,
     Yes,
 )
@@ -26,9 +27,7 @@ def score(
         str | None, typer.Option("--competition", metavar="C", help="Default: track2 with --partials, or else track1.")
     ] = None,
     language: Language = None,
-    normalizer: Annotated[
-        str | None, typer.Option(metavar="N", help="sapc2, basic, whisper or plain. Default: by the language.")
-    ] = None,
+    normalizer: Normalizer = None,
     markup: Annotated[bool | None, typer.Option(help="Whether brackets in references are markup.")] = None,
     cap_errors: Annotated[bool | None, typer.Option(help="Whether an utterance's errors stop at its length.")] = None,
     fold_spellings: Annotated[bool | None, typer.Option(help="Whether optional spellings are one.")] = None,

@@ -20,7 +20,6 @@ from asr_scoring.interface.statistics import (
     holm,
     large_groups,
     mean_difference,
-    number_units,
     paired,
     paired_latency,
 )
@@ -143,9 +142,9 @@ def _compare_split(
             raise InputError(
                 f"{ours.path} and {theirs.path} differ in the column {key}. Score both on the same manifests."
             )
-    speakers = ours.column("speaker")
-    units = number_units(list(zip(ours.column("id"), speakers, strict=True)))
-    large = large_groups(ours.column(columns[0]), speakers) if columns else []
+    speakers, units = ours.column("speaker"), ours.units
+    needs_groups = columns and any(METRICS[key].for_each_group for key in measures)
+    large = large_groups(ours.column(columns[0]), speakers) if needs_groups else []
     terms_a, terms_b = (
         {key: METRICS[key].terms(each.counts(METRICS[key].counts), settings.averaging, large) for key in measures}
         for each in (ours, theirs)
@@ -155,18 +154,17 @@ def _compare_split(
         in_a, in_b = ([terms[key].of(chosen) for key in keys] for terms in (terms_a, terms_b))
         return dict(zip(keys, paired(in_a, in_b, units[chosen]), strict=True))
 
-    def figures(chosen: list[int], found: dict[str, Difference | None]) -> Json:
+    def figures(their_speakers: list[str], found: dict[str, Difference | None]) -> Json:
         described = {key: _described(key, each, letters) for key, each in found.items()}
-        return {"utterances": len(chosen), "speakers": len({speakers[row] for row in chosen} - {""}), **described}
+        return {"utterances": len(their_speakers), "speakers": len(set(their_speakers) - {""}), **described}
 
-    every_row = list(range(len(speakers)))
-    overall = differences(every_row, measures)
+    overall = dict(zip(measures, paired([*terms_a.values()], [*terms_b.values()], units), strict=True))
     timed_a, timed_b = (np.isfinite(each.latencies[:, 0]) for each in (ours, theirs))
     sides = (a, name, ours), (b, name_in_b, theirs)
     too_old = [
         each.letter
         for each, split, read in sides
-        if LATENCY in each.run.metrics["splits"][split] and TIMES[0] not in read.rows[0].cells
+        if LATENCY in each.run.metrics["splits"][split] and TIMES[0] not in read.columns
     ]
     if too_old:
         for letter in too_old:
@@ -174,7 +172,7 @@ def _compare_split(
     elif timed_a.any() and (timed_a == timed_b).all():
         overall[LATENCY] = paired_latency(ours.latencies[timed_a], theirs.latencies[timed_a], units[timed_a])
     elif not timed_a.any() and not timed_b.any():
-        if any(row.cells.get("ttlt_ms") for row in ours.rows):
+        if np.isfinite(ours.numbers("ttlt_ms")).any():
             a.notes.append("Latency is not compared, since the speech onsets are not known.")
     else:
         a.notes.append(
@@ -184,12 +182,13 @@ def _compare_split(
     if a.run.metrics["splits"][name].get("word_times") != b.run.metrics["splits"][name_in_b].get("word_times"):
         overall.pop("word_latency_ms", None)
         a.notes.append(f"Word latency is not compared, since {a.letter} and {b.letter} had different word times.")
-    compared: Json = {"overall": figures(every_row, overall)}
+    compared: Json = {"overall": figures(speakers, overall)}
     within_groups = [key for key in measures if not METRICS[key].for_each_group]
     for column in columns if in_full else ():
         groups = group(ours.column(column)) if any(ours.column(column)) else {}
         compared[f"by_{column}"] = {
-            label: figures(rows, differences(rows, within_groups)) for label, rows in groups.items()
+            label: figures([speakers[row] for row in rows], differences(rows, within_groups))
+            for label, rows in groups.items()
         }
     return {**compared, "changes": _changes(ours, theirs, measures[0], in_full)}, overall
 
@@ -199,10 +198,11 @@ def _of_the_streams(ours: Utterances, theirs: Utterances) -> dict[str, Differenc
     found: dict[str, Difference | None] = {}
     for name in STREAM_METRICS:
         metric = METRICS[name]
-        in_a, in_b = (each.filled(metric.counts[0]) for each in (ours, theirs))
-        if in_a.rows and in_a.column("id") == in_b.column("id"):
-            terms_a, terms_b = ([metric.terms(each.counts(metric.counts), "pooled", [])] for each in (in_a, in_b))
-            units = number_units(list(zip(in_a.column("id"), in_a.column("speaker"), strict=True)))
+        in_a, in_b = (np.isfinite(each.numbers(metric.counts[0])) for each in (ours, theirs))
+        if in_a.any() and (in_a == in_b).all():
+            counts = ({key: each.numbers(key)[in_a] for key in metric.counts} for each in (ours, theirs))
+            terms_a, terms_b = ([metric.terms(each, "pooled", [])] for each in counts)
+            units = ours.units[in_a]
             (found[name],) = paired(terms_a, terms_b, units, between_runs=BETWEEN_RUNS_MS * (metric.unit == "ms"))
     return found
 
@@ -215,20 +215,21 @@ def _changes(ours: Utterances, theirs: Utterances, rate: str, in_full: bool) -> 
     length_a, length_b = in_a[out_of], in_b[out_of]
     in_rate = metric.loss(1) * (in_b[counted] / np.maximum(length_b, 1) - in_a[counted] / np.maximum(length_a, 1))
     size = in_rate * np.maximum(length_a + length_b, 1)
-    better, worse = ([int(n) for n in np.argsort(sign * size, kind="stable") if sign * size[n] < 0] for sign in (1, -1))
+    better, worse = np.flatnonzero(size < 0), np.flatnonzero(size > 0)
     changes: Json = {"measure": rate, "better": len(better), "worse": len(worse)}
     changes["same"] = len(size) - len(better) - len(worse)
     for name, rows in (("better", better), ("worse", worse)) if in_full else ():
-        changes[f"{name}_ids"] = [ours.text(row, "id") for row in rows]
+        rows = rows[np.argsort(-abs(size[rows]), kind="stable")]
+        changes[f"{name}_ids"] = [ours.column("id")[row] for row in rows]
         changes[f"most_{name}"] = [
             {
-                "id": ours.text(row, "id"),
+                "id": ours.column("id")[row],
                 **{
                     side: {
                         "errors": float(counts[counted][row]),
                         "length": float(counts[out_of][row]),
-                        "reference": each.text(row, "reference"),
-                        "hypothesis": each.text(row, "hypothesis"),
+                        "reference": each.column("reference")[row],
+                        "hypothesis": each.column("hypothesis")[row],
                     }
                     for side, each, counts in (("a", ours, in_a), ("b", theirs, in_b))
                 },

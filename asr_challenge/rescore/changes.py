@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr_scoring.interface.results import Metrics, write_table
+from asr_scoring.interface.settings import STREAM_METRICS
 
 from ..display import print_table
 from ..ranking.entry import DECIMALS, Entry
@@ -43,6 +44,9 @@ def changes_of(runs: Sequence[Source], rescored: Mapping[str, Metrics]) -> list[
     """Only runs that had been scored before can have changed, but all take part in the new ranks."""
     before = _standings(runs, {run.name: run.earlier for run in runs if run.earlier and run.name in rescored})
     after = _standings(runs, rescored)
+    for name, old in before.items():
+        for key in set(STREAM_METRICS) - old.figures.keys():  # An earlier release did not compute it.
+            after[name].figures.pop(key, None)
     return [Change(name, old, after[name]) for name, old in before.items() if old != after[name]]
 
 

@@ -211,7 +211,7 @@ class Rehearsal:
         job = data.ingestion_job(names, "docker")
         job = replace(job, quick=self._facts(files)["estimate"], variables=dict(self.variables))
         if self.stands_for:
-            job = replace(job, language=shared_language(self.options, self.stands_for))
+            job = replace(job, language=shared_language(self.options, self.stands_for), fills_batches=True)
         if docker:
             docker.ingest(job, files, work, display)
         else:

@@ -90,7 +90,7 @@ class StoredRun:
                 raise InputError(
                     f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again."
                 )
-            self._utterances[split] = Utterances(path, sorted(rows, key=lambda row: row.cells["id"]))
+            self._utterances[split] = Utterances(path, rows)
         return self._utterances[split]
 
 

@@ -1,47 +1,51 @@
 """A run folder's figures for each utterance, from <split>.utterances.csv."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from asr_scoring.interface.reading import Row, parse_number
-from asr_scoring.interface.statistics import Array
+from asr_scoring.interface.statistics import Array, Units, number_units
 
 TIMES = ("ttft_stable_ms", "ttlt_ms")
 
 
-@dataclass(frozen=True)
 class Utterances:
-    path: Path
-    rows: list[Row]  # In the order of their ids.
-    _counts: dict[str, Array] = field(default_factory=dict)
+    """By columns, in the order of the ids. Runs on one test set share most of their texts, which are kept once."""
+
+    def __init__(self, path: Path, rows: Sequence[Row]) -> None:
+        rows = sorted(rows, key=lambda row: row.cells["id"])
+        self.path, self._lines = path, np.array([row.line for row in rows])
+        self.columns = {name: [sys.intern(row.cells[name]) for row in rows] for name in rows[0].cells}
+        self._numbers: dict[str, Array] = {}
 
     def column(self, name: str) -> list[str]:
-        return [row.cells[name] for row in self.rows]
+        return self.columns.get(name) or [""] * len(self._lines)
 
-    def text(self, row: int, name: str) -> str:
-        return self.rows[row].cells.get(name, "")
+    def numbers(self, name: str, may_be_blank: bool = True) -> Array:
+        """NaN where a cell is blank."""
+        if name not in self._numbers:
+            lines = dict(zip(self.column(name), self._lines.tolist(), strict=True))
+            values = {
+                cell: parse_number(f"{self.path}, row {line}", name, cell) if cell or not may_be_blank else np.nan
+                for cell, line in lines.items()
+            }
+            self._numbers[name] = np.array([values[cell] for cell in self.column(name)])
+        return self._numbers[name]
 
     def counts(self, names: Iterable[str]) -> dict[str, Array]:
-        for name in set(names) - self._counts.keys():
-            self._counts[name] = np.array([self._number(row, name) for row in self.rows])
-        return self._counts
+        return {name: self.numbers(name, may_be_blank=False) for name in names}
 
-    def filled(self, name: str) -> "Utterances":
-        """Only the rows that have something in that column."""
-        return Utterances(self.path, [row for row in self.rows if row.cells.get(name)])
+    @cached_property
+    def units(self) -> Units:
+        return number_units(list(zip(self.column("id"), self.column("speaker"), strict=True)))
 
     @cached_property
     def latencies(self) -> Array:
         """TTFT-stable and TTLT. Each is NaN where it does not count."""
-        times = np.array(
-            [[self._number(row, key) if row.cells.get(key) else np.nan for key in TIMES] for row in self.rows]
-        )
+        times = np.column_stack([self.numbers(key) for key in TIMES])
         times[times[:, 1] < 0, 1] = np.nan
         return times
-
-    def _number(self, row: Row, key: str) -> float:
-        return parse_number(f"{self.path}, row {row.line}", key, row.cells[key])

@@ -54,6 +54,7 @@ class Job:
     not_before: str | None = None
     data_folder: str | None = None  # On the worker. Without one, the audio is in the bundle, and so is public.
     quick: bool = False  # One pass with no waiting, from which latency is estimated.
+    fills_batches: bool = False  # With copies of one clip, so that a few clips take what each would in a large set.
     variables: dict[str, str] = field(default_factory=dict)  # For the model, and not for setup.
     place: Place = "codabench"
     format: int = 3

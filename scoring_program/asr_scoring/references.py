@@ -1,7 +1,9 @@
 """An utterance's normalized references, and what must be said or refused about a manifest's before it is scored."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 from .errors import InputError, Notice, first_few
 from .measures.alignment import choose_alternatives, sclite_cost
@@ -12,6 +14,7 @@ from .settings import Settings
 from .text.normalizer import Normalizer, References
 from .text.recognizing import evidence_against_english, lack_spaces
 
+_FEW_WORDINGS, _FEW_WORDS = 16, 300  # Within these, trying every wording is the quickest way.
 _MAX_CHARACTERS_TO_RETRY = 100_000
 
 
@@ -30,6 +33,9 @@ def references_of(utterance: Utterance, manifest: Manifest, normalizer: Normaliz
 
 
 def _best_wording(stretches: list[list[str]], heard: list[str], normalizer: Normalizer) -> str:
+    if math.prod(map(len, stretches)) <= _FEW_WORDINGS and len(heard) <= _FEW_WORDS:
+        texts = map(" ".join, product(*stretches))
+        return min(texts, key=lambda text: sclite_cost(normalizer.hypothesis(text).split(), heard))
     choices = [[normalizer.hypothesis(wording).split() for wording in wordings] for wordings in stretches]
     chosen = [wordings[n] for wordings, n in zip(stretches, choose_alternatives(choices, heard), strict=True)]
 

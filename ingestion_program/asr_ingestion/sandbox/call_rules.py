@@ -61,6 +61,8 @@ class Allowances:
     """What differs from stage to stage, from kernel to kernel, and between a worker and a user's computer."""
 
     network: Network
+    # NCCL needs them. They need no `connect`, so where other programs share the network, one could reach those unseen.
+    unix_datagrams: bool
     # Landlock does not cover changes of a file's mode and times. The broker makes them on the submission's own files.
     modes_and_times: Literal["allowed", "brokered", "ignored"]
     system_v: bool
@@ -87,7 +89,7 @@ class Allowances:
 
 def rules(allowances: Allowances, watchers: Iterable[int]) -> dict[str, Rule]:
     found = _never_allowed() | _leaving_alone(watchers) | _modes_and_times(allowances)
-    found |= _network(allowances.network)
+    found |= _network(allowances.network, allowances.unix_datagrams)
     found["open"] = _opening(allowances, flags_argument=1)
     found["openat"] = _opening(allowances, flags_argument=2)
     if not allowances.system_v:
@@ -107,13 +109,13 @@ def rules(allowances: Allowances, watchers: Iterable[int]) -> dict[str, Rule]:
     return found
 
 
-def _network(network: Network) -> dict[str, Rule]:
+def _network(network: Network, unix_datagrams: bool) -> dict[str, Rule]:
     if network == "open":
         return {}
     network_is_off = fail_with(errno.ENETDOWN)
     family, kind, protocol = argument(0), argument(1, mask=_SOCKET_KIND), argument(2)
-    # A datagram needs no `connect`, so it could go to another program's socket unseen.
-    unix = kind + when(socket.SOCK_STREAM, ALLOW) + when(socket.SOCK_SEQPACKET, ALLOW) + network_is_off
+    unix = kind + when(socket.SOCK_STREAM, ALLOW) + when(socket.SOCK_SEQPACKET, ALLOW)
+    unix += (when(socket.SOCK_DGRAM, ALLOW) if unix_datagrams else b"") + network_is_off
     making = family + when(socket.AF_UNIX, unix)
     found = {"socketpair": making + network_is_off}
     if network != "unix sockets":

@@ -132,6 +132,7 @@ class Confinement:
             modes_and_times = "ignored"
         return Allowances(
             network=self._network(stage),
+            unix_datagrams=self._gpu and self._network(stage) in ("own namespace", "own loopback"),
             modes_and_times=modes_and_times,
             system_v=stage != "pass2" and not shares_the_users_system,
             unnamed_files=stage != "pass2",

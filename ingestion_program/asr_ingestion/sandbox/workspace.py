@@ -94,11 +94,13 @@ def environment(workspace: Path, job: Job, scratch: Path, gpu: str, offline: boo
     computer = job.users_computer
     inherited = {name: value for name, value in os.environ.items() if not computer or name in computer.inherited}
     path = (str(workspace / "bin"), os.path.dirname(job.python), job.program_path)
+    # Triton's cache holds absolute paths. Those of the trial must still lead somewhere when its scratch folder is gone.
+    caches = scratch / "t" if offline else workspace / "tmp"
     variables = {
         "PYTHONHASHSEED": "0",  # Or the order of a set could differ between the passes.
         "TAR_OPTIONS": "--no-same-owner",  # Root without its capabilities cannot give files away.
         **inherited,
-        **{name: os.path.join(scratch, "t", name.lower()) for name in _SCRATCH_CACHES},
+        **{name: str(caches / name.lower()) for name in _SCRATCH_CACHES},
         "PATH": os.pathsep.join(path),
         "PWD": str(workspace / "submission"),
         "TMPDIR": os.path.join(scratch, "t"),

@@ -50,6 +50,9 @@ def run_stages(supervisor: Supervisor, journal: Journal, traces: Traces, clips: 
     if batch.has_fixed_port:
         record["workers"], record["has_fixed_port"] = 1, True
         record["notices"].append({"message": _FIXED_PORT})
+    if failure := batch.batch_failure:
+        message = f"{failure.message} The utterances of each batch that failed were run again one at a time."
+        record["notices"].append({"message": message, "detail": failure.detail})
     if batch.retired:
         message = (
             f"{batch.retired} of {workers} workers ran out of memory or did not start; the others did their share."

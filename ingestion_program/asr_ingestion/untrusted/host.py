@@ -21,10 +21,12 @@ from typing import Any, NoReturn
 SAMPLE_RATE = 16_000
 CHUNK_BYTES = 2 * 1600
 MAX_TEXT = 20_000  # Characters. A longer text is cut.
+USUAL_BATCH_SIZE, MAX_BATCH_SIZE = 8, 256
 STREAMING_METHODS = ["set_partial_callback", "reset", "accept_chunk", "input_finished"]
 
 HEADER = struct.Struct("<cI")  # A frame's kind and the length of its payload.
 RESET, CHUNK, END, WHOLE = b"R", b"C", b"E", b"W"  # To the model.
+WHOLE_AND_MORE = b"M"  # Each clip of a batch but its last.
 READY, PARTIAL, DONE, FINAL, ERROR, NOT_TEXT = b"r", b"p", b"d", b"f", b"x", b"t"  # From it.
 
 
@@ -88,16 +90,32 @@ def serve_streaming(model: Any, channel: Channel) -> None:
 
 
 def serve_batch(model: Any, channel: Channel, folder: str) -> None:
-    channel.send(READY)
-    for number, (_, pcm) in enumerate(channel.frames()):
-        path = os.path.join(folder, f"utterance-{os.getpid()}-{number}.wav")
-        with wave.open(path, "wb") as audio:
+    size = getattr(model, "batch_size", USUAL_BATCH_SIZE) if hasattr(model, "predict_batch") else 1
+    if not isinstance(size, int) or not 1 <= size <= MAX_BATCH_SIZE:
+        raise BadBatchSize(f"batch_size is {size!r}. It must be a whole number from 1 to {MAX_BATCH_SIZE}.")
+    channel.send(READY, str(size))
+    paths: list[str] = []
+    for number, (kind, pcm) in enumerate(channel.frames()):
+        paths.append(os.path.join(folder, f"utterance-{os.getpid()}-{number}.wav"))
+        with wave.open(paths[-1], "wb") as audio:
             audio.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
             audio.writeframes(pcm)
-        text = model.predict(path)
-        if os.path.exists(path):
-            os.remove(path)
-        channel.send_text(FINAL, text)
+        if kind == WHOLE:
+            texts = transcribe(model, paths)
+            for path in filter(os.path.exists, paths):
+                os.remove(path)
+            for text in texts:
+                channel.send_text(FINAL, text)
+            paths = []
+
+
+def transcribe(model: Any, paths: list[str]) -> list[object]:
+    if not hasattr(model, "predict_batch"):
+        return [model.predict(path) for path in paths]
+    texts = model.predict_batch(list(paths))
+    if not isinstance(texts, (list, tuple)) or len(texts) != len(paths):
+        raise BadBatchResult(f"predict_batch was given {len(paths)} paths, and must return a list of as many texts.")
+    return list(texts)
 
 
 def load(streams: bool) -> Any:
@@ -105,10 +123,11 @@ def load(streams: bool) -> Any:
     if not hasattr(module, "Model"):
         raise MissingClassModel("model.py must define a class named Model.")
     model = module.Model()
-    if missing := [name for name in (STREAMING_METHODS if streams else ["predict"]) if not hasattr(model, name)]:
+    predict = "predict_batch" if hasattr(model, "predict_batch") else "predict"
+    if missing := [name for name in (STREAMING_METHODS if streams else [predict]) if not hasattr(model, name)]:
         advice = ""
-        if streams and hasattr(model, "predict"):
-            advice = " It has predict(), so it looks like a Track 1 model. Add --competition track1."
+        if streams and hasattr(model, predict):
+            advice = f" It has {predict}(), so it looks like a Track 1 model. Add --competition track1."
         elif not streams and hasattr(model, "accept_chunk"):
             advice = " It has accept_chunk(), so it looks like a Track 2 model. Add --competition track2."
         raise MissingMethod(f"Model lacks {', '.join(missing)}.{advice}")
@@ -120,6 +139,14 @@ class MissingClassModel(Exception):
 
 
 class MissingMethod(Exception):
+    """Likewise."""
+
+
+class BadBatchSize(Exception):
+    """Likewise."""
+
+
+class BadBatchResult(Exception):
     """Likewise."""
 
 

@@ -5,6 +5,7 @@ from ..measures.intervals import (
     BETWEEN_RUNS_MS,
     Array,
     Difference,
+    Units,
     holm,
     mean_difference,
     number_units,

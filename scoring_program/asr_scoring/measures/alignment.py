@@ -1,6 +1,7 @@
 """Word alignments with the costs of NIST's sclite: 4 for a substitution, and 3 for an insertion or a deletion."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from ..text.normalizer import UNK
 
 _SUBSTITUTION, _GAP = 4, 3
 _BITS_A_BLOCK = 2**29  # 64 MB, which holds all the rows of an hour of speech.
+_LONGEST_WHOLE, _ANCHOR = 300, 8  # In words.
 
 Words = Sequence[str]
 Costs = NDArray[np.int64]
@@ -92,6 +94,33 @@ def sclite_cost(said: Words, heard: Words) -> int:
 
 def choose_alternatives(choices: Sequence[Sequence[Words]], hypothesis: Words) -> list[int]:
     """For each stretch of a reference, which of its wordings the cheapest alignment takes. A tie goes to the first."""
+    steps: list[Sequence[Words]] = []
+    for wordings in choices:
+        steps += [wordings] if len(wordings) > 1 else [[[word]] for word in wordings[0]]
+    chosen: list[int] = []
+    for (first_step, first_heard), (last_step, last_heard) in pairwise(_cuts(steps, hypothesis)):
+        piece = steps[first_step:last_step]
+        if any(len(wordings) > 1 for wordings in piece):
+            chosen += _choose(piece, hypothesis[first_heard:last_heard])
+    in_order = iter(chosen)
+    return [next(in_order) if len(wordings) > 1 else 0 for wordings in choices]
+
+
+def _cuts(steps: Sequence[Sequence[Words]], hypothesis: Words) -> list[tuple[int, int]]:
+    """Aligning takes quadratic time, so a long text is cut in the middle of each long run of words that are right."""
+    cuts = [(0, 0)]
+    if len(hypothesis) > _LONGEST_WHOLE:
+        said = [word for wordings in steps for word in wordings[0]]
+        step_at = {place: n for n, place in enumerate(accumulate((len(each[0]) for each in steps), initial=0))}
+        for block in Levenshtein.editops(said, hypothesis).as_matching_blocks():
+            half = block.size // 2
+            if block.size >= _ANCHOR and block.a + half in step_at:
+                cuts.append((step_at[block.a + half], block.b + half))
+    return [*cuts, (len(steps), len(hypothesis))]
+
+
+def _choose(choices: Sequence[Sequence[Words]], hypothesis: Words) -> list[int]:
+    """Only for the stretches that have several wordings."""
     heard = np.array(hypothesis, dtype=np.str_)
     nothing_said = _GAP * np.arange(len(heard) + 1)
     # Going backwards first gives the least that the rest can cost, from each word of the hypothesis on.
@@ -102,8 +131,10 @@ def choose_alternatives(choices: Sequence[Sequence[Words]], hypothesis: Words) -
     chosen, so_far = [], nothing_said
     for wordings, rest in zip(choices, reversed(rests), strict=True):
         options = [_extended(so_far, words, heard) for words in wordings]
-        chosen.append(int(np.argmin([(option + rest).min() for option in options])))
-        so_far = options[chosen[-1]]
+        best = 0
+        if len(options) > 1:
+            chosen.append(best := int(np.argmin([(option + rest).min() for option in options])))
+        so_far = options[best]
     return chosen
 
 

@@ -231,12 +231,8 @@ def _difference(a: float, b: float, error: float, count: int) -> Difference:
 def _resample(metrics: Sequence[Terms], units: Units) -> tuple[list[Array], int]:
     """Each metric's score in each resample, and how many units a resample draws."""
     numbers, unit_of_row = np.unique(units, return_inverse=True)
-    random = np.random.default_rng(SEED)
-    count = min(len(numbers), MAX_UNITS)
-    if count < len(numbers):  # Random batches of independent units have the same standard error, and cost less.
-        unit_of_row = random.permutation(len(numbers))[unit_of_row] % count
-    drawn = _how_often(random.integers(count, size=(RESAMPLES, count))) if count < len(numbers) else _usual_draws(count)
-    return [scores_of_resamples(terms, unit_of_row, drawn) for terms in metrics], count
+    batch_of_unit, drawn = _draws(len(numbers))
+    return [scores_of_resamples(terms, batch_of_unit[unit_of_row], drawn) for terms in metrics], drawn.shape[1]
 
 
 def scores_of_resamples(terms: Terms, unit_of_row: Units, drawn: Array) -> Array:
@@ -246,8 +242,11 @@ def scores_of_resamples(terms: Terms, unit_of_row: Units, drawn: Array) -> Array
 
 
 @lru_cache(maxsize=4)
-def _usual_draws(count: int) -> Array:
-    return times_drawn(count, RESAMPLES, SEED)
+def _draws(units: int) -> tuple[Units, Array]:
+    """Very many units are drawn in random batches, which have the same standard error and cost less."""
+    random, count = np.random.default_rng(SEED), min(units, MAX_UNITS)
+    batch_of_unit = random.permutation(units) % count if count < units else np.arange(units)
+    return batch_of_unit, _how_often(random.integers(count, size=(RESAMPLES, count)))
 
 
 def _standard_error(resampled: Array, count: int) -> float:

@@ -69,6 +69,8 @@ def test_nor_is_it_in_the_wheel_or_the_source_archive(clone, private):
 
 
 def test_data_in_the_demos_place_is_not_taken_for_the_demo(clone, private):
+    for word_times in clone.glob("reference_data/manifest/*.ctm"):
+        word_times.unlink()
     shutil.copytree(private, clone / "reference_data", dirs_exist_ok=True)
     done = in_clone(clone, "bundle")
     assert done.returncode == 2 and "is not the demo's own file" in done.stderr

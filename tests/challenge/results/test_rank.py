@@ -120,7 +120,7 @@ small = st.integers(-1, 5)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("12"), small, small), min_size=1, max_size=12))
 def test_the_winners_equal_brute_force(rows):
     listed = [
-        Entry(team, str(n), KINDS[f"track{track}"], {"cer": cer, "latency_ms": ms}, order=n)
+        Entry(team, str(n), KINDS[f"track{track}"], {"cer": cer, "latency_ms": 10 * ms}, order=n)  # Beyond the tie.
         for n, (team, track, cer, ms) in enumerate(rows)
     ]
     two = [entry for entry in listed if entry.kind.track == "2"]

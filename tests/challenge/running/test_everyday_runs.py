@@ -53,7 +53,7 @@ def test_a_key_is_in_no_result(data, tmp_path):
 
 def test_a_run_of_an_exempt_split_alone_names_the_rules_that_it_skipped(data, tmp_path):
     said = cli(*run_arguments(tmp_path, submission(tmp_path), data, "--splits", "test2", "--quick"), status=0).text
-    assert "not checked for" in said and "early_first_word" in said
+    assert "not judged" in said and "early_first_word" in said
 
 
 FORKS = """

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -377,9 +378,21 @@ def test_the_track_1_kit_listens_for_the_competitions_language(tmp_path):
     options = ["--splits", "test1", "--language", "de"]
     cli("prepare", "corpus", "--out", "data", "--no-onsets", *options, status=0)
     options += ["--competition", "track1", "--data", "data", "--python", os.environ["NEURAL_PYTHON"]]
-    options += ["--set", "WHISPER_MODEL=openai/whisper-tiny"]
-    cli("run", assets.STARTING_KITS / "track1", *options, "--out", "out", status=0)
+    cli("run", "hf:openai/whisper-tiny", *options, "--out", "out", status=0)
     assert read_json(Path("out/scores.json"))["cer"] < 30
+
+
+@neural
+@pytest.mark.long
+def test_a_ctc_model_runs_by_its_name_on_short_and_long_clips(tmp_path):
+    data = demo_sample(tmp_path / "data", 12)
+    shutil.copy(assets.DEMO_DATA / "manifest/test2.csv", data / "manifest")
+    shutil.copytree(assets.DEMO_DATA / "audio", data / "audio")
+    options = ["--competition", "track1", "--data", data, "--python", os.environ["NEURAL_PYTHON"], "--out", "out"]
+    said = cli("run", "hf:facebook/wav2vec2-base-960h", *options, "--normalizer", "whisper", status=0).text
+    metrics = read_json(Path("out/metrics.json"))
+    assert metrics["settings"]["normalizer"] == "whisper" and "one at a time" not in said
+    assert [split["cer"] < 25 for split in metrics["splits"].values()] == [True, True]
 
 
 @needs("cc")

@@ -286,3 +286,26 @@ sentences = st.lists(st.sampled_from(["a", "việt", "nam", "nam.", "unk"]), max
 def test_transcripts_is_the_mean_of_jiwers_rates(pairs):
     expected = 100 * sum(jiwer.wer(*pair) for pair in pairs) / len(pairs)
     assert wer(*zip(*pairs, strict=True), TRANSCRIPTS) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cutting_a_long_text_chooses_alternatives_as_cheap_as_aligning_it_whole(seed, monkeypatch):
+    chance, words = random.Random(seed), [f"w{n}" for n in range(200)]
+    choices = []
+    for _ in range(100):
+        choices.append([chance.choices(words, k=chance.randint(1, 20))])
+        choices.append([chance.choices(words, k=chance.randint(0, 2)) for _ in range(chance.randint(2, 3))])
+    said = [word for wordings in choices for word in chance.choice(wordings)]
+    heard = [
+        new
+        for word in said
+        for new in (chance.choices(words, k=chance.randint(0, 2)) if chance.random() < 0.15 else [word])
+    ]
+
+    def cost():
+        chosen = zip(choices, alignment.choose_alternatives(choices, heard), strict=True)
+        return alignment.sclite_cost([word for wordings, n in chosen for word in wordings[n]], heard)
+
+    in_pieces = cost()
+    monkeypatch.setattr(alignment, "_LONGEST_WHOLE", len(heard))
+    assert in_pieces == cost()
