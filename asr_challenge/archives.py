@@ -4,6 +4,7 @@ Nothing is compressed. Builds of Python compress differently, and audio, which i
 """
 
 import hashlib
+import os
 import shutil
 import zipfile
 import zlib
@@ -11,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
-Members = Mapping[str, Path | bytes]
+Members = Mapping[str, Path | str | bytes]  # A text is a path.
 # What zipfile raises for a zip that is damaged, has a password, or is compressed in a way that it does not know.
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -30,9 +31,9 @@ def write_members(target: IO[bytes], members: Members) -> None:
             if isinstance(source, bytes):
                 archive.writestr(member, source)
             else:
-                member.file_size = source.stat().st_size  # Tells zipfile whether it needs 64-bit sizes.
-                with source.open("rb") as file, archive.open(member, "w") as packed:
-                    shutil.copyfileobj(file, packed, 2**20)
+                member.file_size = os.path.getsize(source)  # Tells zipfile whether it needs 64-bit sizes.
+                with open(source, "rb") as file, archive.open(member, "w") as packed:
+                    shutil.copyfileobj(file, packed)
         archive.comment = _signature(archive)
 
 

@@ -46,12 +46,23 @@ def alternations(folder: Path) -> None:
 
 
 def run_of(folder: Path, data: Path, *more: object) -> float:
-    options = ("--competition", "track1", "--data", data, "--python", sys.executable, "--out", folder / "run")
+    options = (
+        "--competition",
+        "track1",
+        "--data",
+        data,
+        "--splits",
+        "test1",
+        "--python",
+        sys.executable,
+        "--out",
+        folder / "run",
+    )
     return measure(COMMAND, "run", folder / "model", *options, *more).cpu_s
 
 
 def ten_clips(folder: Path) -> None:
-    sound = (3000 * np.random.default_rng(1).standard_normal(3600 * 16_000)).astype(np.int16)
+    sound = np.random.default_rng(1).integers(-3000, 3000, 3600 * 16_000, np.int16)
     wavs, segments = folder / "wavs", folder / "segments"
     write_csv(
         wavs / "manifest/test1.csv", [("id", "audio_filepath", "text"), *((n, f"{n}.wav", "hello") for n in range(10))]

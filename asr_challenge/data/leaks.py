@@ -71,7 +71,7 @@ class PrivateData:
     def refuse_any_in(self, members: archives.Members) -> None:
         problems = Problems()
         for name, source in members.items():
-            with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            with BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
                 for place, found in self._search(name, file):
                     message = f"{place} would be public, and holds {found}. Take the private data out of it."
                     problems.add(message, "files with private data")

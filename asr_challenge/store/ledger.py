@@ -34,7 +34,7 @@ def stamp(path: str | Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 
-def is_clutter(path: Path) -> bool:
+def is_clutter(path: Path | os.DirEntry[str]) -> bool:
     """Whether macOS or Windows put this file in its folder unasked."""
     return path.name in _FILE_MANAGERS_FILES or path.name.startswith("._")
 

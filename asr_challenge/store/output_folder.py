@@ -45,9 +45,9 @@ def write_whole(path: Path, data: bytes) -> None:
     part.replace(path)
 
 
-def start_of(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
+def start_of(path: Path | str, size: int) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(min(size, os.fstat(file.fileno()).st_size))  # Python would set aside all of `size`.
 
 
 def require_replaceable(folder: Path, names: Iterable[str]) -> None:

@@ -1,15 +1,13 @@
 """Which of a folder's files are the submission. The same ones are run, packed and digested."""
 
-import hashlib
 import os
 import zipfile
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
-from asr_ingestion.interface import Chosen, digest_of, file_digests
+from asr_ingestion.interface import Chosen, digest_of, digest_of_file, file_digests
 
 from .. import archives
 from ..store.ledger import LEDGER, digest, is_clutter, stamp
@@ -21,7 +19,7 @@ TOOL_FOLDER = "asr-challenge-tool"  # In the starting kit.
 _CACHES = {"__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".tox", ".cache"}
 _CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "wandb", "mlruns", TOOL_FOLDER}
 _TEXT_SUFFIXES = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini")
-_MAX_SCRIPT_BYTES = 2**20
+_MAX_SCRIPTS, _MAX_SCRIPT_BYTES = 2000, 2**20
 _SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 _SIGNS_OF_A_RUN = (LEDGER, INDEX, WORK, ".asr-challenge-setup", "detailed_results.html")
 
@@ -31,7 +29,7 @@ class SubmittedFiles:
     """For a zip or a text file, the three collections are empty."""
 
     root: Path
-    files: dict[str, Path] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # Paths as text, since there may be a great many.
     links: dict[str, Path] = field(default_factory=dict)  # Those that lead outside, or nowhere.
     left_out: list[str] = field(default_factory=list)  # Each with its reason.
 
@@ -51,13 +49,16 @@ class SubmittedFiles:
         contents = {}
         with zipfile.ZipFile(self.root) as archive:
             for name in archive.namelist():
-                with cast(zipfile.ZipExtFile, archive.open(name)) as member:
-                    contents[name] = hashlib.file_digest(member, "sha256").hexdigest()
+                with archive.open(name) as member:
+                    contents[name] = digest_of_file(member)
         return digest_of(contents)
 
     def mentions(self, word: str) -> bool:
-        """Whether a submitted folder's scripts or settings have it."""
-        scripts = (path for path in self.files.values() if path.suffix in _TEXT_SUFFIXES and os.access(path, os.R_OK))
+        """Whether a submitted folder's scripts or settings have it. Of very many, those nearest the top are read."""
+        listed = sorted(
+            (path for path in self.files.values() if path.endswith(_TEXT_SUFFIXES)), key=lambda path: path.count(os.sep)
+        )
+        scripts = (path for path in listed[:_MAX_SCRIPTS] if os.access(path, os.R_OK))
         return any(word.encode() in start_of(path, _MAX_SCRIPT_BYTES) for path in scripts)
 
 
@@ -71,8 +72,14 @@ def files_of(submission: Path, private: Collection[Path] = ()) -> SubmittedFiles
 
 def _gather(folder: Path, prefix: str, above: tuple[Path, ...], private: set[Path], found: SubmittedFiles) -> None:
     """Codabench turns a link into a text file, so what a link leads to is taken in its place."""
-    for path in sorted(folder.iterdir()):
-        name, is_link = prefix + path.name, path.is_symlink()
+    private_here = {path.name for path in private if path.parent == above[-1]}
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        name, is_link = prefix + entry.name, entry.is_symlink()
+        is_plain = entry.is_file(follow_symlinks=False) and not entry.name.endswith(".zip")
+        if is_plain and entry.name not in private_here and entry.name not in _CACHES and not is_clutter(entry):
+            found.files[name] = entry.path
+            continue
+        path = Path(entry)
         target = Path(os.path.realpath(path)) if is_link else above[-1] / path.name
         if is_clutter(path) or path.name == "__pycache__":
             continue
@@ -85,7 +92,7 @@ def _gather(folder: Path, prefix: str, above: tuple[Path, ...], private: set[Pat
         elif path.is_dir():
             _gather(path, f"{name}/", (*above, target), private, found)
         elif path.is_file():
-            found.files[name] = path
+            found.files[name] = entry.path
 
 
 def _why_left_out(path: Path) -> str:

@@ -27,6 +27,9 @@ _SECRETS = {
     "a password in a URL": r"://[^\s/:@]{1,100}:(?![$<{%]|(?i:pass(word|wd)?|secret|\*+|x+)@)[^\s/@]{6,200}@\w",
     "a token": r"(?i:(token|api_key|secret\w*|password)[\"']?\s*[=:]\s*[\"']?(?=[a-z]*\d)[a-z0-9]{32,}\b)",
 }
+# Whatever those match has one of these, in lower case. Looking for them first is far faster.
+_HINTS = b"-----begin hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- akia asia aiza sk- ://".split()
+_HINTS += b"token api_key secret password".split()
 _MAX_SEARCHED_BYTES = 4 * 2**20
 
 
@@ -44,7 +47,7 @@ def as_zip(submission: Path, scratch: Path, allowed_secrets: Collection[str]) ->
 def choose_files(submission: Path, allowed_secrets: Collection[str] = ()) -> SubmittedFiles:
     """`submission` is a folder, or a text file of transcripts. A secret or a link that leads out is refused."""
     if submission.is_file() and submission.suffix.lower() == ".txt":
-        return SubmittedFiles(submission, {"transcripts.txt": submission})
+        return SubmittedFiles(submission, {"transcripts.txt": str(submission)})
     if not submission.is_dir():
         raise InputError(f"There is no folder at {submission}. Give the one that holds model.py or transcripts.txt.")
     packed, problems = files_of(submission), Problems()
@@ -87,9 +90,12 @@ def _secret_in(name: str, start: bytes) -> str:
         return f"{name} is a file for passwords and tokens"
     if b"\0\0" in start:  # Weights, in which any pattern might occur by chance. UTF-16 has its zeros one at a time.
         return ""
-    text, patterns = start.replace(b"\0", b"").decode("latin-1"), dict(_SECRETS)
+    start, patterns = start.replace(b"\0", b""), {}
     if len(token := os.environ.get(TOKEN_VARIABLE, "").strip()) >= 16:
-        patterns = {"your Codabench token": re.escape(token), **patterns}
+        patterns["your Codabench token"] = re.escape(token)
+    if any(map(start.lower().__contains__, _HINTS)):
+        patterns |= _SECRETS
+    text = start.decode("latin-1")
     for what, pattern in patterns.items():
         if found := re.search(pattern, text):
             line = text.count("\n", 0, found.start()) + 1

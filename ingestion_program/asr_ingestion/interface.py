@@ -9,5 +9,5 @@ from .logs import LOG
 from .machine.capacity import MEMORY_SHARE, Machine, ResourceUse, survey
 from .record import RECORD
 from .removal import remove
-from .submission import Chosen, all_of, digest_of, file_digests, unpack
+from .submission import Chosen, all_of, digest_of, digest_of_file, file_digests, unpack
 from .untrusted.host import SAMPLE_RATE

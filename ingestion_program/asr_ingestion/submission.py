@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from .failures import RunFailure
 
@@ -79,9 +79,17 @@ def _walk(folder: Path) -> Iterator[Path]:
 def file_digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
     digests = {}
     for name in names:
-        with (folder / name).open("rb") as file:
-            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+        with open(os.path.join(folder, name), "rb", buffering=0) as file:
+            digests[name] = digest_of_file(file)
     return digests
+
+
+def digest_of_file(file: IO[bytes]) -> str:
+    """hashlib.file_digest clears a large buffer for each file, which takes longer than hashing a small one."""
+    digest = hashlib.sha256()
+    while data := file.read(2**16):
+        digest.update(data)
+    return digest.hexdigest()
 
 
 def digest_of(contents: Mapping[str, str]) -> str:
@@ -94,11 +102,11 @@ def _refusal(cause: str, detail: str = "") -> RunFailure:
 
 
 def _copy(source: Path, target: Path, chosen: Chosen) -> None:
-    for folder in {(target / name).parent for name in (*chosen.files, *chosen.links)}:
-        folder.mkdir(parents=True, exist_ok=True)
+    for folder in set(map(os.path.dirname, (*chosen.files, *chosen.links))):
+        (target / folder).mkdir(parents=True, exist_ok=True)
     for name in chosen.files:
-        shutil.copyfile(source / name, target / name)
-        (target / name).chmod(0o755)  # Codabench forgets which files were executable.
+        with open(f"{source}/{name}", "rb", buffering=0) as file:
+            _write(file, f"{target}/{name}")
     for name, destination in chosen.links.items():
         (target / name).symlink_to(destination)
 
@@ -114,14 +122,20 @@ def _unzip(source: Path, target: Path) -> None:
                 f"The zip expands to {size / 2**20:,.0f} MB; the limit is {MAX_EXPANSION} times its own size, "
                 f"and {MAX_BYTES // 2**30} GB."
             )
-        for member, name in [(member, _safe_name(member)) for member in members]:
-            if _CLUTTER.isdisjoint(name.parts):
-                is_folder = member.filename.endswith(("/", "\\"))
-                (target / name if is_folder else target / name.parent).mkdir(parents=True, exist_ok=True)
-                if not is_folder:
-                    with archive.open(member) as packed, (target / name).open("wb") as copy:
-                        shutil.copyfileobj(packed, copy)
-                    (target / name).chmod(0o755)
+        wanted = [(member, name) for member in members if _CLUTTER.isdisjoint((name := _safe_name(member)).parts)]
+        files = [(member, name) for member, name in wanted if not member.filename.endswith(("/", "\\"))]
+        folders = {name for member, name in wanted if member.filename.endswith(("/", "\\"))}
+        for folder in folders | {name.parent for _, name in files}:
+            (target / folder).mkdir(parents=True, exist_ok=True)
+        for member, name in files:
+            with archive.open(member) as packed:
+                _write(packed, f"{target}/{name}")
+
+
+def _write(contents: IO[bytes], path: str) -> None:
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(contents, copy)
+    os.chmod(path, 0o755)  # Codabench forgets which files were executable.
 
 
 def _safe_name(member: zipfile.ZipInfo) -> PurePosixPath:

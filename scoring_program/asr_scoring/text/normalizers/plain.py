@@ -11,9 +11,16 @@ def _words(text: str) -> list[str]:
     return (text.lower() if text.isascii() else to_nfc(text.lower())).split()
 
 
+def _text(text: str) -> str:
+    """Most texts have single spaces already, and to see that is quicker than to split them."""
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.lower().strip()
+    return " ".join(_words(text))
+
+
 def make(language: Language, choices: Choices) -> Normalizer:
     return Normalizer(
-        hypothesis=lambda text: " ".join(_words(text)),
+        hypothesis=_text,
         words=_words,
         choices=choices,
         description=(
