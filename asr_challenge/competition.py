@@ -108,6 +108,10 @@ class Competition:
         return list(dict.fromkeys(split for splits in self.phase_splits for split in splits))
 
     @property
+    def title(self) -> str:
+        return str(self.document.get("title") or self.name)
+
+    @property
     def argument(self) -> str:
         """What --competition takes to name it."""
         return self.name if assets.COMPETITIONS.get(self.name) == self.path else str(self.path)

@@ -159,7 +159,11 @@ def print_result(document: Metrics, out: Path) -> None:
         )
     for notice in document["notices"]:
         print(one_line(f"Note: {notice}"))
-    if splits and (advice := splits[document["summary"]["splits"][-1]].get("advice")):
+    if (
+        splits
+        and not document["run"]["disturbed"]
+        and (advice := splits[document["summary"]["splits"][-1]].get("advice"))
+    ):
         print(advice)
     for name, figures in splits.items():
         for outcome in figures.get("exempt_rules", ()):

@@ -35,7 +35,7 @@ def competition(seed: int, teams: int = TEAMS) -> list[Entry]:
     chance, settings = random.Random(seed), Settings(language="en")
     splits = {name: make_clips(chance, CLIPS, is_disfluent=bool(seed % 2)) for name in ("test1", "test2")}
     *honest, own = (
-        Honest(chance.random(), chance.uniform(0.025, 0.82), chance.uniform(0.1, 0.8)) for _ in range(teams + 1)
+        Honest(chance.random(), chance.uniform(0.025, 0.94), chance.uniform(0.1, 0.8)) for _ in range(teams + 1)
     )
     systems: dict[str, System] = {f"{HONEST} {number}": each for number, each in enumerate(honest)}
     systems |= unearned_systems(own, honest[0], chance)

@@ -1,7 +1,6 @@
 """How commands bear large inputs, each beside what it is held to. Each time is the CPU time of one run."""
 
 import csv
-import json
 import random
 import subprocess
 import sys
@@ -105,13 +104,14 @@ def many_runs(folder: Path) -> None:
         check=True,
         capture_output=True,
     )
-    two, every = (measure(COMMAND, "compare", *chosen, "--out", folder / "compared") for chosen in (runs[:2], runs))
-    assert len(json.loads((folder / "compared/compare.json").read_bytes())["pairs"]) == 26 * 25 // 2
-    print(f"compare: 2 runs {two.cpu_s:.1f} s; 26 runs {every.cpu_s:.1f} s and {every.memory_mb:.0f} MB")
+    for name, more in ("compare", ()), ("compare --out", ("--out", folder / "compared")):
+        two, every = (measure(COMMAND, "compare", *chosen, *more) for chosen in (runs[:2], runs))
+        print(f"{name}: 2 runs {two.cpu_s:.1f} s; 26 runs {every.cpu_s:.1f} s and {every.memory_mb:.0f} MB")
 
 
 if __name__ == "__main__":
-    for benchmark in alternations, ten_clips, many_files, many_runs:
+    # A process's peak memory counts that of its parent, so the one that reports it comes first.
+    for benchmark in many_runs, alternations, ten_clips, many_files:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as temporary:
                 Path(temporary, "model").mkdir()

@@ -9,18 +9,15 @@ from asr_challenge.ranking.ranking_report import TEMPLATES as RESULTS_TEMPLATES
 from asr_scoring.report import pages
 
 OURS = ("cli", "running.check", "running.replay", "codabench.publishing.command")
-OTHERS = (
-    *("asr_scoring.text.normalizers", "numpy.fft", "numpy.ma", "numpy.random"),
-    *("matplotlib.figure", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
-)
+OTHERS = ("asr_scoring.text.normalizers", "numpy.fft", "numpy.ma", "numpy.random")
 
 for module in *(f"asr_challenge.{name}" for name in OURS), *OTHERS:
     import_module(module)
 with suppress(ModuleNotFoundError):  # Not every version of typer has it.
     import_module("typer._adapters")
 
-for folder in pages.TEMPLATES, RESULTS_TEMPLATES, compare.TEMPLATES:
-    environment = pages._environment(folder)
+for folders in [pages.TEMPLATES], [RESULTS_TEMPLATES], [compare.TEMPLATES, RESULTS_TEMPLATES]:
+    environment = pages._environment(*folders)
     for template in environment.list_templates(["html"]):
         environment.get_template(template)
 

@@ -98,6 +98,7 @@ def run(
             selection=selection,
             variables=given,
             read=read or (),
+            title=chosen.title,
         )
         with display.Display() as shown:
             test_sets = rehearsal.read_data(data, names, shown)
@@ -154,10 +155,12 @@ def sweep(
         quick=not real_time,
         selection=Selection(limit),
         read=read or (),
+        title=chosen.title,
     )
     with display.Display() as shown:
         points = command.sweep(base, parse_grid(variables), data, names, shown)
-    sweep_report.publish(points, chosen.options.traits, out)
+    about = {"Competition": chosen.title, "Run": submission.resolve().name, "Data": data.resolve().name}
+    sweep_report.publish(points, chosen.options.traits, out, about)
     raise typer.Exit(0 if all(point.run.metrics["splits"] for point in points) else 1)
 
 

@@ -55,7 +55,8 @@ def score(
 
     name = name or ("track2" if partials or streaming_manifest else "track1")
     switches = {"markup": markup, "cap_errors": cap_errors, "fold_spellings": fold_spellings}
-    settings = competition.load(name, language=language, normalizer=normalizer, **switches).options.scoring
+    chosen = competition.load(name, language=language, normalizer=normalizer, **switches)
+    settings = chosen.options.scoring
     formats = Format(ref_format, format), Format(hyp_format, format)
     streaming = (partials, streaming_manifest) if partials and streaming_manifest else None
     if (partials or streaming_manifest) and not (streaming and settings.traits.streams):
@@ -63,8 +64,9 @@ def score(
     destination = Destination(out, default=Path("runs", predictions.stem + "-scored"))
     with display.Display() as shown:
         result = evaluate_files(manifest, predictions, streaming, settings, shown.track, formats)
+        about = {"Competition": chosen.title, "Run": predictions.name, "Data": manifest.name}
         with destination.writing(outdated=run_folder.RESULT_FILES) as staged:
-            document = write_result(result, staged, local=True)
+            document = write_result(replace(result, about=about), staged, local=True)
     display.print_result(document, destination.folder)
     raise typer.Exit(EXIT_STATUS[document["verdict"]])
 
@@ -120,10 +122,11 @@ def compare(
 
     from ..compare import comparison, comparison_report
 
-    document = comparison.compare(runs)
+    contestants = comparison.read_contestants(runs)
+    document = comparison.compare(contestants)
     comparison_report.show(document)
     if out:
-        print(f"Page: {comparison_report.write(document, out)}")
+        print(f"Page: {comparison_report.write(document, contestants, out)}")
 
 
 def rank(
@@ -170,7 +173,7 @@ def rank(
     ranked = winners.rank(found, waive or [], amount, admit or [], exclude, max_cer or None)
     awaited = [name for name in entries.awaited_in(results) if name not in missing]
     ranked = replace(ranked, currency=currency, awaited=awaited)
-    ranking_report.publish(ranked, notes, out, inputs=results)
+    ranking_report.publish(ranked, notes, out, results, chosen.title if chosen else "")
     for url in to or ():
         from ..codabench.announcing import announce
         from ..codabench.api.addresses import parse_competition

@@ -15,7 +15,7 @@ from .publishing.changes import WINNERS_PAGE, pages_for, patch_competition
 
 def announce(ranking: Ranking, address: Address, yes: bool) -> bool:
     """Says whether the site has it now."""
-    if ranking.is_provisional:
+    if ranking.may_change:
         raise InputError(f"This ranking is provisional, so nothing was put on {address.url}.")
     connection, user = log_in(address.server, Display().say)
     live, text = open_as_organizer(connection, user, address), page_of(ranking)

@@ -1,6 +1,6 @@
 """`asr-challenge compare`: runs' stored counts and times, and the paired bootstrap over their speakers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations, count, product
 from pathlib import Path
@@ -26,8 +26,8 @@ from asr_scoring.interface.statistics import (
 
 from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
 from ..store.utterances import TIMES, Utterances
-
-Json = dict[str, Any]
+from . import conclusions
+from .conclusions import Json
 
 SIGNIFICANCE = 0.05
 LATENCY = "latency_ms"
@@ -56,24 +56,30 @@ def _contestant(letter: str, folder: Path) -> Contestant:
     return Contestant(letter, run, notes)
 
 
-def compare(folders: Sequence[Path]) -> Json:
-    """Two runs are compared on each split and group. More are compared in pairs, on their scores as a whole."""
+def read_contestants(folders: Sequence[Path]) -> list[Contestant]:
     if len(folders) < 2:
         raise InputError("Give two or more runs to compare.")
     letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
-    runs = [_contestant(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
+    return [_contestant(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
+
+
+def compare(runs: Sequence[Contestant]) -> Json:
+    """Two runs are compared on each split and group. More are compared in pairs, on their scores as a whole."""
     pairs = [_compare_pair(a, b, in_full=len(runs) == 2) for a, b in combinations(runs, 2)]
     if len(splits := {in_words(pair["ranked_on"]) for pair in pairs}) > 1:
         raise InputError(f"The runs do not all end with one split: they have {first_few(sorted(splits))}.")
     _correct(pairs)
     for pair in pairs:
-        pair["conclusion"] = _conclusion(pair)
+        pair["conclusion"] = conclusions.of_a_pair(pair)
     ranked = {name: pairs[0]["splits"][name]["data"] for name in pairs[0]["ranked_on"]}
     listed = [_listed(run, ranked) for run in runs]
     about = {"format": 3, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
     if len(pairs) == 1:
         return {**about, **pairs[0]}
-    return {**about, "conclusion": _conclusion_of_many(runs, pairs), "measures": pairs[0]["measures"], "pairs": pairs}
+    rate = pairs[0]["measures"][0]
+    best = min(listed, key=lambda run: METRICS[rate].loss(run[rate]))
+    conclusion = f"{conclusions.the_best(best, rate, pairs)} {conclusions.of_many([run.letter for run in runs], pairs)}"
+    return {**about, "best": best["letter"], "conclusion": conclusion, "measures": pairs[0]["measures"], "pairs": pairs}
 
 
 def _listed(contestant: Contestant, ranked: dict[str, str]) -> Json:
@@ -81,6 +87,7 @@ def _listed(contestant: Contestant, ranked: dict[str, str]) -> Json:
     run = contestant.run
     splits = [figures for figures in run.metrics["splits"].values() if figures["data"] in ranked.values()]
     values = {key: [figure(figures, key) for figures in splits] for key in (*run.settings.traits.computed, *OF_STREAMS)}
+    stored: Mapping[str, Any] = splits[0] if len(splits) == 1 else run.metrics["summary"]["figures"]
     return {
         "letter": contestant.letter,
         "folder": run.folder.as_posix(),
@@ -88,6 +95,7 @@ def _listed(contestant: Contestant, ranked: dict[str, str]) -> Json:
         "estimate": run.is_estimate,
         "variables": run.metrics["run"].get("variables", {}),
         **{key: None if None in each else fmean(each) for key, each in values.items()},
+        "intervals": {key: stored.get(f"{key}_interval") for key in values},
     }
 
 
@@ -259,49 +267,3 @@ def _correct(pairs: Sequence[Json]) -> None:
         tested = [(found, pair) for pair in pairs if (found := pair["overall"].get(key)) and found["p"] is not None]
         for (found, pair), p in zip(tested, holm([found["p"] for found, _ in tested]), strict=True):
             found.update(uncorrected_p=found["p"], p=p, **_finding(key, found["difference"], p, pair["letters"]))
-
-
-def better_in(pair: Json, key: str) -> str:
-    """The better run's letter, or nothing."""
-    return (pair["overall"].get(key) or {}).get("better") or ""
-
-
-def latency_in_words(key: str) -> str:
-    return METRICS[key].in_words if key in METRICS else "latency"
-
-
-def _conclusion(pair: Json) -> str:
-    split, rate, overall = in_words(pair["ranked_on"]), pair["measures"][0], pair["overall"]
-    accuracy, latency = overall[rate], overall.get(pair["latency"])
-    on_accuracy = f"{accuracy['finding']} in {METRICS[rate].title} on {split} (p {p_value(accuracy['p'], '= ')})."
-    if accuracy["p"] is None:
-        on_accuracy = f"Too little data to say which is better on {split}: it has too few speakers or utterances."
-    if not latency:
-        return on_accuracy
-    measure = "estimated " * pair["estimate"] + latency_in_words(pair["latency"])
-    times = f"{pair['letters'][0]} {latency['a']:,.0f} ms, {pair['letters'][1]} {latency['b']:,.0f} ms"
-    on_latency = f"{latency['finding']} in {measure} ({times}, p {p_value(latency['p'], '= ')})."
-    if latency["p"] is None:
-        on_latency = f"Too few speakers were streamed to test the {measure} ({times})."
-    more_accurate, faster = better_in(pair, rate), better_in(pair, pair["latency"])
-    if not more_accurate or not faster:
-        return f"{on_accuracy} {on_latency}"
-    return (
-        f"{f'{faster} is better on both' if faster == more_accurate else 'It is a trade'}. {on_accuracy} {on_latency}"
-    )
-
-
-def _conclusion_of_many(runs: Sequence[Contestant], pairs: Sequence[Json]) -> str:
-    beaten = set()
-    for pair in pairs:
-        if len(winners := {better_in(pair, key) for key in (pair["measures"][0], pair["latency"])} - {""}) == 1:
-            beaten |= set(pair["letters"]) - winners
-    left = [run.letter for run in runs if run.letter not in beaten]
-    correction = f"The p-values are corrected for {len(pairs)} comparisons."
-    if not beaten:
-        return f"No run is clearly better than another without being clearly worse in some way. {correction}"
-    return f"Not clearly beaten by another run: {', '.join(left) or 'none'}. {correction}"
-
-
-def p_value(p: float | None, equals: str = "") -> str:
-    return "n/a" if p is None else "< 0.001" if p < 0.001 else f"{equals}{p:.3g}"

@@ -1,17 +1,23 @@
 """Shows a comparison: on the terminal, in compare.json and in compare.html."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from asr_scoring.interface.messages import in_words, number, span
-from asr_scoring.interface.results import align, write_page
+from asr_scoring.interface.messages import clip, in_words, number, span
+from asr_scoring.interface.results import write_page
 from asr_scoring.interface.settings import METRICS
 
+from .. import ranking
 from ..display import one_line, print_table
+from ..ranking import charts
+from ..ranking.chart_specs import Chart, Mark
 from ..ranking.entry import heading_of
 from ..store.output_folder import Destination
 from . import TEMPLATES
-from .comparison import Json, better_in, latency_in_words, p_value
+from .comparison import Contestant
+from .conclusions import Json, better_in, latency_in_words, p_value
+from .differences import packed_differences
 
 OVERALL = "Overall"
 _HEADER = ("Measure", "A", "B", "B - A", "95% interval", "p", "Finding")
@@ -82,11 +88,30 @@ def show(document: Json) -> None:
         print(one_line(line))
 
 
-def write(document: Json, out: Path) -> Path:
+def _chart(document: Json) -> Chart:
+    rate = document["measures"][0]
+    metric, marks = METRICS[rate], []
+    legend = (f"The {metric.best} {metric.title}", "Another run", "")
+    for key, run in enumerate(document["runs"]):
+        name, interval = f"{run['letter']}: {clip(one_line(run['folder']), 60, keep_end=True)}", run["intervals"][rate]
+        tooltip = f"{name}\n{metric.title} {number(run[rate])}% ({span(interval, 1)})"
+        standing = legend[run["letter"] != document["best"]]
+        marks.append(Mark(key, run["letter"], name, tooltip, run[rate], interval, None, standing))
+    return Chart(metric, None, sorted(marks, key=lambda mark: metric.loss(mark.score))[: charts.TOP_SYSTEMS], legend)
+
+
+def write(document: Json, runs: Sequence[Contestant], out: Path) -> Path:
     tables = {name: _rows(document, split) for name, split in document.get("splits", {}).items()}
-    page: Json = {"tables": tables, "pairs": _pair_rows(document) if "pairs" in document else None, "align": align}
+    page: Json = {"tables": tables, "pairs": _pair_rows(document) if "pairs" in document else None}
     page["mean_rows"] = _mean_rows(document)
+    page["rows"] = packed_differences(runs, document["measures"][0])
+    page["chart"] = charts.for_a_page(_chart(document)) if "pairs" in document else None
+    page["about"] = {
+        "Competition": " and ".join(dict.fromkeys(each.run.settings.traits.title for each in runs)),
+        "Runs": ", ".join(each.run.name for each in runs),
+        "Data": document["runs"][0]["split"],
+    }
     with Destination(out, out).writing() as staged:
         (staged / "compare.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="")
-        write_page(staged / "compare.html", TEMPLATES / "compare.html", document=document, **page)
+        write_page(staged / "compare.html", TEMPLATES / "compare.html", [ranking.TEMPLATES], document=document, **page)
     return out / "compare.html"

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-import numpy as np
-
 from asr_ingestion.interface import SAMPLE_RATE
 from asr_scoring.interface.results import write_page
 
+from ..data.listening import loudness
 from ..data.onsets.finder import Onset, contradiction
 from .clips import Clip
 from .summary import Summary
@@ -45,6 +44,11 @@ def write(folder: Path, out: Path, summary: Summary, paths: Mapping[Path, Path])
         folder / PAGE,
         _TEMPLATES / PAGE,
         summary=summary,
+        about={
+            "Data": out.resolve().name,
+            "Read as": summary.layout,
+            "Splits": ", ".join(each.name for each in summary.splits),
+        },
         drawn={name: sorted(clips, key=lambda each: not each.doubt) for name, clips in drawn.items()},
     )
 
@@ -52,9 +56,7 @@ def write(folder: Path, out: Path, summary: Summary, paths: Mapping[Path, Path])
 def _draw(clip: Clip, onset: Onset, path: Path, out: Path) -> Drawn:
     pcm = Clip(clip.entry, clip.seconds, path, clip.segment).pcm()
     shown_s = min(clip.seconds, max(_SHOWN_S, onset.seconds + _SHOWN_AFTER_ONSET_S))
-    samples = np.abs(np.frombuffer(pcm, "<i2")[: round(shown_s * SAMPLE_RATE)].astype(np.float32))
-    peaks = np.maximum.reduceat(samples, np.arange(_COLUMNS) * len(samples) // _COLUMNS)
-    heights = np.ceil(_HALF_HEIGHT * np.sqrt(peaks / max(1, peaks.max()))).astype(int)  # The root shows faint sounds.
+    heights = loudness(pcm[: 2 * round(shown_s * SAMPLE_RATE)], _COLUMNS, _HALF_HEIGHT)
     outline = "".join(f"M{x}.5 {-height}v{2 * height}" for x, height in enumerate(heights) if height)
     doubt = contradiction(pcm, onset.seconds) if 0 <= onset.seconds < clip.seconds else "the onset is outside the clip"
     url = quote(os.fsencode(Path(os.path.relpath(path, out)).as_posix()))

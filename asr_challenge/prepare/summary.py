@@ -89,6 +89,12 @@ class Summary:
     def reasons(self) -> list[tuple[str, int]]:
         return Counter(row.reason for row in self.dropped).most_common()
 
+    def balance(self, column: str) -> list[tuple[str, list[Part | None]]]:
+        """Each label of a group column, with its part of each split."""
+        parts = [{label_key(part.name): part for part in split.by(column)} for split in self.splits]
+        labels = {key: part.name for each in parts for key, part in each.items()}
+        return [(labels[key], [each.get(key) for each in parts]) for key in sorted(labels)]
+
     def missing_groups(self) -> list[str]:
         notes = []
         for column in self.groups:

@@ -51,6 +51,10 @@ class Entry:
     folder: Path | None = None  # If it came with a run folder.
     organization: str = ""  # The team for which it was entered on Codabench.
     set_aside: str = ""  # Why `fetch` found that it does not compete.
+    fault: str = ""  # A sentence for the public on why it failed or was rejected, where its run folder tells.
+    ranked_on: tuple[str, ...] = ()
+    phase: str = ""  # If it was fetched.
+    is_of_the_last_phase: bool = False
     files: str = ""  # A digest of the submission.
     evidence: RankEvidence | None = field(default=None, compare=False)
     doubts: tuple[str, ...] = ()  # What was seen that holds it, if it would change who wins.

@@ -14,6 +14,7 @@ from . import TEMPLATES, charts
 from .entry import Entry, heading_of, measures_of, other_metrics
 from .frontier import RankedEntry
 from .paper_table import write_paper_table
+from .reasons import reason_for
 from .winners import Ranking
 
 MISMATCHES = "mismatches.csv"
@@ -36,13 +37,10 @@ _UNCHECKED = (
     "These winners came without what the holds are judged by: {}. Before you pay, rank the folders that "
     "`asr-challenge fetch` writes, and `rescore` any that an earlier release scored."
 )
-_NO_FONT = (
-    "ranking.pdf cannot show {}, since no font on this computer has all those letters. Install one, such as a Noto "
-    "font, and rank again."
-)
+_LEGEND = ("Winner", "Another entry", "")
 
 
-def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequence[Path]) -> None:
+def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequence[Path], competition: str) -> None:
     if out and (out / "ranking.csv").exists() and any(map((out / "ranking.csv").samefile, inputs)):
         raise InputError(f"{out / 'ranking.csv'} is one of the inputs, and would be overwritten. Choose another --out.")
     places = [place for listed in ranking.places.values() for place in listed]
@@ -52,10 +50,17 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     if unchecked := [entry.system for entry in winners if not entry.evidence]:
         notes = [*notes, _UNCHECKED.format(first_few(unchecked))]
     page = {"ranking": ranking, "notes": notes, "waived": waived, "admitted": admitted}
-    drawn = {kind: charts.chart_of(kind, listed, _label) for kind, listed in ranking.places.items()}
+    drawn = {kind: charts.chart_of(kind, listed, _label, _LEGEND) for kind, listed in ranking.places.items()}
     layout = {
         "heading_of": heading_of,
         "sets_of": _sets_of,
+        "reason_for": reason_for,
+        "about": {
+            "Competition": competition or " and ".join(kind.title for kind in ranking.places),
+            "Phase": ", ".join(dict.fromkeys(entry.phase for entry in ranking.entries if entry.phase)),
+            "Data": ", ".join(dict.fromkeys(split for entry in ranking.entries for split in entry.ranked_on)),
+            "Entries": f"{len(ranking.entries) + len(ranking.left_out):,}",
+        },
         "measures_of": measures_of,
         "charts": {kind: charts.for_a_page(chart) for kind, chart in drawn.items()},
     }
@@ -63,7 +68,7 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
     mismatches = _mismatches(
         [*(entry for entry, _ in ranking.left_out + ranking.held), *(each.entry for each in places)]
     )
-    with destination.writing(outdated=[MISMATCHES, "ranking.svg", "ranking.pdf"]) as staged:
+    with destination.writing(outdated=[MISMATCHES, "ranking*.svg", "ranking*.pdf"]) as staged:
         if mismatches:
             write_table(staged / MISMATCHES, ("team", "system", "split", "id", "pass1", "pass2"), mismatches)
         prizes = [(team, share, ranking.currency, _systems(ranking, team)) for team, share in ranking.shares.items()]
@@ -74,22 +79,28 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         write_table(staged / "ranking.csv", (*COLUMNS, *others, "stays"), table)
         write_page(staged / "ranking.html", TEMPLATES / "ranking.html", **page, **layout)
         write_paper_table(ranking, staged)
-        if drawn and (unprintable := charts.write_for_a_paper(list(drawn.values()), staged, "ranking")):
-            notes = [*notes, _NO_FONT.format(first_few(unprintable))]
+        for kind, chart in drawn.items():
+            title = f"Provisional: {kind.title}" if ranking.may_change else kind.title
+            charts.write_for_a_paper(chart, title, staged / f"ranking-{kind.name}")
     for kind, listed in ranking.places.items():
         sets, keys = _sets_of(listed), measures_of([place.entry for place in listed])
         header = [kind.title, "Team", "System", *map(heading_of, keys), *sets.values(), "Winner"]
         print_table(header, (_shown_row(place, keys, sets) for place in listed), left=(0, 1, 2, len(header) - 1))
     heading = "Share" if ranking.prize is None else "Prize"
     print_table(
-        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.is_provisional else heading],
+        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.may_change else heading],
         [
             (team, systems, f"1/{len(prizes)}" if share is None else f"{currency} {share:,}".strip())
             for team, share, currency, systems in prizes
         ],
         left=(0, 1),
     )
-    lines = [f"Waived: {entry.system} of {entry.team}" for entry in waived]
+    lines = (
+        [f"Left over, since shares are rounded down: {ranking.currency} {ranking.remainder}"]
+        if ranking.remainder
+        else []
+    )
+    lines += [f"Waived: {entry.system} of {entry.team}" for entry in waived]
     lines += [f"Admitted: {entry.system} of {entry.team}" for entry in admitted]
     for entry, cause in ranking.left_out:
         rules = f", by the rule {', '.join(dict.fromkeys(entry.broken_rules))}" if entry.broken_rules else ""

@@ -14,6 +14,7 @@ from ..competition import Competition
 from ..store.provenance import Provenance, read_provenance
 from ..store.run import UNKNOWN_ONSETS, StoredRun, read_run, require_comparable
 from .entry import BY_SPLIT, Entry, Gap, GroupRates
+from .reasons import fault_of
 from .receipts import notes_on_receipts
 
 
@@ -84,6 +85,8 @@ def entry_of(run: StoredRun, name: str) -> Entry:
         is_sample="sample" in document["run"],
         groups=list(_parts(run)),
         gap=Gap(audit["gap"], audit["standard_error"]) if audit else None,
+        fault=fault_of(run),
+        ranked_on=tuple(document["summary"]["splits"]),
         files=document["run"].get("submission", ""),
         evidence=run.evidence,
         doubts=(of_listening(listening),) if listening and listening["is_suspect"] else (),
@@ -98,6 +101,8 @@ def entry_of(run: StoredRun, name: str) -> Entry:
         submitted=provenance.submitted.isoformat(),
         order=provenance.submitted.timestamp(),
         set_aside=provenance.set_aside,
+        phase=provenance.phase,
+        is_of_the_last_phase=provenance.is_last_phase,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from asr_scoring.interface.messages import number
+from asr_scoring.interface.messages import in_words, number
 from asr_scoring.interface.results import checks_of, write_page, write_table
 from asr_scoring.interface.settings import METRICS, STREAM_METRICS, Kind
 
@@ -14,7 +14,7 @@ from ..store.output_folder import Destination
 from ..store.run import StoredRun
 from . import TEMPLATES, charts
 from .entry import Entry
-from .frontier import RankedEntry, in_order_of_rank
+from .frontier import in_order_of_rank
 from .run_entries import entry_of
 from .winners import why_left_out
 
@@ -45,7 +45,7 @@ class Point(NamedTuple):
         return value
 
 
-def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
+def publish(points: Sequence[Point], kind: Kind, out: Path, about: dict[str, str]) -> None:
     entries = [entry_of(point.run, point.label) for point in points]
     if kind.streams and not any(entry.scored for entry in entries):  # Without onsets there is only accuracy.
         kind = replace(kind, streams=False)
@@ -54,14 +54,20 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
     competing = [entry for entry in entries if not why_left_out(replace(entry, estimate=False, is_sample=False))]
     places = in_order_of_rank(competing) if competing else []
     others = [entry for entry in entries if entry.scored and entry not in competing]
-    places += (RankedEntry(number, entry, False) for number, entry in enumerate(others, len(places) + 1))
     best = {place.entry.system for place in places if place.winner}
     results = [_result(entry, point, entry.system in best, kind) for entry, point in zip(entries, points, strict=True)]
     headings = {name: METRICS[name].heading for name in kind.computed} | _TIMES
     keys = [key for key in headings if any(point.figure(key) is not None for point in points)]
     shown = [[number(point.figure(key), 0 if key.endswith("_ms") else 2) for key in keys] for point in points]
     notes = _notes(points)
-    chart = charts.chart_of(kind, places, lambda entry: entry.system) if places else None
+    if not best:
+        notes.insert(0, _why_none_is_best(results))
+    legend = ("On the frontier" if kind.streams else "The best", "Another setting", "Does not compete")
+    drawn = [*(place.entry for place in places), *others]
+    chart = (
+        charts.for_a_page(charts.chart_of(kind, places, lambda entry: entry.system, legend, others)) if drawn else None
+    )
+    splits = in_words(max((point.run.metrics["summary"]["splits"] for point in points), key=len) or ["no split"])
     with Destination(out, out).writing() as staged:
         header = [*points[0].variables, *headings, "verdict", "frontier", "estimate", "folder"]
         rows = []
@@ -81,8 +87,11 @@ def publish(points: Sequence[Point], kind: Kind, out: Path) -> None:
             "notes": notes,
             "kind": kind,
             "best": best,
+            "keys": {entry.system: key for key, entry in enumerate(drawn)},
+            "splits": splits,
+            "about": {**about, "Data": f"{about['Data']}: {splits}"},
         }
-        write_page(staged / "sweep.html", TEMPLATES / "sweep.html", chart=charts.for_a_page(chart), **page)
+        write_page(staged / "sweep.html", TEMPLATES / "sweep.html", chart=chart, **page)
     names = list(points[0].variables)
     print_table(
         [*names, *(headings[key] for key in keys), "Result"],
@@ -100,6 +109,12 @@ def _result(entry: Entry, point: Point, is_best: bool, kind: Kind) -> str:
     if entry.broken_rules:
         return f"rejected: {', '.join(dict.fromkeys(entry.broken_rules))}"
     return "disturbed" if entry.disturbed else "" if entry.scored else "no latency"
+
+
+def _why_none_is_best(results: Sequence[str]) -> str:
+    if "disturbed" in results:
+        return "The machine was busy while the settings were timed. Give the same command again when it is idle."
+    return "Each setting failed, broke a rule, or did no better than silence."
 
 
 def _notes(points: Sequence[Point]) -> list[str]:

@@ -39,6 +39,32 @@ class Ranking:
     def is_provisional(self) -> bool:
         return bool(self.held or self.awaited)
 
+    @property
+    def entries(self) -> list[Entry]:
+        """Those that are ranked or held."""
+        return [place.entry for listed in self.places.values() for place in listed] + [entry for entry, _ in self.held]
+
+    @property
+    def early_phase(self) -> str:
+        """The name of the runs' phase, if that is not the competition's last."""
+        return next((each.phase for each in self.entries if each.phase and not each.is_of_the_last_phase), "")
+
+    @property
+    def may_change(self) -> bool:
+        return self.is_provisional or bool(self.early_phase)
+
+    @property
+    def title(self) -> str:
+        """Only fetched runs say which phase they are of."""
+        if self.may_change:
+            return "Provisional ranking"
+        return "Final ranking" if all(entry.is_of_the_last_phase for entry in self.entries) else "Ranking"
+
+    @property
+    def remainder(self) -> Decimal:
+        """What is left of the prize, since the shares are rounded down."""
+        return self.prize - sum(filter(None, self.shares.values())) if self.prize and self.shares else Decimal(0)
+
     def winners_of(self, team: str) -> list[Entry]:
         places = (place for listed in self.places.values() for place in listed)
         return [place.entry for place in places if place.winner and place.entry.team == team]

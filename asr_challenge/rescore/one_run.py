@@ -70,6 +70,7 @@ class Rescorer:
             notices=notices,
             record=run.record(),
             facts=run.earlier["run"] if run.earlier else {},
+            about={"Run": run.name},
             earlier=run.earlier["splits"] if run.earlier else {},
         )
         return write_result(result, staged, local=True, pages=self.pages)

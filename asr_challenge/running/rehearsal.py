@@ -70,6 +70,7 @@ class Rehearsal:
     keeps_earlier: bool = False  # `out` has a clean result of this very run, which a disturbed one is not to replace.
     # For a zip that must run with nothing of this computer's: the folder or zip that the user named.
     like_a_worker: Path | None = None
+    title: str = ""  # The competition's.
     stands_for: Sequence[str] = ()  # The real splits, where made-up clips are run in their place.
 
     def __post_init__(self) -> None:
@@ -168,7 +169,9 @@ class Rehearsal:
                 record, failure = None, NotScored("failed", refusal.stage, refusal.message, refusal.detail)
             with output_folder.staging(work.folder) as staged:
                 if failure:
-                    result = Result(self.options.scoring, failure=failure, facts=self._facts(files))
+                    result = Result(
+                        self.options.scoring, failure=failure, facts=self._facts(files), about=self._about(splits)
+                    )
                     document = write_result(result, staged, local=True)
                 elif docker:
                     document = docker.score(work, staged)
@@ -184,6 +187,15 @@ class Rehearsal:
                 f"A container left files that only root can delete. Run `sudo rm -r {quote(str(work.folder))}`."
             )
         return finished
+
+    def _about(self, splits: list[dataset.Split]) -> dict[str, str]:
+        variables = (f"{name}={value}" for name, value in for_the_record(self.variables).items())
+        about = {
+            "Competition": self.title or self.options.traits.title,
+            "Run": " ".join([self.submission.resolve().name, *variables]),
+            "Data": f"{splits[0].folder.resolve().name}: {', '.join(split.name for split in splits)}",
+        }
+        return {name: one_line(value) for name, value in about.items()}
 
     def _facts(self, files: SubmittedFiles) -> RunFacts:
         facts = RunFacts(submission=files.digest, variables=for_the_record(self.variables))
@@ -202,7 +214,11 @@ class Rehearsal:
         data, names = ProgramData(self.options, work.input_data, work.ref), [split.name for split in splits]
         data.write(splits, display, copy_audio=bool(docker))
         scoring = data.scoring_job(
-            names, local=True, facts=self._facts(files), recordings=recordings_of(splits, self.out)
+            names,
+            local=True,
+            facts=self._facts(files),
+            recordings=recordings_of(splits, self.out),
+            about=self._about(splits),
         )
         (work.ref / SETTINGS).write_bytes(job_json(scoring))
         if not self.options.traits.runs_code:

@@ -53,6 +53,7 @@ class ScoringJob(Strict):
     local: bool = False
     facts: dict[str, Any] = {}  # noqa: RUF012  For the `run` of metrics.json. pydantic copies a default.
     recordings: Recordings | None = None
+    about: dict[str, str] = {}  # noqa: RUF012
 
 
 def score_submission(
@@ -85,7 +86,9 @@ def score_submission(
             with _blame("organizer_error", "scoring", f"The references cannot be scored. {_TELL_ORGANIZERS}"):
                 evaluations = [evaluate(each, job.settings, track) for each in splits if each.name in job.splits]
         with _blame("organizer_error", "scoring", f"The scores cannot be computed. {_TELL_ORGANIZERS}"):
-            result = Result(job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings)
+            result = Result(
+                job.settings, evaluations, None, notices, record, cast(RunFacts, job.facts), job.recordings, job.about
+            )
             document = write_result(
                 result, out, job.local, private_text=_private_text(evaluations) if job.data_folder else None
             )
@@ -94,7 +97,7 @@ def score_submission(
             write_own_predictions(out / f"{split.name}.predict.csv", split.hypotheses)
         return document
     except NotScored as failure:
-        result = Result(job.settings, failure=failure, record=record, facts=cast(RunFacts, job.facts))
+        result = Result(job.settings, failure=failure, record=record, facts=cast(RunFacts, job.facts), about=job.about)
         # This page is not searched. Its text is ours or the submission's, which could test its guesses by a refusal.
         return write_result(result, out, job.local)
 

@@ -27,7 +27,8 @@ class Recordings(Strict):
     """Where a local report can play each utterance from."""
 
     bases: list[str]  # The data folder's URLs, in the order in which to try them.
-    clips: dict[str, dict[str, tuple[str, float, float]]]  # By split and id: its URL, start, and end or 0.
+    # By split and id: its URL, its start in that file, its length, and a hexadecimal digit for each part's loudness.
+    clips: dict[str, dict[str, tuple[str, float, float, str]]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Result:
     record: Record | None = None
     facts: RunFacts = field(default_factory=RunFacts)  # What the command knows of a local run.
     recordings: Recordings | None = None
+    about: Mapping[str, str] = field(default_factory=dict)  # For a local report's header: Competition, Run and Data.
     earlier: Mapping[str, SplitFigures] = field(default_factory=dict)  # Of a run that is being scored again.
 
     @property

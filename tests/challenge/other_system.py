@@ -52,7 +52,6 @@ def run(commands):
     from asr_challenge import cli
 
     # Windows locks folders in another way, so this command would take other tests' temporary folders for abandoned.
-    os.environ["MPLCONFIGDIR"] = os.path.join(os.environ["XDG_CACHE_HOME"], "matplotlib")
     os.environ["XDG_CACHE_HOME"] += "-of-windows"
     from asr_challenge.store import output_folder
 

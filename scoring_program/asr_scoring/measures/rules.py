@@ -180,8 +180,10 @@ def _early_first_word(evidence: Evidence, most: str) -> Finding | None:
         return None
     message = (
         f"The first word was settled before speech began on {count} of {of} streaming utterances; "
-        f"at most {float(Fraction(most)):.1%} may be. Send blank partials until speech is heard."
+        f"at most {float(Fraction(most)):.1%} may be."
     )
+    if count > Fraction(most) * of:
+        message += " Send blank partials until speech is heard."
     return Finding(Fraction(100 * count, of), 100 * Fraction(most), count, of, message, early)
 
 

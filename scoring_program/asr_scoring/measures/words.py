@@ -24,6 +24,7 @@ class Words(NamedTuple):
     waits: list[float]  # Until the final.
     in_final: int
     taken_back: int
+    spoken: Sequence[SpokenWord] = ()
 
 
 class _Shown(NamedTuple):
@@ -40,7 +41,7 @@ def follow(stream: Stream, spoken: Sequence[SpokenWord], normalizer: Normalizer)
         if final[place].since >= spoken[number].start - _FORESIGHT_S:
             delays[number] = max(0.0, final[place].since - spoken[number].end)
     waits = [max(0.0, stream.final_time - stream.start - each.end) for each in spoken]
-    return Words(delays, waits, len(final), taken_back)
+    return Words(delays, waits, len(final), taken_back, spoken)
 
 
 def _final_words(stream: Stream, normalizer: Normalizer, most: int) -> tuple[list[_Shown], int]:

@@ -1,28 +1,26 @@
-"""The data behind report.html's list of utterances, which explorer.js reads: JSON, gzipped, in base64.
+"""The data behind report.html's list of utterances, which explorer.js reads.
 
-A row is [id, speaker, the four counts, reference, hypothesis, edits, note].
+A row is [id, speaker, the four counts, reference, hypothesis, edits, note, written reference, written hypothesis].
 - `hypothesis` is null if it equals the reference.
+- A written text is null if it equals the normalized one.
 - `edits` is such as "r0d3i5": a word replaced, deleted or inserted, each with its place in the reference.
 - `note` has a letter for each thing that the counts need said about them. See `_note`.
 """
 
-import gzip
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
-
-from pydantic import TypeAdapter
 
 from ..evaluation import Evaluation, Scored
 from ..measures import latency
 from ..measures.accuracy import Edit, word_edits
 from ..measures.groups import NO_LABEL, Groups
 from ..measures.rules import RULES, Streamed
+from ..measures.words import Words
 from ..reading.partials import Stream
 from ..result import Result
 from . import breakdowns
-from .pages import clip
+from .pages import clip, packed_for_a_page
 
 MAX_MARKS = 60  # Changes of one utterance's partials.
 MAX_PARTIAL_LENGTH = 90
@@ -46,8 +44,7 @@ def pack(result: Result, splits: Mapping[str, Listed], estimate: bool) -> str:
         "estimate": estimate,
         "bases": result.recordings.bases if result.recordings else [],
     }
-    packed = TypeAdapter(dict[str, Any]).dump_json(data)  # Several times as fast as the json module.
-    return b64encode(gzip.compress(packed, compresslevel=1, mtime=0)).decode()
+    return packed_for_a_page(data)
 
 
 def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[str, Collection[str]]) -> Listed:
@@ -61,7 +58,9 @@ def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[s
         if replaced := [edit for edit in compared.edits if edit[0] == "replace"]:
             words_said, words_heard = said.split(), heard.split()
             confusions += [(words_said[i], words_heard[j]) for _, i, j in replaced]
-        rows.append((utterance.id, utterance.speaker, *compared.counts, said, *differences, _note(row)))
+        raw = evaluation.split.hypotheses.get(utterance.id)
+        written = (None if utterance.text == said else utterance.text, None if raw == heard else raw)
+        rows.append((utterance.id, utterance.speaker, *compared.counts, said, *differences, _note(row), *written))
         if utterance.id in streamed:
             faults = [rule for rule, ids in offenders.items() if utterance.id in ids]
             streams[number] = _stream(streamed[utterance.id], faults)
@@ -69,9 +68,8 @@ def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[s
     audio = [clips.get(row.utterance.id) for row in evaluation.rows] if clips else []
     groups = [_labels(found, len(rows)) for found in breakdowns.by_columns(evaluation).values()]
     shown_name = name.encode("utf-8", "replace").decode()  # It comes from a file's name, which need not be UTF-8.
-    return Listed(
-        {"name": shown_name, "rows": rows, "groups": groups, "streams": streams, "audio": audio}, Counter(confusions)
-    )
+    data = {"name": shown_name, "language": evaluation.settings.language, "rows": rows, "groups": groups}
+    return Listed({**data, "streams": streams, "audio": audio}, Counter(confusions))
 
 
 def _encoded(edits: Sequence[Edit]) -> str:
@@ -101,6 +99,7 @@ def _stream(row: Streamed, faults: list[str]) -> dict[str, Any]:
         "faults": faults,
         "onset": row.speech_start,
         "marks": [],
+        "words": _words(row.words) if row.words else [],
         "ttft_stable": None,
         "ttlt": None,
     }
@@ -120,6 +119,20 @@ def _stream(row: Streamed, faults: list[str]) -> dict[str, Any]:
         shown["marks"], shown["left_out"] = _marks(row.stream)
         shown["audio_end"] = round(row.stream.audio_end - row.stream.start, 3)
     return shown
+
+
+def _words(words: Words) -> list[tuple[str, float, float, int | None]]:
+    """Each word that was spoken, with its start, its end and its delay."""
+    ends_before = [0.0, *(word.end for word in words.spoken)]  # Words that are spread evenly share one start.
+    return [
+        (
+            word.text,
+            round(max(word.start, before), 2),
+            round(word.end, 2),
+            None if delay is None else round(1000 * delay),
+        )
+        for word, before, delay in zip(words.spoken, ends_before, words.delays, strict=False)
+    ]
 
 
 def _marks(stream: Stream) -> tuple[list[tuple[float, str, str]], int]:

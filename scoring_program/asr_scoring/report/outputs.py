@@ -17,7 +17,7 @@ from ..documents import EVIDENCE, Metrics
 from ..measures.rules import RULES
 from ..result import NotScored, Result
 from ..text.search import TextSearch
-from . import private
+from . import next_steps, private
 from .metrics import metrics, scores
 from .notices import all_notices
 from .pages import TEMPLATES, render, write_page
@@ -51,7 +51,14 @@ def write_result(
             rule.name: rule.description.format(each) for rule, each in result.settings.rules.switched_on(True)
         },
     }
-    public = {"failure": public_failure(result.failure), "notices": public_notices(result), "private": None}
+    about = {"Competition": result.settings.traits.title, "Run": "", "Data": ", ".join(document["splits"])}
+    public = {
+        "about": about,
+        "failure": public_failure(result.failure),
+        "next_step": _next_step(public_failure(result.failure), document, local=False),
+        "notices": public_notices(result),
+        "private": None,
+    }
     public_page = render(TEMPLATES / "results.html", **page, **public) if pages else ""
     if private_text and (found := private_text.find_in(html.unescape(public_page))):
         detail = f"The public page would have held the reference of {found}. Is it in a column that `groups` names?"
@@ -66,6 +73,7 @@ def write_result(
             private.write_utterances(evaluation, out)
     if local and pages:
         page |= {"failure": result.failure, "notices": all_notices(result), "checks": checks_of(document)}
+        page |= {"about": {**about, **result.about}, "next_step": _next_step(result.failure, document, local=True)}
         page |= private.report_values(result, result.is_estimate)
         write_page(out / "report.html", TEMPLATES / "report.html", **page)
     _write_json(out / "metrics.json", document)
@@ -73,6 +81,10 @@ def write_result(
         (out / EVIDENCE).write_bytes(json.dumps(evidence_of(result), separators=(",", ":")).encode())
         _write_json(out / "scores.json", scores(document))
     return document
+
+
+def _next_step(failure: NotScored | None, document: Metrics, local: bool) -> str:
+    return next_steps.after_a_failure(failure, local) if failure else next_steps.after_scoring(document, local)
 
 
 def _write_json(path: Path, document: object) -> None:

@@ -1,14 +1,20 @@
 """Renders single-file pages. Every value is escaped, and a page may run only its own script and load nothing."""
 
+import gzip
 import hashlib
 from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
+from pydantic import TypeAdapter
 
 from ..metrics import METRICS, STREAM_METRICS
 from ..summary import in_words
+from ..text.language import language_name
 
 TEMPLATES = Path(__file__).parent / "templates"
 _LARGEST_SHOWN = 99_000
@@ -38,9 +44,20 @@ def clip(text: str, limit: int = 80, keep_end: bool = False) -> str:
     return "…" + text[-limit:] if keep_end else text[:limit] + "…"
 
 
+def today() -> str:
+    now = datetime.now(UTC)
+    return f"{now.day} {now:%B %Y}"
+
+
+def packed_for_a_page(data: Mapping[str, object]) -> str:
+    """As listing.js reads it: JSON, gzipped, in base64."""
+    text = TypeAdapter(Mapping[str, Any]).dump_json(data)  # Several times as fast as the json module.
+    return b64encode(gzip.compress(text, compresslevel=1, mtime=0)).decode()
+
+
 @cache
-def _environment(folder: Path) -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader([folder, TEMPLATES])
+def _environment(*folders: Path) -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader([*folders, TEMPLATES])
     environment = jinja2.Environment(
         loader=loader,
         autoescape=True,
@@ -50,11 +67,9 @@ def _environment(folder: Path) -> jinja2.Environment:
         optimized=False,  # A page is rendered once, so that would cost more time than it saves.
     )
     environment.filters.update(number=number, roughly=roughly, span=span, clip=clip, in_words=in_words)
-
-    def source_of(name: str) -> str:
-        return loader.get_source(environment, name)[0]
-
-    environment.globals.update(source_of=source_of, digest_of=_digest, METRICS=METRICS, STREAM_METRICS=STREAM_METRICS)
+    environment.filters.update(language_name=language_name, digest=_digest)
+    environment.filters["source"] = lambda name: loader.get_source(environment, name)[0]
+    environment.globals.update(today=today, METRICS=METRICS, STREAM_METRICS=STREAM_METRICS)
     return environment
 
 
@@ -63,9 +78,10 @@ def _digest(script: str) -> str:
     return b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def render(template: Path, **values: object) -> str:
-    return _environment(template.parent).get_template(template.name).render(values)
+def render(template: Path, parts_in: Sequence[Path] = (), /, **values: object) -> str:
+    """`parts_in` has further folders from which the template takes parts."""
+    return _environment(template.parent, *parts_in).get_template(template.name).render(values)
 
 
-def write_page(path: Path, template: Path, **values: object) -> None:
-    path.write_text(render(template, **values), encoding="utf-8", errors="replace", newline="")
+def write_page(path: Path, template: Path, parts_in: Sequence[Path] = (), /, **values: object) -> None:
+    path.write_text(render(template, parts_in, **values), encoding="utf-8", errors="replace", newline="")

@@ -1,10 +1,8 @@
 """What quotes test text or names a speaker: two CSV files, and report.html's tables. explorer.py has its utterances."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from rapidfuzz.distance import Levenshtein
+from typing import Any
 
 from ..evaluation import Evaluation
 from ..measures import rules
@@ -26,27 +24,10 @@ LATENCY_COLUMNS = (
 )
 
 
-class Word(NamedTuple):
-    """`kind` is "both", or "said" or "heard" for a word on one side only."""
-
-    kind: str
-    text: str
-
-
-def align(said: str, heard: str) -> Iterator[Word]:
-    """Between two matches, all that was said comes before all that was heard, so that each reads as a phrase."""
-    reference, hypothesis = said.split(), heard.split()
-    i = j = 0
-    for block in Levenshtein.editops(reference, hypothesis).as_matching_blocks():
-        yield from (Word("said", word) for word in reference[i : block.a])
-        yield from (Word("heard", word) for word in hypothesis[j : block.b])
-        i, j = block.a + block.size, block.b + block.size
-        yield from (Word("both", word) for word in reference[block.a : i])
-
-
 def report_values(result: Result, estimate: bool) -> dict[str, Any]:
     """What report.html's template needs beyond the public page's."""
-    tables, listed = {}, {}
+    tables: dict[str, dict[str, Any]] = {}
+    listed = {}
     for evaluation in result.evaluations:
         name, speakers = evaluation.split.name, _speakers(evaluation)
         offenders = rules.offenders(evaluation.settings.rules, evaluation.evidence())
@@ -61,10 +42,11 @@ def report_values(result: Result, estimate: bool) -> dict[str, Any]:
             "confusions": listed[name].confusions.most_common(MAX_CONFUSIONS),
             "offenders": offenders,
         }
+    applied = {rule for each in tables.values() for rule in each["offenders"]}
     return {
         "private": tables,
         "utterances": explorer.pack(result, listed, estimate),
-        "rule_faults": explorer.RULE_FAULTS,
+        "rule_faults": {rule: fault for rule, fault in explorer.RULE_FAULTS.items() if rule in applied},
     }
 
 
@@ -74,7 +56,7 @@ def _speakers(evaluation: Evaluation) -> list[dict[str, Any]]:
         cer, wer = rates(evaluation.terms[rows])
         labels = evaluation.rows[rows[0]].utterance.groups
         speakers.append({"speaker": speaker, "groups": labels, "utterances": len(rows), "cer": cer, "wer": wer})
-    return sorted(speakers, key=lambda figures: -(figures["cer"] or 0))
+    return sorted(speakers, key=lambda figures: -(figures[evaluation.settings.traits.error_rate] or 0))
 
 
 def write_mismatches(evaluation: Evaluation, out: Path) -> None:

@@ -54,6 +54,12 @@ def language_of(tag: str | None) -> Language:
     return Language(code, has_spaces, _decimal_sign(code, parsed.territory))
 
 
+def language_name(tag: str) -> str:
+    from babel import Locale
+
+    return str(Locale("en").languages.get(tag.partition("-")[0], tag))
+
+
 def _decimal_sign(code: str, region: str | None) -> str:
     """By Unicode's CLDR."""
     from babel import localedata

@@ -44,8 +44,8 @@ def test_the_audit_is_for_the_organizer_alone(runs):
         errors, length = (sum(float(row[column]) for row in chosen) for column in ("char_errors", "chars"))
         assert audit[key] == pytest.approx(100 * errors / length)
     assert audit["gap"] == pytest.approx(audit["streamed_cer"] - audit["other_cer"])
-    assert "against the rest" in (runs[0] / "report.html").read_text()
-    assert "against the rest" not in (runs[0] / "detailed_results.html").read_text()
+    assert "the streamed ones are" in (runs[0] / "report.html").read_text()
+    assert "the streamed ones are" not in (runs[0] / "detailed_results.html").read_text()
 
 
 def test_an_entry_is_held_until_the_organizer_decides(runs):
@@ -54,7 +54,7 @@ def test_an_entry_is_held_until_the_organizer_decides(runs):
     assert "Provisional ranking" in Path("out/ranking.html").read_text()
 
     cli("rank", *runs, "--exclude", "cheat-7", "--prize", "10000", "--out", "out", status=0)
-    assert prizes() == {"honest-8": 10_000} and "Final ranking" in Path("out/ranking.html").read_text()
+    assert prizes() == {"honest-8": 10_000} and "Provisional" not in Path("out/ranking.html").read_text()
 
     cli("rank", *runs, "--admit", "cheat-7", "--prize", "10000", "--out", "out", status=0)
     assert prizes() == {"cheat-7": 10_000, "honest-8": 0}

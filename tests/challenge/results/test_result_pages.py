@@ -1,9 +1,11 @@
 """ranking.html and compare.html in a real browser, and the files for a paper."""
 
+import json
 import random
-import re
+import shutil
 import subprocess
-from itertools import combinations
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +14,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import make_transcripts
-from conftest import cli, needs, read_csv, write_csv
+from conftest import TESTS, cli, needs, read_csv, read_json, write_csv
 from streams import GOOD, files
 
 pytestmark = needs("chromium")
@@ -28,51 +30,66 @@ def ranking(tmp_path_factory):
         latency = chance.lognormvariate(6, 0.8)
         cer = 8 + 2500 / latency + chance.expovariate(0.15)
         rows.append((f"Team {n % 70}", f"system-{n}", 1 if n % 4 == 0 else 2, cer, round(latency, 1), 1.4 * cer))
-    cli("rank", write_csv(folder / "board.csv", rows), "--prize", "EUR 9,000", "--out", folder, status=0)
+    cli("rank", write_csv(folder / "board.csv", rows), "--prize", "EUR 8,999.99", "--out", folder, status=0)
     return folder
 
 
 @pytest.mark.parametrize("screen", SCREENS)
-def test_with_600_entries_each_winner_is_named_and_any_point_can_be_identified(browser, ranking, screen):
+def test_with_600_entries_what_is_pointed_at_lights_up_and_any_entry_can_be_found(browser, ranking, screen):
     page = browser.new_page(viewport=SCREENS[screen], has_touch=True)
+    page.on("pageerror", lambda error: pytest.fail(str(error)))
     page.goto((ranking / "ranking.html").as_uri())
     rows = read_csv(ranking / "ranking.csv")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    for track, figure in zip("21", page.locator("figure").all(), strict=True):
-        svg, own = figure.locator("svg:visible"), [row for row in rows if row["track"] == track]
-        frame, texts = svg.bounding_box(), svg.locator("text")
-        assert all(row["system"] in " ".join(texts.all_text_contents()).split() for row in own if row["winner"] == "1")
-        boxes = texts.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
-        assert all(frame["x"] - 1 <= box["left"] and box["right"] <= frame["x"] + frame["width"] + 1 for box in boxes)
-        assert min(box["height"] for box in boxes) >= 11
-        for a, b in combinations(boxes, 2):
-            assert (
-                min(a["right"], b["right"]) - max(a["left"], b["left"]) < 1
-                or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) < 3
-            )
+    panel = page.get_by_role("tabpanel")
+    tooltip, svg = panel.locator(".tooltip"), panel.locator("svg:visible")
 
-        last = max(own, key=lambda row: float(row["latency_ms" if track == "2" else "rank"]))
-        figure.locator(".plot").press("End")
-        expect(figure.locator("output")).to_contain_text(f"{last['system']}, of {last['team']}")
-        figure.locator(".ring:visible").scroll_into_view_if_needed()
-        ring = figure.locator(".ring:visible").bounding_box()
-        place = ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2
-        for point_at in page.mouse.move, page.touchscreen.tap:
-            figure.locator(".plot").evaluate("each => each.dispatchEvent(new KeyboardEvent('keydown', {key: 'Home'}))")
-            expect(figure.locator("output")).not_to_contain_text(f"{last['system']},")
-            point_at(*place)
-            expect(figure.locator("output")).to_contain_text(f"{last['system']},")
-    main_column = page.get_by_role("columnheader", name="CER %").first.bounding_box()
-    assert main_column["x"] + main_column["width"] <= SCREENS[screen]["width"]
+    def lights_up(row):
+        expect(tooltip).to_contain_text(f"{row['rank']}. {row['system']} ({row['team']})")
+        assert panel.locator("tr.lit td bdi").first.text_content() == row["system"]
+
+    for track in "21":
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth && document.body.scrollHeight < 7000")
+        own = [row for row in rows if row["track"] == track]
+        for text in svg.locator("text[data-entry]").all():
+            text.hover()
+            lights_up(own[int(text.get_attribute("data-entry"))])
+        for name, row in zip(panel.locator(".names li").all(), own, strict=False):
+            name.hover()
+            lights_up(row)
+            assert row["winner"] == "1" and row["system"] in name.inner_text()
+
+        last = max(own, key=lambda row: float(row["latency_ms"])) if track == "2" else own[9]
+        point = svg.locator(f"path[data-entry='{int(last['rank']) - 1}']").last
+        for point_at in partial(panel.locator(".plot").press, "End"), point.hover, point.tap:
+            panel.locator(".plot").press("Home")
+            expect(tooltip).not_to_contain_text(f"{last['system']} ")
+            point_at()
+            lights_up(last)
+        main_column = panel.get_by_role("columnheader", name="CER %").bounding_box()
+        assert main_column["x"] + main_column["width"] <= SCREENS[screen]["width"]
+
+        shown = panel.locator("tbody tr:visible td:nth-child(2) > bdi")
+        panel.get_by_role("button", name="WER %").click(click_count=2)
+        assert shown.first.inner_text() == max(own, key=lambda row: float(row["wer"]))["system"]
+        panel.get_by_role("searchbox").fill(f"{own[-2]['system']} team")
+        assert own[-2]["system"] in shown.all_inner_texts() and shown.count() < 20 and svg.locator(".dim").count()
+        page.get_by_role("tab", selected=True).press("ArrowRight")
 
 
 def test_the_prize_list_adds_up_and_the_chart_is_there_for_a_paper(ranking):
     prizes = read_csv(ranking / "prizes.csv")
-    assert 9000 - 0.01 * len(prizes) <= sum(float(row["prize"]) for row in prizes) <= 9000
     assert len({row["team"] for row in prizes}) == len(prizes) and {row["currency"] for row in prizes} == {"EUR"}
-    named = " ".join(ElementTree.parse(ranking / "ranking.svg").getroot().itertext()).split()
-    assert all(system in named for row in prizes for system in row["systems"].split("; "))
-    assert (ranking / "ranking.pdf").read_bytes().startswith(b"%PDF")
+    remainder = Decimal("8999.99") - sum(Decimal(row["prize"]) for row in prizes)
+    assert 0 < remainder < len(prizes) / 100
+    assert f"which leaves EUR {remainder} over" in (ranking / "ranking.html").read_text()
+    figures = [ElementTree.parse(ranking / f"ranking-track{track}.svg").getroot() for track in "12"]
+    named = " ".join(text for figure in figures for text in figure.itertext())
+    assert all(system in named.split() for row in prizes for system in row["systems"].split("; "))
+    assert "Latency (ms), log scale" in named and "Another entry" in named
+    for figure, track in zip(figures, "12", strict=True):
+        sizes = {float(each.get("font-size").removesuffix("px")) for each in figure.iter() if each.get("font-size")}
+        assert float(figure.get("width")) <= 255 and min(sizes) >= 8  # In points: a column is 9 cm at most.
+        assert (ranking / f"ranking-track{track}.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_ranking_from_run_folders_with_a_waiver(browser, tmp_path):
@@ -81,14 +98,13 @@ def test_a_ranking_from_run_folders_with_a_waiver(browser, tmp_path):
         rows = [(f"u{n}", f"s{n}", ["ALS", "R&D"][n % 2], "turn") for n in range(6)]
         write_csv(manifest, [("id", "speaker", "etiology", "text"), *rows])
         cli("score", manifest, predictions, "--partials", partials, "--streaming-manifest", streaming, "--out", name)
+    cli("rank", "good", "50%_$noisy$ & co", "--out", "out", status=0)
+    assert "It broke the rule inconsistent_passes: each streamed utterance must" in Path("out/ranking.html").read_text()
     cli("rank", "good", "50%_$noisy$ & co", "--waive", "50%_$noisy$ & co", "--out", "out", status=0)
 
     page = browser.new_page(viewport=SCREENS["phone"], bypass_csp=True)
     page.goto(Path("out/ranking.html").resolve().as_uri())
-    assert (
-        "waived the rejection" in page.inner_text(".verdict")
-        and "$noisy$" in page.locator("svg:visible").text_content()
-    )
+    assert "waived the rejection" in page.inner_text(".verdict") and "$noisy$" in page.locator(".names").text_content()
     results = Axe().run(page)
     assert results.violations_count == 0, results.generate_report()
     table = [(row["system"][:3], row["group"], float(row["cer"])) for row in read_csv(Path("out/by_group.csv"))]
@@ -114,19 +130,60 @@ def test_a_comparison_shows_the_largest_changes_or_that_there_are_none(browser, 
     ):
         cli("compare", "a", other, "--out", "out", status=0)
         page.goto(Path("out/compare.html").resolve().as_uri())
-        assert all(part in page.inner_text("main") for part in expected)
+        for part in expected:
+            expect(page.locator("main")).to_contain_text(part)
         finding = page.get_by_role("columnheader", name="B − A").bounding_box()
         assert finding["x"] + finding["width"] <= 375
 
 
+def test_a_comparison_of_several_names_the_best_and_lists_every_difference(browser):
+    chance = random.Random(1)
+    said = {f"u{n}": chance.choices("abc", k=chance.randint(1, 12)) for n in range(60)}
+    write_csv(Path("dev.csv"), [("id", "speaker", "text"), *((id_, id_[-1], " ".join(said[id_])) for id_ in said)])
+    heard = {}
+    for name, rate in ("poor", 0.6), ("best", 0.03), ("fair", 0.3):
+        heard[name] = {
+            id_: [
+                new
+                for word in words
+                for new in (chance.choices("abc", k=chance.randint(0, 2)) if chance.random() < rate else word)
+            ]
+            for id_, words in said.items()
+        }
+        write_csv(
+            Path("heard.csv"), [("id", "raw_hypos"), *((id_, " ".join(each)) for id_, each in heard[name].items())]
+        )
+        cli("score", "dev.csv", "heard.csv", "--normalizer", "plain", "--out", name, status=0)
+    assert "B has the lowest CER on dev" in cli("compare", *heard, "--out", "out", status=0).text
+    page = browser.new_page()
+    page.goto(Path("out/compare.html").resolve().as_uri())
+    low, high = read_json(Path("best/metrics.json"))["splits"]["dev"]["cer_interval"]
+    expect(page.get_by_role("row", name="The lowest CER")).to_contain_text(f"{low:.2f} to {high:.2f}")
+    differing = [id_ for id_ in said if len({tuple(each[id_]) for each in heard.values()}) > 1]
+    expect(page.locator("#count")).to_contain_text(f"of {len(differing)} utterances")
+    sides = """items => items.flatMap(item => [...item.querySelectorAll(".words")].map(words => [
+        item.querySelector("bdi").textContent,
+        words.previousElementSibling.textContent[0],
+        ...["ins", "del"].map(tag => [...words.childNodes]
+            .filter(each => each.localName != tag).map(each => each.textContent).join("")),
+    ]))"""
+    shown = page.locator("#found > li").evaluate_all(sides)
+    assert len(shown) > 40
+    for id_, letter, reference, hypothesis in shown:
+        assert reference.split() == said[id_] and hypothesis.split() == list(heard.values())["ABC".index(letter)][id_]
+    page.get_by_label("Search", exact=True).fill(differing[-1])
+    expect(page.locator("#found b").first).to_have_text(differing[-1])
+
+
 @needs("pdftotext")
 @pytest.mark.skipif(not Path("/usr/share/fonts/truetype/wqy").exists(), reason="needs fonts-wqy-microhei")
-def test_the_pdf_shows_a_chinese_name_and_says_which_name_no_font_has():
-    unassigned = "\U000e0fff"
-    rows = [("清华", "清华语音", 2, 9, 300), (f"b{unassigned}", f"b{unassigned}", 2, 5, 600)]
-    board = write_csv(Path("board.csv"), [("team", "system", "track", "cer", "latency_ms"), *rows])
-    said = cli("rank", board, "--out", "out", status=0).text
-    assert f"ranking.pdf cannot show {'b' + unassigned!r}, since" in said
-    assert "清华语音" in subprocess.check_output(["pdftotext", "out/ranking.pdf", "-"], encoding="utf-8")
-    fonts = set(re.findall(rb"/FontName /(?:\w{6}\+)?(\S+)", Path("out/ranking.pdf").read_bytes()))
-    assert fonts - {b"DejaVuSans"}  # It has no Chinese. Which other font is taken depends on the computer.
+def test_a_ranking_of_the_feedback_phase_says_so_first_and_its_pdf_too_in_any_script():
+    write_csv(Path("teams.csv"), [("user", "team"), ("ann", "清华语音")])
+    fetched = shutil.copytree(TESTS / "stored/format3/fetched/ann-20", Path("ann-20"))
+    provenance = read_json(fetched / "submission.json")
+    for is_last, title in (False, "Provisional ranking"), (True, "Final ranking"):
+        (fetched / "submission.json").write_text(json.dumps({**provenance, "is_last_phase": is_last, "set_aside": ""}))
+        cli("rank", fetched, "--teams", "teams.csv", "--out", "out", status=0)
+        assert f"<h1>{title}</h1>" in Path("out/ranking.html").read_text()
+        text = subprocess.check_output(["pdftotext", *Path("out").glob("*.pdf"), "-"], encoding="utf-8")
+        assert text.startswith("Provisional") != is_last and "清华语音" in text

@@ -71,10 +71,17 @@ def test_every_way_of_finding_utterances(browser, full_size):
     worst = [by_id[id_] for id_ in listed(page, 19_000)]
     assert all(float(row["char_errors"]) > 0.9 * float(row["chars"]) for row in worst)
 
-    page.get_by_label("Search").fill(rows[-1]["id"].upper())
+    page.get_by_label("Search", exact=True).fill(rows[-1]["id"].upper())
     assert listed(page, 1) == [rows[-1]["id"]]
-    page.get_by_label("Search").fill("kitchen window")
-    listed(page, sum("kitchen window" in f"{row['reference']}\n{row['hypothesis']}" for row in rows))
+    texts = {row["id"]: f"{row['reference']}\n{row['hypothesis']}" for row in rows}
+    for name, column in ("bench.csv", "text"), ("bench.predict.csv", "raw_hypos"):
+        for row in read_csv(run.parent / name):
+            texts[row["id"]] += f"\n{row[column].lower()}"
+    page.get_by_label("Search", exact=True).fill('"kitchen window"')
+    listed(page, sum("kitchen window" in text for text in texts.values()))
+    page.get_by_label("Search", exact=True).fill("window KITCHEN")
+    listed(page, sum("kitchen" in text and "window" in text for text in texts.values()))
+    assert {text.lower() for text in page.locator("#found mark").all_text_contents()} == {"kitchen", "window"}
     after_clearing()
 
     page.get_by_label("Show").select_option("empty")
@@ -87,25 +94,25 @@ def test_every_way_of_finding_utterances(browser, full_size):
     assert listed(page, 19_000) == sorted(by_id)[25:50]
     page.get_by_label("Sort by").select_option("ttft")
     assert listed(page, 300)[0] == streamed[-1]
+    page.get_by_text("More filters").click()
     page.get_by_label("at least, ms").fill("390")
     listed(page, 10)
 
+    page.get_by_text("bench in detail").click()
     page.get_by_role("link", name="Stroke").first.click()
     listed(page, Counter(row["etiology"] for row in rows)["Stroke"])
-    page.get_by_text("speakers").filter(has_text="bench's").click()
-    speaker = page.locator("details[open] tbody a").first
+    speaker = page.get_by_role("table", name="speakers, the highest CER").locator("tbody a").first
     speaker.click()
     listed(page, Counter(row["speaker"] for row in rows)[speaker.inner_text()])
     page.go_back()
     expect(page.locator("[name=group0]")).to_have_value("Stroke")
 
-    page.get_by_text("commonest confusions").click()
-    confusion = page.locator("details[open]").last.locator("tbody tr").first
+    confusion = page.get_by_role("table", name="commonest confusions").locator("tbody tr").first
     said, heard, times = confusion.locator("th, td").all_inner_texts()
     confusion.locator("a").click()
     expect(page.locator("[name=heard]")).to_have_value(heard)
     assert 0 < int(page.inner_text("#count").split()[-2]) <= int(times.split()[0])
-    assert said in " ".join(page.locator("#found > li").first.locator("del").all_inner_texts()).split()
+    assert page.locator("#found > li").first.locator("mark").all_inner_texts()[:2] == [said, heard]
 
     page.get_by_role("link", name="See these utterances.").first.click()
     assert sorted(listed(page, 20)) == sorted(streamed[:20])
@@ -113,7 +120,7 @@ def test_every_way_of_finding_utterances(browser, full_size):
     expect(page.locator("#found > li").first).to_contain_text("-0.30")
     page.get_by_role("link", name="see the 2 at fault").click()
     assert sorted(listed(page, 2)) == sorted(streamed[298:])
-    expect(page.locator("#found dd ins").first).to_have_text("again")
+    expect(page.locator("#found dd ins").last).to_have_text("again")
 
 
 def test_an_alignment_shows_both_texts_whole_and_its_counts_say_what_they_count(browser, full_size):
@@ -132,25 +139,75 @@ def test_an_alignment_shows_both_texts_whole_and_its_counts_say_what_they_count(
             assert item.evaluate(without, "del").split() == row["hypothesis"].split()
             assert f"{float(row['char_errors']):g} of {float(row['chars']):g} characters wrong" in item.inner_text()
         page.get_by_role("button", name="Next", exact=True).click()
-    page.get_by_label("Search").fill(next(row["id"] for row in rows if row["words"].endswith(".5")))
+    page.get_by_label("Search", exact=True).fill(next(row["id"] for row in rows if row["words"].endswith(".5")))
     expect(page.locator("#found > li")).to_contain_text("so each counts half")
 
 
 def test_the_public_page_explains_its_rules_without_scripts(browser, full_size):
     page = browser.new_page(java_script_enabled=False, viewport=PHONE)
     page.goto((full_size[0] / "detailed_results.html").as_uri())
+    page.get_by_text("What the terms mean").click()
     text = page.inner_text("main")
     assert "settled before speech began on bench: 7%. It must be at most 5.0%" in text and "20 of 300" not in text
     assert "starts with the right word on bench" in text and "time to last token" in text
     assert page.locator("script").count() == 0
 
 
-def test_right_to_left_text_reads_from_the_right(browser, tmp_path):
-    write_csv(tmp_path / "both.csv", [("id", "text", "hypothesis"), ("a", "שלום עולם גדול", "שלום ים גדול")])
-    cli("score", *[tmp_path / "both.csv"] * 2, "--language", "he", "--out", tmp_path / "run", status=0)
-    page = opened(browser, tmp_path / "run/report.html")
-    assert page.locator("#found del").bounding_box()["x"] > page.locator("#found ins").bounding_box()["x"]
+def scored(browser, folder, rows, *options, **browser_options):
+    write_csv(folder / "both.csv", [("id", "text", "hypothesis"), *rows])
+    cli("score", *[folder / "both.csv"] * 2, *options, "--out", folder / "run", status=0)
+    return opened(browser, folder / "run/report.html", **browser_options)
+
+
+def test_right_to_left_text_reads_from_the_right_even_after_a_latin_word(browser, tmp_path):
+    page = scored(browser, tmp_path, [("a", "Google שלום עולם גדול", "Google שלום ים גדול")], "--language", "he")
+    lefts = [page.locator(f"#found .words {tag}").first.bounding_box()["x"] for tag in ("span", "del", "ins")]
+    assert lefts == sorted(lefts, reverse=True)
     assert page.locator("#found ins").evaluate("each => getComputedStyle(each).textDecorationLine") == "none"
+
+
+def test_chinese_is_shown_and_found_without_spaces(browser, tmp_path):
+    rows = [("a", "我住在北京。", "我住在背景"), ("b", "上海很大。", "上海很大")]
+    page = scored(browser, tmp_path, rows, "--language", "zh")
+    for wanted in "北京", "背景":
+        page.get_by_label("Search", exact=True).fill(wanted)
+        assert listed(page, 1) == ["a"] and set(page.locator("#found mark").all_inner_texts()) == {wanted}
+    assert page.locator("#found dd").all_inner_texts() == ["我住在北京。", "我住在背景", "我住在北京背景"]
+    assert "The language is Chinese" in page.inner_text("main")
+
+
+def test_text_is_found_as_written_or_as_scored_and_an_exact_id_comes_first(browser, tmp_path):
+    rows = [("142", "I don’t have twenty five.", "no"), ("42", "Forty two", "forty two"), ("e", "[noise]", "something")]
+    page = scored(browser, tmp_path, rows)
+    for wanted, ids in {"don't": ["142"], "twenty five": ["142"], "25 not": ["142"], "42": ["42", "142"]}.items():
+        page.get_by_label("Search", exact=True).fill(wanted)
+        assert listed(page, len(ids)) == ids and page.locator("#found mark").count()
+    page.get_by_label("Search", exact=True).fill("something")
+    expect(page.locator("#found")).to_contain_text("it has no rate of its own")
+    assert "%" not in page.inner_text("#found")
+    assert "both.csv" in page.inner_text("header") and "largest share of the errors" in page.inner_text(".verdict")
+
+
+def test_reload_and_back_keep_the_place(browser, full_size):
+    page = opened(browser, full_size[0] / "report.html", viewport=PHONE)
+    page.get_by_text("bench in detail").click()
+    speakers = page.get_by_role("table", name="speakers, the highest CER")
+    speakers.get_by_role("button", name="Speaker").click()
+    page.get_by_role("button", name="Next", exact=True).click()
+    link = speakers.locator("tbody a").nth(3)
+    link.focus()
+
+    def place():
+        expect(page.locator("#count")).to_contain_text("26 to 50 of 19,000")
+        return link.inner_text(), page.evaluate("[Math.round(scrollY), document.activeElement.textContent]")
+
+    before = place()
+    link.press("Enter")
+    expect(page.locator("#chosen")).to_contain_text(f"Speaker: {before[0]}")
+    expect(page.locator("#chosen")).to_be_in_viewport()
+    for move in page.go_back, page.reload:
+        move()
+        assert place() == before
 
 
 def test_a_local_run_is_heard_from_the_data_folder(browser, data, tmp_path):
@@ -172,8 +229,9 @@ def test_a_local_run_is_heard_from_the_data_folder(browser, data, tmp_path):
     for report in tmp_path / "out/report.html", (tmp_path / "far/report.html"):
         report.write_bytes((tmp_path / "out/report.html").read_bytes())
         page = opened(browser, report, viewport=PHONE)
-        assert page.locator("h2").first.inner_text().startswith("test2")
-        page.get_by_label("Search").fill("secretid1")
+        assert "submission" in page.inner_text("header") and "my data #1: test1, test2" in page.inner_text("header")
+        assert "passes differ" not in page.text_content("form")  # A quick run has only one.
+        page.get_by_label("Search", exact=True).fill("secretid1")
         page.get_by_label("Show").select_option("streamed")
         expect(page.locator("#found")).to_contain_text("waiting for audio")
         page.get_by_role("button", name="Listen from the onset").click()
@@ -181,6 +239,12 @@ def test_a_local_run_is_heard_from_the_data_folder(browser, data, tmp_path):
         eventually(partial(player.evaluate, "each => each.played.length"))
         assert player.evaluate("each => each.played.start(0)") == pytest.approx(0.0987, abs=0.01)
         assert page.evaluate("document.querySelector('audio').currentSrc").startswith((data / "audio/1.wav").as_uri())
+    line = page.locator("#found .timeline").first
+    assert line.locator(".spoken").inner_text() == "walrus" and line.locator("svg path").count() == 1
+    slider = line.get_by_role("slider")
+    slider.click(position={"x": 0.7 * slider.bounding_box()["width"], "y": 20})
+    eventually(lambda: float(player.evaluate("each => each.src").rpartition("=")[2].split(",")[0]) > 0.15)
+    expect(page.locator("#found")).to_contain_text(re.compile(r"Shown at 0.\d s: walrus"))
     page = opened(browser, report, viewport=PHONE, bypass_csp=True)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     results = Axe().run(page)
@@ -197,5 +261,7 @@ def test_each_stage_of_failure_gives_a_next_step(browser, tmp_path):
         for name in "report.html", "detailed_results.html":
             page.goto((tmp_path / name).as_uri())
             assert ("secretid" in page.inner_text("main")) == (name == "report.html")
+            if name == "report.html":
+                assert "asr-challenge run" not in page.inner_text(".next") and "submit" not in page.inner_text(".next")
         steps.add(page.get_by_text("What to do:").locator("..").inner_text())
     assert len(steps) == 8

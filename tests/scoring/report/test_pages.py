@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import make_transcripts
 from asr_scoring import score_files
-from asr_scoring.report import private
 from asr_scoring.report.outputs import write_result
 from asr_scoring.report.spreadsheets import read_own_table, write_table
 from asr_scoring.result import NotScored, Result
@@ -44,7 +43,11 @@ def pages(tmp_path_factory):
     board = [("team", "system", "track", "cer", "latency_ms", "eligible"), (HOSTILE, HOSTILE, 2, 9, 300, 0)]
     write_csv(folder / "board.csv", [*board, ("b", "b", 2, 12, 400, 1), ("c", "c", 1, 8, "", 1)])
     cli("rank", folder / "board.csv", folder / "run", "--waive", HOSTILE, "--out", folder, status=0)
-    cli("compare", folder / "run", folder / "run", "--out", folder, status=0)
+    write_csv(
+        folder / "other.csv", [("id", "raw_hypos"), *((row["id"], "the") for row in read_csv(folder / "bench.csv"))]
+    )
+    cli("score", folder / "bench.csv", folder / "other.csv", "--out", folder / "other", status=0)
+    cli("compare", folder / "run", folder / "run", folder / "other", "--out", folder, status=0)
     return folder
 
 
@@ -52,6 +55,7 @@ def pages(tmp_path_factory):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_loads_nothing_keeps_text_as_text_and_is_accessible(pages, browser, name):
     page, requests = browser.new_page(bypass_csp=True, viewport={"width": 375, "height": 700}), []
+    page.on("pageerror", lambda error: pytest.fail(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     page.goto((pages / name).as_uri())
     for summary in page.locator("main > details:not([open]) > summary").all()[:1]:
@@ -61,9 +65,11 @@ def test_a_page_loads_nothing_keeps_text_as_text_and_is_accessible(pages, browse
     assert requests == [(pages / name).as_uri()]
     assert page.locator("img").count() == 0 and page.title() != "1" and "<img src=" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert page.locator("svg:not([aria-label])").count() == 0
-    results = Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
+    assert page.locator("svg:not([aria-label], [aria-hidden])").count() == 0
+    for scheme in "light", "dark":
+        page.emulate_media(color_scheme=scheme)
+        results = Axe().run(page)
+        assert results.violations_count == 0, results.generate_report()
 
 
 def test_at_full_scale_the_report_is_small_and_the_public_files_name_no_one(tmp_path):
@@ -72,13 +78,6 @@ def test_at_full_scale_the_report_is_small_and_the_public_files_name_no_one(tmp_
     public = (tmp_path / "run/detailed_results.html").read_text() + (tmp_path / "run/metrics.json").read_text()
     assert "Cerebral Palsy" in public and "onerror" not in public and "different final" not in public
     assert not [speaker for speaker in {row["speaker"] for row in manifest} if speaker in public]
-
-
-@given(st.lists(st.sampled_from("abc")), st.lists(st.sampled_from("abc")))
-def test_an_alignment_shows_both_texts_whole(said, heard):
-    words = list(private.align(" ".join(said), " ".join(heard)))
-    assert [text for kind, text in words if kind != "heard"] == said
-    assert [text for kind, text in words if kind != "said"] == heard
 
 
 @pytest.mark.parametrize(
