@@ -41,7 +41,7 @@ def test_the_wheel_runs_and_bundles_from_an_empty_folder(tmp_path):
     installed = tmp_path / "env/bin/asr-challenge"
     subprocess.run([installed, "run", submission(tmp_path), "--competition", "track1"], check=True)
     assert read_json(Path("runs/submission/metrics.json"))["splits"]["test2"]["utterances"] == 12
-    subprocess.run([installed, "rank", "runs/submission"], check=True)
+    subprocess.run([installed, "rank", "runs/submission", "--admit", "submission"], check=True)  # It hears no speech.
     for kind in "track2", "track1", "transcripts":
         subprocess.run([installed, "bundle", "--competition", kind], check=True)
         cli("bundle", "--competition", kind, "--out", "checkout", status=0)
@@ -68,7 +68,7 @@ def test_the_lowest_versions_that_are_allowed_work(tmp_path):
     for arguments in (
         ["run", "--help"],
         ["run", submission(tmp_path), "--competition", "track1", "--python", sys.executable, "--out", "out"],
-        ["rank", "out"],
+        ["rank", "out", "--admit", "out"],
         ["bundle"],
     ):
         subprocess.run([tmp_path / "env/bin/asr-challenge", *arguments], check=True)

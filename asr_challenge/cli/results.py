@@ -122,7 +122,7 @@ def compare(
 
     from ..compare import comparison, comparison_report
 
-    contestants = comparison.read_contestants(runs)
+    contestants = comparison.read_contestants(runs, for_a_page=bool(out))
     document = comparison.compare(contestants)
     comparison_report.show(document)
     if out:

@@ -39,9 +39,13 @@ class Contestant(NamedTuple):
     letter: str
     run: StoredRun
     notes: list[str]
+    with_texts: bool
+
+    def utterances(self, split: str) -> Utterances:
+        return self.run.utterances(split, self.with_texts)
 
 
-def _contestant(letter: str, folder: Path) -> Contestant:
+def _contestant(letter: str, folder: Path, with_texts: bool) -> Contestant:
     run, notes = read_run(folder), []
     if not run.metrics["splits"]:
         raise InputError(f"{folder} has no scores to compare: its verdict is {run.metrics['verdict']}.")
@@ -53,14 +57,15 @@ def _contestant(letter: str, folder: Path) -> Contestant:
         notes.append(UNKNOWN_ONSETS)
     if sample := run.metrics["run"].get("sample"):
         notes.append(f"These runs had only part of the data: {sample}.")
-    return Contestant(letter, run, notes)
+    return Contestant(letter, run, notes, with_texts)
 
 
-def read_contestants(folders: Sequence[Path]) -> list[Contestant]:
+def read_contestants(folders: Sequence[Path], for_a_page: bool) -> list[Contestant]:
     if len(folders) < 2:
         raise InputError("Give two or more runs to compare.")
     letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
-    return [_contestant(letter, folder) for folder, letter in zip(folders, letters, strict=False)]
+    with_texts = for_a_page or len(folders) == 2
+    return [_contestant(letter, folder, with_texts) for folder, letter in zip(folders, letters, strict=False)]
 
 
 def compare(runs: Sequence[Contestant]) -> Json:
@@ -142,7 +147,7 @@ def _compare_split(
     a: Contestant, b: Contestant, name: str, name_in_b: str, measures: list[str], in_full: bool
 ) -> tuple[Json, dict[str, Difference | None]]:
     """Also returns the differences on the split as a whole."""
-    ours, theirs = a.run.utterances(name), b.run.utterances(name_in_b)
+    ours, theirs = a.utterances(name), b.utterances(name_in_b)
     settings, letters = a.run.settings.of_split(name), (a.letter, b.letter)
     columns = [column for column in settings.groups if column in b.run.settings.groups]
     for key in ("id", "speaker", *columns):

@@ -21,7 +21,7 @@ def packed_differences(runs: Sequence[Contestant], rate: str) -> str:
     names = [{figures["data"]: name for name, figures in each.run.metrics["splits"].items()} for each in runs]
     for data, name in reversed(names[0].items()):
         if all(data in own for own in names):
-            read = [each.run.utterances(own[data]) for each, own in zip(runs, names, strict=True)]
+            read = [each.utterances(own[data]) for each, own in zip(runs, names, strict=True)]
             texts = (zip(*(each.column(key) for each in read), strict=True) for key in ("reference", "hypothesis"))
             counts = (zip(*(each.numbers(key).tolist() for each in read), strict=True) for key in metric.counts)
             every = zip(read[0].column("id"), read[0].column("speaker"), *texts, *counts, strict=True)

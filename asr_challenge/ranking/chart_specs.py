@@ -176,8 +176,8 @@ def _with_room_for_a_number(winners: list[Spec], x: Spec, y: Spec, look: Look) -
         least, most = map(place, axis["scale"]["domain"])
         return abs(place(a[axis["field"]]) - place(b[axis["field"]])) / (most - least)
 
-    kept = winners[:1]
-    for row in winners[1:]:
+    kept = winners[-1:]  # From the left, or a number would stand under the point beside its own.
+    for row in reversed(winners[:-1]):
         if (
             apart(row, kept[-1], x) * look.width > 1.8 * look.font
             or apart(row, kept[-1], y) * look.height > 1.2 * look.font

@@ -87,14 +87,15 @@ def publish(ranking: Ranking, notes: list[str], out: Path | None, inputs: Sequen
         header = [kind.title, "Team", "System", *map(heading_of, keys), *sets.values(), "Winner"]
         print_table(header, (_shown_row(place, keys, sets) for place in listed), left=(0, 1, 2, len(header) - 1))
     heading = "Share" if ranking.prize is None else "Prize"
-    print_table(
-        ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.may_change else heading],
-        [
-            (team, systems, f"1/{len(prizes)}" if share is None else f"{currency} {share:,}".strip())
-            for team, share, currency, systems in prizes
-        ],
-        left=(0, 1),
-    )
+    if prizes:
+        print_table(
+            ["Team", "Winning systems", f"Provisional {heading.lower()}" if ranking.may_change else heading],
+            [
+                (team, systems, f"1/{len(prizes)}" if share is None else f"{currency} {share:,}".strip())
+                for team, share, currency, systems in prizes
+            ],
+            left=(0, 1),
+        )
     lines = (
         [f"Left over, since shares are rounded down: {ranking.currency} {ranking.remainder}"]
         if ranking.remainder

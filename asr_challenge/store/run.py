@@ -26,7 +26,7 @@ _ALSO_READ = {"onsets": "speech onsets or streamed utterances", "labels": "keywo
 class StoredRun:
     folder: Path
     metrics: Metrics
-    _utterances: dict[str, Utterances] = field(default_factory=dict)
+    _utterances: dict[tuple[str, bool], Utterances] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -77,21 +77,21 @@ class StoredRun:
                     f"{path} is not what the worker made: it fails its receipt. Remove it, and fetch again."
                 )
 
-    def utterances(self, split: str) -> Utterances:
-        if split not in self._utterances:
+    def utterances(self, split: str, with_texts: bool) -> Utterances:
+        if (split, with_texts) not in self._utterances:
             path, size = self.folder / f"{split}.utterances.csv", self.metrics["splits"][split]["utterances"]
             if not path.exists():
                 raise InputError(f"{self.folder} has no {path.name}. For a fetched run, `rescore` writes one.")
             counts = dict.fromkeys(count for name in self.settings.traits.computed for count in METRICS[name].counts)
             needed = ("id", *counts, "speaker", *self.settings.groups)
             of_streams = (count for name in STREAM_METRICS for count in METRICS[name].counts)
-            rows = read_own_table(path, needed, ("reference", "hypothesis", *TIMES, *of_streams))
+            rows = read_own_table(path, needed, (*["reference", "hypothesis"] * with_texts, *TIMES, *of_streams))
             if len(rows) != size:
                 raise InputError(
                     f"{path} has {len(rows):,} rows, but the run had {size:,}. Was it edited? Score it again."
                 )
-            self._utterances[split] = Utterances(path, rows)
-        return self._utterances[split]
+            self._utterances[split, with_texts] = Utterances(path, rows)
+        return self._utterances[split, with_texts]
 
 
 def read_run(folder: Path) -> StoredRun:

@@ -17,9 +17,14 @@ class Utterances:
     """By columns, in the order of the ids. Runs on one test set share most of their texts, which are kept once."""
 
     def __init__(self, path: Path, rows: Sequence[Row]) -> None:
-        rows = sorted(rows, key=lambda row: row.cells["id"])
-        self.path, self._lines = path, np.array([row.line for row in rows])
-        self.columns = {name: [sys.intern(row.cells[name]) for row in rows] for name in rows[0].cells}
+        order = sorted(range(len(rows)), key=[row.cells["id"] for row in rows].__getitem__)
+        self.path, self._lines = path, np.array([row.line for row in rows])[order]
+        in_the_file = (
+            list(map(sys.intern, cells)) for cells in zip(*(row.cells.values() for row in rows), strict=True)
+        )
+        self.columns = {
+            name: list(map(cells.__getitem__, order)) for name, cells in zip(rows[0].cells, in_the_file, strict=True)
+        }
         self._numbers: dict[str, Array] = {}
 
     def column(self, name: str) -> list[str]:

@@ -74,6 +74,9 @@ def test_the_commands_write_the_same_bytes_without_posix_or_utf_8(data, tmp_path
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr.decode()
+    for folder in tmp_path / "other/ranked", Path("ranked"):  # vl-convert numbers a PDF's parts in no fixed order.
+        (folder / "ranking-track1.pdf").unlink()
+        (folder / ".asr-challenge-files.json").unlink()
     assert everything_in(tmp_path / "other") == everything_in(Path.cwd())
     assert rb"Vi\u1ec7t" in done.stdout and rb"\u2212" not in done.stdout
 

@@ -40,7 +40,7 @@ def percentage(sums: Array) -> Array:
 def _sums(rows: Array) -> Array:
     """Exact, and so the same in any order. Halves and whole numbers need no care for that."""
     if (np.round(2 * rows) == 2 * rows).all():
-        return np.asarray(rows.sum(axis=0))
+        return np.asarray(np.ones(len(rows)) @ rows)  # Far faster than `sum` down a few long columns.
     return np.array([math.fsum(column) for column in rows.T.tolist()])
 
 

@@ -44,7 +44,8 @@ def pack(result: Result, splits: Mapping[str, Listed], estimate: bool) -> str:
         "estimate": estimate,
         "bases": result.recordings.bases if result.recordings else [],
     }
-    return packed_for_a_page(data)
+    # Waveforms take room, and after a model's run nobody notices the time that it takes to win that back.
+    return packed_for_a_page(data, tightly=bool(result.recordings))
 
 
 def list_utterances(evaluation: Evaluation, result: Result, offenders: Mapping[str, Collection[str]]) -> Listed:

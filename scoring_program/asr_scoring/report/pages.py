@@ -49,10 +49,10 @@ def today() -> str:
     return f"{now.day} {now:%B %Y}"
 
 
-def packed_for_a_page(data: Mapping[str, object]) -> str:
+def packed_for_a_page(data: Mapping[str, object], tightly: bool = False) -> str:
     """As listing.js reads it: JSON, gzipped, in base64."""
     text = TypeAdapter(Mapping[str, Any]).dump_json(data)  # Several times as fast as the json module.
-    return b64encode(gzip.compress(text, compresslevel=1, mtime=0)).decode()
+    return b64encode(gzip.compress(text, compresslevel=6 if tightly else 1, mtime=0)).decode()
 
 
 @cache

@@ -189,7 +189,8 @@ def test_only_what_was_on_the_board_at_the_deadline_competes_in_the_final(challe
     )
     honest["on_leaderboard"] = swapped["on_leaderboard"] = True
     challenge.fetch()
-    assert "not final" in cli("rank", "fetched", status=0).text
+    said = cli("rank", "fetched", status=1).text
+    assert "not final" in said and "It is a copy of alice" in said
 
     challenge.publish("--yes", kind="track2", edit=close)
     site.storage.written[swapped["data"]["path"]] = datetime.now(UTC)

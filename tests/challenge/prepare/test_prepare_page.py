@@ -24,6 +24,9 @@ def test_the_page_shows_each_onset_and_plays_from_it(tmp_path, browser):
     assert page.locator("figure svg line").count() == len(streamed) > 0
     assert page.locator("img").count() == 0 and "missing.wav" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    balance = page.get_by_role("table", name="By etiology")
+    assert balance.locator("thead th").all_inner_texts() == ["Etiology", "test1", "test2"]
+    assert balance.locator("td b").all_inner_texts() == ["100.0%", "100.0%"]
 
     page.get_by_role("button", name="Play from the onset").first.press("Enter")
     player = page.locator("audio")

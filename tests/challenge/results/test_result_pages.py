@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import subprocess
 from decimal import Decimal
@@ -14,6 +15,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import make_transcripts
+from asr_challenge.ranking import sweep_report
+from asr_challenge.store.run import read_run
 from conftest import TESTS, cli, needs, read_csv, read_json, write_csv
 from streams import GOOD, files
 
@@ -111,6 +114,26 @@ def test_a_ranking_from_run_folders_with_a_waiver(browser, tmp_path):
     assert table == [(name, group, cer) for name, cer in (("50%", 0), ("goo", 75)) for group in ("all", "ALS", "R&D")]
     latex = Path("out/by_group.tex").read_text()
     assert r"\textbf{50\%\_\$noisy\$ \& co}" in latex and r"All & ALS & R\&D & Latency (ms)" in latex
+
+
+def test_a_sweep_ranks_only_what_competes_and_says_why_nothing_does(browser):
+    def sweep_of(*changes):
+        runs = [read_run(TESTS / "stored/format3/run") for _ in changes]
+        for run, change in zip(runs, changes, strict=True):
+            run.metrics.update(change)
+        points = [sweep_report.Point({"N": str(n)}, run) for n, run in enumerate(runs)]
+        sweep_report.publish(points, runs[0].settings.traits, Path("out"), {"Run": "mine", "Data": "data"})
+        page = browser.new_page(bypass_csp=True)
+        page.goto(Path("out/sweep.html").resolve().as_uri())
+        assert Axe().run(page).violations_count == 0 and "data: test1" in page.inner_text("header")
+        return page
+
+    page = sweep_of({"verdict": "rejected", "reasons": [{"rule": "max_cer", "message": ""}]}, {})
+    page.locator(".plot").press("End")
+    expect(page.locator(".tooltip")).to_have_text(re.compile("^N=0.*Does not compete", re.DOTALL))
+    assert page.locator(".names li").all_text_contents() == ["1N=1"]
+    disturbed = {"run": {"disturbed": True, "estimate": False}}
+    assert "The machine was busy" in sweep_of(disturbed, disturbed).inner_text(".verdict")
 
 
 def test_a_comparison_shows_the_largest_changes_or_that_there_are_none(browser, tmp_path):

@@ -228,7 +228,8 @@ def test_track2_with_its_containers_kept_apart(challenge, workers, tmp_path):
     eventually(lambda: migrated["on_leaderboard"] and "all with a final run" in workers.status())
     challenge.fetch()
     assert {read_json(path)["team"] for path in Path("fetched").glob("*/submission.json")} == {"Team Red", None}
-    assert winners()[0] and len(read_csv(Path("ranking/ranking.csv"))) == 2
+    said = cli("rank", "fetched", "--out", "ranking", status=1).text
+    assert "of bob. It is a copy of alice" in said and len(read_csv(Path("ranking/ranking.csv"))) == 1
 
 
 def test_a_foreign_job_gets_nothing_and_runs_nothing(challenge, workers):

@@ -12,10 +12,11 @@ from playwright.sync_api import expect
 
 import make_transcripts
 from asr_scoring import normalize
+from asr_scoring.report.next_steps import after_scoring
 from asr_scoring.report.outputs import write_result
 from asr_scoring.result import NotScored, Result
 from asr_scoring.settings import Settings
-from conftest import cli, eventually, needs, read_csv, submission, write_csv
+from conftest import TESTS, cli, eventually, needs, read_csv, read_json, submission, write_csv
 from streams import record
 
 pytestmark = needs("chromium")
@@ -265,3 +266,11 @@ def test_each_stage_of_failure_gives_a_next_step(browser, tmp_path):
                 assert "asr-challenge run" not in page.inner_text(".next") and "submit" not in page.inner_text(".next")
         steps.add(page.get_by_text("What to do:").locator("..").inner_text())
     assert len(steps) == 8
+
+
+def test_a_disturbed_run_gets_no_advice_on_its_latency():
+    document = read_json(TESTS / "stored/format3/run/metrics.json")
+    advice = document["splits"]["test1"]["advice"]
+    assert after_scoring(document, local=True) == advice
+    document["run"]["disturbed"] = True
+    assert "idle machine" in after_scoring(document, local=True) and not after_scoring(document, local=False)
