@@ -28,7 +28,7 @@ _STAGES = {
     "quick": "Streaming with no waiting",
     "pass1": "Pass 1, batch",
 }
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def plain(text: object) -> str:

@@ -158,7 +158,7 @@ def rank(
     ] = None,
     yes: Yes = False,
 ) -> None:
-    """Name the winners and draw the Pareto frontier. Exit status 1 if the ranking is provisional."""
+    """Name the winners and draw the Pareto frontier. Exit status 1 if an entry is held or awaited."""
     from .. import competition
     from ..ranking import entries, ranking_report, winners
 

@@ -15,7 +15,9 @@ from .publishing.changes import WINNERS_PAGE, pages_for, patch_competition
 
 def announce(ranking: Ranking, address: Address, yes: bool) -> bool:
     """Says whether the site has it now."""
-    if ranking.may_change:
+    if ranking.early_phase:
+        raise InputError(f"These runs are not of the last phase, so nothing was put on {address.url}.")
+    if ranking.is_provisional:
         raise InputError(f"This ranking is provisional, so nothing was put on {address.url}.")
     connection, user = log_in(address.server, Display().say)
     live, text = open_as_organizer(connection, user, address), page_of(ranking)

@@ -77,11 +77,12 @@ def compare(runs: Sequence[Contestant]) -> Json:
     for pair in pairs:
         pair["conclusion"] = conclusions.of_a_pair(pair)
     ranked = {name: pairs[0]["splits"][name]["data"] for name in pairs[0]["ranked_on"]}
-    listed = [_listed(run, ranked) for run in runs]
+    listed, rate = [_listed(run, ranked) for run in runs], pairs[0]["measures"][0]
+    if lacking := [run["folder"] for run in listed if run.get(rate) is None]:
+        raise InputError(f"{first_few(lacking)} has no {METRICS[rate].in_words}. `rescore` all with one --competition.")
     about = {"format": 3, "runs": listed, "notes": list(dict.fromkeys(note for run in runs for note in run.notes))}
     if len(pairs) == 1:
         return {**about, **pairs[0]}
-    rate = pairs[0]["measures"][0]
     best = min(listed, key=lambda run: METRICS[rate].loss(run[rate]))
     conclusion = f"{conclusions.the_best(best, rate, pairs)} {conclusions.of_many([run.letter for run in runs], pairs)}"
     return {**about, "best": best["letter"], "conclusion": conclusion, "measures": pairs[0]["measures"], "pairs": pairs}

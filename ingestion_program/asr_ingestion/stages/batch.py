@@ -21,6 +21,7 @@ from .supervisor import Supervisor, hung
 
 MAX_FAILED_SHARE = 0.05
 ALWAYS_ALLOWED_FAILURES = 3
+_SHARE_FOR_A_BATCH = 0.05  # Of the time limit.
 MAX_BATCH_S = 3600  # Of audio, since the supervisor holds a whole batch in memory.
 
 
@@ -50,7 +51,7 @@ class Batch:
         self._queue = deque(sorted(pending, key=lambda clip: -clip.samples))
         self._workers: list[Worker] = []
         self._singly: set[Clip] = set()
-        self._halvings = 0  # One for each batch that has failed, less one for each clip that has then failed alone.
+        self._largest = host.MAX_BATCH_SIZE
         self.batch_failure: RunFailure | None = None
         self.retired = 0
         self.has_fixed_port = False
@@ -122,7 +123,7 @@ class Batch:
             worker.model.send_public_clip()
         elif self._queue:
             worker.clips = self._next_batch(worker.batch_size)
-            worker.timeout_s = supervisor.job.timeout_s(sum(clip.seconds for clip in worker.clips))
+            worker.timeout_s = self._timeout_s(worker.clips)
             *first, last = [clip.pcm() for clip in worker.clips]
             worker.since = time.monotonic()
             for pcm in first:
@@ -133,12 +134,18 @@ class Batch:
             self.peak_memory_mb = max(self.peak_memory_mb, peak)
             self._stop_worker(worker)
 
+    def _timeout_s(self, clips: list[Clip]) -> float:
+        """One clip that hangs must not use up the run's time. A batch that is cut short is only tried again singly."""
+        job = self._supervisor.job
+        for_all = job.timeout_s(sum(clip.seconds for clip in clips))
+        return max(job.timeout_s(clips[0].seconds), min(for_all, _SHARE_FOR_A_BATCH * job.time_limit_s))
+
     def _next_batch(self, size: int) -> list[Clip]:
         """Batches that fail through no clip's fault, as for lack of memory, make the later ones smaller."""
         longest = self._queue.popleft()
         if longest in self._singly:
             return [longest]
-        size = max(1, min(size >> max(0, self._halvings), int(MAX_BATCH_S / longest.seconds)))
+        size = max(1, min(size, self._largest, int(MAX_BATCH_S / longest.seconds)))
         if self._supervisor.job.fills_batches:
             return [longest] * size
         return [longest, *(self._queue.popleft() for _ in range(min(size - 1, len(self._queue))))]
@@ -158,7 +165,7 @@ class Batch:
             return
         if len(worker.clips) > 1:
             self.batch_failure = self._supervisor.describe(worker.model, "The model", "in a batch")
-            self._halvings += 1
+            self._largest = min(self._largest, len(worker.clips) // 2)
             self._put_back(clips)
         else:
             self._count_as_failed(clips[0], worker)
@@ -173,7 +180,7 @@ class Batch:
         failure = self._supervisor.describe(worker.model, "The model", f"in Pass 1 of {clip.split}", clip)
         fault = {"message": failure.message, "detail": failure.detail}
         self._record(clip, text="", seconds=time.monotonic() - worker.since, fault=fault, cause=failure.cause)
-        self._halvings -= clip in self._singly
+        self._largest = host.MAX_BATCH_SIZE  # The clip was at fault, and not the size of its batch.
         self._failed[clip.split] += 1
         failed, size = self._failed[clip.split], self._sizes[clip.split]
         if failed > max(ALWAYS_ALLOWED_FAILURES, MAX_FAILED_SHARE * size):

@@ -62,9 +62,11 @@ def to_manifest(
     present = set().union(*cells)
 
     def column(*names: str) -> list[str]:
-        """The first of these that the manifest has."""
-        name = next((name for name in names if name in present), None)
-        return [each.get(name, "") for each in cells] if name else [""] * len(cells)
+        """The first of these that each row has. Rows of JSON Lines may differ in that."""
+        found = [""] * len(cells)
+        for name in (name for name in reversed(names) if name in present):
+            found = [each.get(name, otherwise) for each, otherwise in zip(cells, found, strict=True)]
+        return found
 
     def stripped(*names: str) -> Iterable[str]:
         return map(str.strip, column(*names))
@@ -72,9 +74,10 @@ def to_manifest(
     def together(parts: Sequence[Iterable[str]]) -> Iterable[tuple[str, ...]]:
         return zip(*parts, strict=True) if parts else [()] * len(cells)
 
-    text = next((name for name in columns.REFERENCES if name in present), "")
+    has_text = [not each.keys().isdisjoint(columns.REFERENCES) for each in cells]
     normalized = [name for name in columns.NORMALIZED if name in present]
-    for row in (each for each in rows.values() if text not in each.cells and each.cells.keys().isdisjoint(normalized)):
+    without_text = (row for row, has in zip(rows.values(), has_text, strict=True) if not has)
+    for row in (each for each in without_text if each.cells.keys().isdisjoint(normalized)):
         raise InputError(
             f"{path}, row {row.line}: there is no column 'text' with the reference. "
             "Is this the predictions file, or a test list without transcripts?"
@@ -85,7 +88,7 @@ def to_manifest(
         stripped(*columns.SPEAKERS),
         together([stripped(name) for name in groups]),
         stripped(*columns.AUDIO),
-        [each.get(text) for each in cells],
+        [text if has else None for text, has in zip(column(*columns.REFERENCES), has_text, strict=True)],
         together([[" ".join(cell.split()) for cell in column(name)] for name in normalized]),
         together([column(*columns.STARTS), column(*columns.ENDS), column(columns.DURATION), column(columns.CHANNEL)]),
         together([column(name) for name in metric_columns]),

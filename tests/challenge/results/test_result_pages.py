@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 import make_transcripts
 from asr_challenge.ranking import sweep_report
 from asr_challenge.store.run import read_run
-from conftest import TESTS, cli, needs, read_csv, read_json, write_csv
+from conftest import TESTS, cli, competition_file, needs, read_csv, read_json, write_csv
 from streams import GOOD, files
 
 pytestmark = needs("chromium")
@@ -114,6 +114,20 @@ def test_a_ranking_from_run_folders_with_a_waiver(browser, tmp_path):
     assert table == [(name, group, cer) for name, cer in (("50%", 0), ("goo", 75)) for group in ("all", "ALS", "R&D")]
     latex = Path("out/by_group.tex").read_text()
     assert r"\textbf{50\%\_\$noisy\$ \& co}" in latex and r"All & ALS & R\&D & Latency (ms)" in latex
+
+
+def test_no_character_in_a_name_stops_a_ranking():
+    board = write_csv(Path("board.csv"), [("team", "system", "track", "cer"), ("a\uffff\x01", "]]>&\U000e0fff", 1, 9)])
+    cli("rank", board, "--out", "out", status=0)
+    assert "]]>&" in "".join(ElementTree.parse("out/ranking-track1.svg").getroot().itertext())
+
+
+def test_several_runs_are_compared_only_on_a_metric_that_all_have():
+    write_csv(Path("dev.csv"), [("id", "text", "keywords", "hypothesis"), ("a", "red cat", "cat", "red hat")])
+    recall = competition_file(Path.cwd(), "track1", metrics=["keyword_recall", "cer"], primary="keyword_recall")
+    cli("score", "dev.csv", "dev.csv", "--competition", recall, "--out", "a", status=0)
+    cli("score", "dev.csv", "dev.csv", "--out", "b", status=0)
+    assert "'b' has no keyword recall" in cli("compare", "a", "a", "b", status=2).text
 
 
 def test_a_sweep_ranks_only_what_competes_and_says_why_nothing_does(browser):

@@ -4,10 +4,16 @@ import json
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from asr_challenge.submission.named_model import submission_for
+from asr_ingestion.clips import Clip
+from asr_ingestion.job import Job
+from asr_ingestion.journal import Journal
+from asr_ingestion.stages.batch import Batch
 from asr_scoring.kinds import KINDS
 from conftest import (
     WORDS,
@@ -65,6 +71,13 @@ def test_batches_that_are_too_large_get_smaller_and_cost_nothing(tmp_path, data)
     said, batches, texts = run_batches(tmp_path, data, "if len(words) > 2: raise MemoryError")
     assert texts == WORDS and "ran out of memory in a batch" in said
     assert list(map(len, batches)) == [5, 1, 1, 1, 1, 1, 2, 2, 2, 1]
+
+
+def test_a_clip_that_hangs_does_not_hold_its_batch_for_all_the_runs_time(tmp_path):
+    clips = [Clip("test1", str(n), "", 120 * 16_000) for n in range(16)]
+    job = Job(False, ["test1"], {}, time_limit_s=21_600, hang_s=60, load_s=60)
+    batch = Batch(SimpleNamespace(job=job, progress=Mock()), Journal(tmp_path), clips)
+    assert batch._timeout_s(clips) == job.timeout_s(120) == 1260
 
 
 def test_a_batchs_time_counts_once(tmp_path, data):

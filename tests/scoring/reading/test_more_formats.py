@@ -160,3 +160,11 @@ def test_windows_1252_is_only_for_its_own_languages(language, code_page, text):
     both = written("both.csv", f"text,hypothesis\n{text},{text}\n".encode(code_page))
     done = cli("score", both, both, "--language", language, status=0 if language == "de" else 2)
     assert ("read as Windows-1252" if language == "de" else "Save it as UTF-8") in done.text
+
+
+def test_joined_manifests_may_name_their_columns_differently(tmp_path):
+    rows = [{"id": "a", "speaker": "s1", "text": "one two"}, {"id": "b", "speaker_id": "s2", "sentence": "red cat"}]
+    (tmp_path / "dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "heard.csv").write_text("id,hypothesis\na,one two\nb,red cat\n")
+    figures = score_files(tmp_path / "dev.jsonl", tmp_path / "heard.csv")["splits"]["dev"]
+    assert (figures["speakers"], figures["wer"]) == (2, 0)
